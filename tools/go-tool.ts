@@ -12,6 +12,9 @@ export interface GoTool {
   readonly linkerFlags?: string;
 }
 
+// Tests do not need optimized programs or debug symbols, and Go compiles much faster without them.
+const COMPILER_FLAGS = "-gcflags=all=-N -l -dwarf=false";
+
 /** The path of a Go tool's binary, built on first use and again when its go.mod changes. */
 export async function goTool({ module, importPath, name, linkerFlags = "" }: GoTool): Promise<string> {
   const recipe = createHash("sha256")
@@ -29,9 +32,10 @@ export async function goTool({ module, importPath, name, linkerFlags = "" }: GoT
     console.error(`  still building ${name} (${Math.round((Date.now() - started) / 1000)} s)`);
   }, 20_000);
   try {
-    await execa("go", ["build", `-ldflags=-s -w ${linkerFlags}`, "-o", partial, importPath], {
+    await execa("go", ["build", COMPILER_FLAGS, `-ldflags=-s -w ${linkerFlags}`, "-o", partial, importPath], {
       cwd: module,
-      env: { CGO_ENABLED: "0" },
+      // A higher GOGC lets the compiler use more memory and less time.
+      env: { CGO_ENABLED: "0", GOGC: "400" },
     });
   } finally {
     clearInterval(progress);
