@@ -7,7 +7,7 @@ let lifecycle: Promise<Lifecycle> | undefined;
 
 async function connect(): Promise<Lifecycle> {
   const { Lifecycle } = await import("../provider/resources/lifecycle.js");
-  const { connectionFrom } = await import("../provider/pulumi/connection.js");
+  const { connectionFrom } = await import("../provider/frontends/pulumi/connection.js");
   return new Lifecycle(connectionFrom(pulumi.runtime.getConfig));
 }
 
@@ -21,7 +21,7 @@ export async function ask<Answer>(
     lifecycle ??= connect();
     return await question(await lifecycle);
   } catch (error) {
-    const { messageFor } = await import("../provider/pulumi/secrets.js");
+    const { messageFor } = await import("../provider/frontends/pulumi/secrets.js");
     const message = messageFor(error, secretArgs ? { ...secretArgs, __secrets: Object.keys(secretArgs) } : {});
     if (message === undefined) throw error;
     // Pulumi prints a RunError's stack, when it has one.

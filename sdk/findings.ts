@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Kind } from "../provider/backends/config.js";
+import type { Kind } from "../provider/model/config.js";
 import { UNKNOWN } from "../provider/resources/unknown.js";
 import type { Noted } from "../provider/review/preview.js";
 

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Interceptor } from "../provider/backends/backend.js";
-import type { Kind, Services } from "../provider/backends/config.js";
+import type { Kind, Services } from "../provider/model/config.js";
 import { ask } from "./ask.js";
 import { kubeconfigText } from "./resource.js";
 import type { AppliedRoutingWindow, AppliedScalingWindow, InNamespace, InWorkspace, Status } from "./types.js";

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Kind } from "../provider/backends/config.js";
-import { providerStub, TYPE_PREFIX } from "../provider/pulumi/wire.js";
+import { providerStub, TYPE_PREFIX } from "../provider/frontends/pulumi/wire.js";
+import type { Kind } from "../provider/model/config.js";
 import { OUTPUT_NAMES } from "../provider/resources/output-names.js";
 import { isDeferred, noteForFindings } from "./findings.js";
 import type { Status } from "./types.js";

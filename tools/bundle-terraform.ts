@@ -11,7 +11,7 @@ import { root } from "./paths.js";
 export async function bundleTerraform(folder: string): Promise<void> {
   const { metafile } = await build({
     absWorkingDir: root,
-    entryPoints: ["provider/terraform/main.ts"],
+    entryPoints: ["provider/frontends/terraform/main.ts"],
     outfile: join(folder, "provider.cjs"),
     bundle: true,
     minifyWhitespace: true,

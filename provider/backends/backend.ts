@@ -1,7 +1,6 @@
-import type { Diagnostic } from "../core/diagnostic.js";
-import type { Fault } from "../core/fault.js";
-import type { Platform } from "../core/scaling.js";
-import type { Configs, Kind, ScalingCronWindow } from "./config.js";
+import type { Diagnostic, Fault } from "../core/diagnostic.js";
+import type { Platform } from "../core/rules.js";
+import type { Configs, Kind, ScalingCronWindow } from "../model/config.js";
 
 /** A workspace or a namespace, or something in one. */
 export interface Named {
@@ -85,7 +84,7 @@ export interface Freshness {
 
 /**
  * One server, for one run. Making it does no I/O. A method that cannot do its job throws a `Failure`, and a
- * `NotConfigured` when the address or the credentials are missing. Absence is a value, and only the server's own word
+ * with the code `not-configured` when the address or the credentials are missing. Absence is a value, and only the server's own word
  * counts for it: a refusal or a network fault never does.
  */
 export interface Backend {

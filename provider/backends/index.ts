@@ -1,4 +1,4 @@
-import type { Platform } from "../core/scaling.js";
+import type { Platform } from "../core/rules.js";
 import type { Backend } from "./backend.js";
 import { type Connection, refusePending } from "./settings.js";
 

@@ -1,6 +1,6 @@
-import type { Platform } from "../core/scaling.js";
+import { Failure } from "../core/diagnostic.js";
+import type { Platform } from "../core/rules.js";
 import { quote } from "../core/text.js";
-import { Failure, NotYetKnown } from "./failure.js";
 
 export type FrontEnd = "pulumi" | "terraform" | "cli";
 
@@ -77,10 +77,16 @@ export interface Connection {
   readonly env: NodeJS.ProcessEnv;
 }
 
-export function refusePending({ pending = [] }: Connection, wanted: Platform): void {
-  const name = pending.find((each) => ((SETTINGS[each] as Setting).platform ?? wanted) === wanted);
+/** A setting for this platform that is given, but is not known until the apply. */
+export function pendingSetting({ pending = [] }: Connection, platform: Platform): SettingName | undefined {
+  return pending.find((name) => ((SETTINGS[name] as Setting).platform ?? platform) === platform);
+}
+
+export function refusePending(connection: Connection, platform: Platform): void {
+  const name = pendingSetting(connection, platform);
   if (name === undefined) return;
-  throw new NotYetKnown(`The provider's ${snakeCase(name)} is not known yet.`, "The server is asked during the apply.");
+  const problem = `The provider's ${snakeCase(name)} is not known yet.`;
+  throw new Failure("not-configured", problem, "The server's checks will run during the apply.");
 }
 
 /** What was given beats the environment. A blank value, as CI sets for a missing secret, counts as none. */

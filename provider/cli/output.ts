@@ -1,9 +1,9 @@
 import { writeFile } from "node:fs/promises";
 import { extname } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Format } from "../review/formats/index.js";
-import type { Terminal } from "../review/formats/text.js";
-import type { Report } from "../review/report.js";
+import type { Format } from "../reports/formats/index.js";
+import type { Terminal } from "../reports/formats/text.js";
+import type { Report } from "../reports/review-json.js";
 import type { ViewOptions } from "../review/view.js";
 
 // What the commands that report share. Every run loads this file, so anything heavy is imported where it is used.
@@ -100,6 +100,6 @@ export async function emit(text: string, { output }: Pick<OutputFlags, "output">
 }
 
 export async function emitReport(report: Report, flags: OutputFlags): Promise<void> {
-  const { render } = await import("../review/formats/index.js");
+  const { render } = await import("../reports/formats/index.js");
   await emit(render(report, flags.format ?? "text", terminal(flags)), flags);
 }

@@ -29,7 +29,7 @@ export function register(program: Command): void {
 }
 
 async function run({ cwd = ".", user, pluginDir }: Flags): Promise<void> {
-  const { installProvider, REQUIRED_PROVIDERS } = await import("../terraform/install.js");
+  const { installProvider, REQUIRED_PROVIDERS } = await import("../frontends/terraform/install.js");
   const implied = user ? join(homedir(), ".terraform.d/plugins") : join(cwd, "terraform.d/plugins");
   console.error(`Installed in ${await installProvider(pluginDir ?? implied)}`);
   process.stdout.write(REQUIRED_PROVIDERS);

@@ -1,5 +1,4 @@
-import { errorAt, formatDiagnostic, type Path } from "./diagnostic.js";
-import { Fault } from "./fault.js";
+import { errorAt, Fault, formatDiagnostic, type Path } from "./diagnostic.js";
 import { type Minute, minuteOf } from "./time.js";
 import { formFaults } from "./window-rules.js";
 import type { CronTiming, Timing, WeeklyTiming } from "./window-types.js";

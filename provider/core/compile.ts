@@ -1,12 +1,11 @@
-import { Fault } from "./fault.js";
+import { Fault } from "./diagnostic.js";
 import { clockHazards } from "./hazards.js";
 import { memo } from "./memo.js";
 import { cutAtMidnight, sameDayCandidates } from "./midnight.js";
 import { subtract, totalMinutes, union } from "./spans.js";
 import { plural, quote } from "./text.js";
 import { DAY, formatMinute, HORIZON_DAYS, HOUR, type Minute, modulo, type Span, WEEK } from "./time.js";
-import { formatWeekly, type Weekly, weeklyOf, weeklyOpenSpans, weekSpans } from "./weekly.js";
-import { type Piece, weeklyCrons } from "./weekly-crons.js";
+import { formatWeekly, type Piece, type Weekly, weeklyCrons, weeklyOf, weeklyOpenSpans, weekSpans } from "./weekly.js";
 import { openSpans, weekOf } from "./window.js";
 import type { WeeklyTiming } from "./window-types.js";
 import { type Zone, zoneOf } from "./zone.js";

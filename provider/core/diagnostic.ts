@@ -1,25 +1,73 @@
-import type { Fault } from "./fault.js";
 import { printable, quote } from "./text.js";
+
+/** How one front end writes the names and commands that a message mentions. */
+export interface Terms {
+  /** An input's name, such as `opensAt`. */
+  input(key: string): string;
+  /** Inputs with their values, as they are written in code, such as `adopt: true`. */
+  code(inputs: object): string;
+  /** A resource's type, such as `DeploymentSchedule`. */
+  resource(kind: string): string;
+  /** Starts a sentence that tells the user to apply again with a refresh. */
+  readonly refresh: string;
+  /** How to remove a resource from the state and leave the server as it is. */
+  readonly forget: string;
+}
+
+/** Pulumi's terms, which the commands and `mlsched/core` also use. */
+export const TYPESCRIPT_TERMS: Terms = {
+  input: (key) => key,
+  code: (inputs) =>
+    Object.entries(inputs)
+      .map(([key, value]) => `${key}: ${quote(value)}`)
+      .join(", "),
+  resource: (kind) => kind,
+  refresh: "Run `pulumi up --refresh`",
+  forget: "the option retainOnDelete",
+};
+
+/** Whole sentences. Write a function when they name an input, a resource or a command. */
+export type Message = string | ((terms: Terms) => string);
+
+export function inTerms(message: Message, terms: Terms): string {
+  return typeof message === "string" ? message : message(terms);
+}
+
+/** What is wrong, and how to fix it. Parsers return a fault in place of a result. It never holds a credential. */
+export class Fault {
+  /** Both are in `TYPESCRIPT_TERMS`. Another front end uses `messages`. */
+  readonly problem: string;
+  readonly fix: string;
+  readonly messages: { readonly problem: Message; readonly fix: Message };
+
+  constructor(
+    /** Never changes: users search for it, and accept findings by it. */
+    readonly code: string,
+    problem: Message,
+    fix: Message,
+  ) {
+    this.problem = inTerms(problem, TYPESCRIPT_TERMS);
+    this.fix = inTerms(fix, TYPESCRIPT_TERMS);
+    this.messages = { problem, fix };
+  }
+}
 
 export type Path = readonly (string | number)[];
 
-/** A fault at a place in a resource's inputs. */
-export interface Diagnostic {
+/** A fault at a path in a resource's inputs. The path is empty when the fault is about the whole resource. */
+export interface Diagnostic extends Fault {
   readonly severity: "error" | "warning";
-  readonly code: string;
   readonly path: Path;
-  /** As given. Absent when the value is missing, or the fault concerns more than one. */
+  /** As the user wrote it. Absent when the value is missing. */
   readonly value?: unknown;
-  readonly problem: string;
-  readonly fix: string;
 }
 
-export function errorAt(path: Path, value: unknown, { code, problem, fix }: Fault): Diagnostic {
-  return { severity: "error", code, path, value, problem, fix };
+export function errorAt(path: Path, value: unknown, fault: Fault): Diagnostic {
+  return { ...fault, severity: "error", path, value };
 }
 
 export function warningAt(path: Path, value: unknown, fault: Fault): Diagnostic {
-  return { ...errorAt(path, value, fault), severity: "warning" };
+  return { ...fault, severity: "warning", path, value };
 }
 
 export function isError(diagnostic: Diagnostic): boolean {
@@ -35,7 +83,47 @@ export function formatPath(path: Path): string {
   return steps.join("").replace(/^\./, "");
 }
 
-export function formatDiagnostic({ code, path, value, problem, fix }: Diagnostic): string {
-  const place = value === undefined ? formatPath(path) : `${formatPath(path)} = ${quote(value)}`;
-  return `${place === "" ? "" : `${place}: `}${problem} ${fix} [${code}]`;
+export function formatFault({ code, problem, fix }: Pick<Fault, "code" | "problem" | "fix">): string {
+  return `${problem} ${fix} [${code}]`;
+}
+
+export function formatDiagnostic(diagnostic: Diagnostic): string {
+  const { path, value } = diagnostic;
+  const place = [formatPath(path), value === undefined ? "" : quote(value)].filter(Boolean).join(" = ");
+  return place === "" ? formatFault(diagnostic) : `${place}: ${formatFault(diagnostic)}`;
+}
+
+/** The one error that a user can fix. Front ends print its diagnostics. Any other error is a bug in mlsched. */
+export class Failure extends Error {
+  readonly diagnostics: readonly Diagnostic[];
+  /** The first diagnostic. */
+  readonly fault: Diagnostic;
+
+  constructor(code: string, problem: Message, fix: Message);
+  constructor(diagnostics: readonly Diagnostic[]);
+  constructor(given: string | readonly Diagnostic[], problem: Message = "", fix: Message = "") {
+    const diagnostics = typeof given === "string" ? [errorAt([], undefined, new Fault(given, problem, fix))] : given;
+    super(diagnostics.map(formatDiagnostic).join("\n"));
+    this.diagnostics = diagnostics;
+    this.fault = diagnostics[0] as Diagnostic;
+  }
+
+  static of(fault: Fault): Failure {
+    return new Failure([errorAt([], undefined, fault)]);
+  }
+}
+
+/** Whether `error` is a `Failure` with one of these codes. */
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Failure && codes.includes(error.fault.code);
+}
+
+export function throwErrors(diagnostics: readonly Diagnostic[]): void {
+  if (diagnostics.some(isError)) throw new Failure(diagnostics.filter(isError));
+}
+
+/** The parsed value. Throws when it is a fault, and quotes the `given` text. */
+export function orThrow<Value>(parsed: Value | Fault, given: unknown): Value {
+  if (parsed instanceof Fault) throw new Failure([errorAt([], given, parsed)]);
+  return parsed;
 }

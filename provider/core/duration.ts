@@ -1,5 +1,5 @@
-import { Fault, tooLong } from "./fault.js";
-import { LIMITS } from "./limits.js";
+import { Fault } from "./diagnostic.js";
+import { LIMITS, tooLong } from "./limits.js";
 
 const UNITS: readonly [RegExp, number][] = [
   [/^(ms|milliseconds?)$/, 0.001],

@@ -10,13 +10,11 @@ import {
   requireWindows,
 } from "./arguments.js";
 import { parseCron } from "./cron.js";
-import { Fault, orThrow } from "./fault.js";
+import { Fault, orThrow } from "./diagnostic.js";
 import { nextFire } from "./fires.js";
-import { LIMITS } from "./limits.js";
-import { winningRoutingWindow } from "./routing.js";
-import { scheduledReplicas, winningScalingWindow } from "./scaling.js";
+import { checkCount, checkWhole, LIMITS } from "./limits.js";
+import { scheduledReplicas, winningRoutingWindow, winningScalingWindow } from "./rules.js";
 import { DAY, dateOf } from "./time.js";
-import { checkCount, checkWhole } from "./whole-number.js";
 import { isOpen } from "./window.js";
 import type { Timing } from "./window-types.js";
 import { zoneOf } from "./zone.js";

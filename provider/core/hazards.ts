@@ -1,5 +1,5 @@
 import type { Cron } from "./cron.js";
-import { Fault } from "./fault.js";
+import { Fault } from "./diagnostic.js";
 import { firstMatch, lastFire, nextFire } from "./fires.js";
 import { formatMinute, type Minute, type Span } from "./time.js";
 import { edgesOf } from "./window.js";

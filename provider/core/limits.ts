@@ -1,3 +1,5 @@
+import { Fault } from "./diagnostic.js";
+
 /** Bounds on input, all far above real use, so that a mistake is refused before it costs time or memory. */
 export const LIMITS = {
   windows: 100,
@@ -12,3 +14,22 @@ export const LIMITS = {
   /** About 20,000 resources. */
   planBytes: 400_000_000,
 } as const;
+
+export function checkWhole(value: number, code: string, least: number, most: number): Fault | undefined {
+  if (Number.isInteger(value) && value >= least && value <= most) return undefined;
+  const inRange = `Write a whole number from ${least} to ${most}.`;
+  if (typeof value !== "number") return new Fault("wrong-type", "It must be a number.", inRange);
+  if (value > least && value < most) {
+    return new Fault(code, "It is not a whole number.", `Write ${Math.floor(value)} or ${Math.ceil(value)}.`);
+  }
+  return new Fault(code, "It is out of range.", inRange);
+}
+
+export function checkCount(value: number): Fault | undefined {
+  return checkWhole(value, "bad-count", 0, LIMITS.replicas);
+}
+
+export function tooLong(text: string, limit: number): Fault | undefined {
+  if (text.length <= limit) return undefined;
+  return new Fault("too-long", `It has ${text.length} characters.`, `Write at most ${limit}.`);
+}

@@ -1,8 +1,7 @@
 import { clockHazards } from "./hazards.js";
 import { clip, subtract } from "./spans.js";
 import { DAY, HOUR, type Span } from "./time.js";
-import { aroundTheWeek } from "./weekly.js";
-import { type Piece, weeklyCrons } from "./weekly-crons.js";
+import { aroundTheWeek, type Piece, weeklyCrons } from "./weekly.js";
 import { type Zone, zoneOf } from "./zone.js";
 
 // H2O's scaling windows end by 23:59, so an overnight one is cut there, and the minute left over is covered by a

@@ -1,9 +1,16 @@
-import { type ClockTime, formatClock, parseClockTime } from "./clock-time.js";
-import { DAY_NAMES, formatDays, parseDays } from "./days.js";
-import { Fault, orThrow } from "./fault.js";
+import {
+  type ClockTime,
+  DAY_NAMES,
+  formatClock,
+  formatCronDays,
+  formatDays,
+  parseClockTime,
+  parseDays,
+} from "./days.js";
+import { Fault, orThrow } from "./diagnostic.js";
 import { clip, shift, subtract, union } from "./spans.js";
-import { DAY, minuteOfWeek, modulo, type Span, WEEK } from "./time.js";
-import type { WeeklyTiming } from "./window-types.js";
+import { DAY, HOUR, minuteOfWeek, modulo, type Span, WEEK } from "./time.js";
+import type { CronTiming, WeeklyTiming } from "./window-types.js";
 import type { Zone } from "./zone.js";
 
 /** Opens on each of `days` at minute `opens`, and stays open for `length` minutes of the wall clock. */
@@ -114,4 +121,29 @@ export function weeklyOpenSpans(week: readonly Span[], zone: Zone, range: Span):
     open = wasOpen ? union([...open, held]) : union(subtract(open, [held]));
   }
   return clip(open, range);
+}
+
+export type Piece = Required<CronTiming>;
+
+const EVERY_DAY = [0, 1, 2, 3, 4, 5, 6];
+
+// One cron window cannot stay open for ever, but two can. No zone changes its clocks at these hours.
+const ROUND_THE_CLOCK: readonly Weekly[] = [
+  { days: EVERY_DAY, opens: 6 * HOUR, length: 13 * HOUR },
+  { days: EVERY_DAY, opens: 18 * HOUR, length: 13 * HOUR },
+];
+
+function cronAt(days: readonly number[], minute: number): string {
+  const time = modulo(minute, DAY);
+  const fireDays = days.map((day) => modulo(day + Math.floor(minute / DAY), 7));
+  return `${time % HOUR} ${Math.floor(time / HOUR)} * * ${formatCronDays(fireDays)}`;
+}
+
+/** Cron windows whose edges are those of the week's spans. */
+export function weeklyCrons(week: readonly Span[], timezone: string): Piece[] {
+  return (neverCloses(week) ? ROUND_THE_CLOCK : groupByTimes(week)).map(({ days, opens, length }) => ({
+    startCron: cronAt(days, opens),
+    endCron: cronAt(days, opens + length),
+    timezone,
+  }));
 }

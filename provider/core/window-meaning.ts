@@ -1,6 +1,6 @@
 import { parseCron } from "./cron.js";
-import { Fault } from "./fault.js";
-import { weeklyCrons } from "./weekly-crons.js";
+import { Fault } from "./diagnostic.js";
+import { weeklyCrons } from "./weekly.js";
 import { weekOf } from "./window.js";
 import { isCronTiming, type Timing } from "./window-types.js";
 import { DEFAULT_ZONE, zoneMeaning } from "./zone-name.js";

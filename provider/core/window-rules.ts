@@ -1,5 +1,4 @@
-import { type Diagnostic, errorAt } from "./diagnostic.js";
-import { Fault } from "./fault.js";
+import { type Diagnostic, errorAt, Fault } from "./diagnostic.js";
 import { stemOf } from "./piece-names.js";
 import { quote } from "./text.js";
 import { cronMeaning } from "./window-meaning.js";

@@ -1,5 +1,5 @@
 import { type Cron, parseCron } from "./cron.js";
-import { Fault, orThrow } from "./fault.js";
+import { Fault, orThrow } from "./diagnostic.js";
 import { lastFire, nextFire } from "./fires.js";
 import { memo } from "./memo.js";
 import type { Minute, Span } from "./time.js";

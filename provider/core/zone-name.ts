@@ -1,7 +1,7 @@
 import { IANAZone } from "luxon";
 import tzdata from "tzdata/timezone-data.json";
-import { Fault, tooLong } from "./fault.js";
-import { LIMITS } from "./limits.js";
+import { Fault } from "./diagnostic.js";
+import { LIMITS, tooLong } from "./limits.js";
 import { memo } from "./memo.js";
 import { nearest, quote } from "./text.js";
 

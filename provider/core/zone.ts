@@ -1,5 +1,5 @@
 import { IANAZone } from "luxon";
-import { orThrow } from "./fault.js";
+import { orThrow } from "./diagnostic.js";
 import { memo } from "./memo.js";
 import { DAY, type Minute, type Span } from "./time.js";
 import { DEFAULT_ZONE, parseZoneName } from "./zone-name.js";

@@ -1,6 +1,6 @@
 import type { Backend, Deployment, Endpoint, Live, Named } from "../backends/backend.js";
-import type { Kind } from "../backends/config.js";
-import type { Platform } from "../core/scaling.js";
+import type { Platform } from "../core/rules.js";
+import type { Kind } from "../model/config.js";
 import { DEFINITIONS } from "../resources/definitions.js";
 import { isBlank } from "../resources/meaning.js";
 import { byName } from "../review/by-name.js";

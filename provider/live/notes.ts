@@ -1,6 +1,6 @@
 import type { Live } from "../backends/backend.js";
-import type { Kind } from "../backends/config.js";
 import { quote } from "../core/text.js";
+import type { Kind } from "../model/config.js";
 import type { BrokenTarget } from "./targets.js";
 
 // What drift, status and import all say of a live config.

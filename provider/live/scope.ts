@@ -1,6 +1,6 @@
 import type { Backend, Named } from "../backends/backend.js";
-import { Failure } from "../backends/failure.js";
 import { Backends } from "../backends/index.js";
+import { Failure } from "../core/diagnostic.js";
 import { platformFor } from "../resources/inputs.js";
 
 /** As on a resource. */

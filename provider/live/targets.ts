@@ -1,6 +1,6 @@
 import type { Deployment } from "../backends/backend.js";
-import { shortId } from "../backends/ids.js";
 import { windowName } from "../core/piece-names.js";
+import { shortId } from "../model/ids.js";
 import type { AnyConfig } from "../resources/meaning.js";
 import { matching } from "../resources/names.js";
 import type { Remembered } from "../resources/state.js";

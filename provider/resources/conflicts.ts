@@ -1,26 +1,13 @@
 import type { Live, Named } from "../backends/backend.js";
-import type { Kind } from "../backends/config.js";
-import { Failure } from "../backends/failure.js";
 import type { FrontEnd } from "../backends/settings.js";
-import { type Diagnostic, errorAt, formatDiagnostic, isError, warningAt } from "../core/diagnostic.js";
-import { Fault } from "../core/fault.js";
+import { type Diagnostic, errorAt, Failure, Fault, warningAt } from "../core/diagnostic.js";
 import { printable, quote } from "../core/text.js";
+import type { Kind } from "../model/config.js";
 import { DEFINITIONS } from "./definitions.js";
 import { type Field, SOURCES } from "./meaning.js";
 import { inputsFor } from "./view.js";
 
 // What the lifecycle says when the world is not as the program or the state expects.
-
-/** A write that was not attempted, with every reason. */
-export class Refusal extends Error {
-  constructor(readonly diagnostics: readonly Diagnostic[]) {
-    super(diagnostics.map(formatDiagnostic).join("\n"));
-  }
-}
-
-export function refuseErrors(diagnostics: readonly Diagnostic[]): void {
-  if (diagnostics.some(isError)) throw new Refusal(diagnostics.filter(isError));
-}
 
 /** The diagnostics whose problem shows a server's config, which may hold what the user marked as secret. */
 export const SHOW_CONFIG: readonly string[] = ["already-exists", "edited-elsewhere"];

@@ -1,7 +1,7 @@
 import type { z } from "zod";
-import type { Kind } from "../backends/config.js";
-import type { Use } from "../core/prepare.js";
+import type { Kind } from "../model/config.js";
 import type { Field } from "./meaning.js";
+import type { Use } from "./prepare.js";
 import { deploymentScheduleSchema, endpointScheduleSchema, onDemandConfigSchema } from "./schemas.js";
 
 /** All that sets one kind of resource apart from the others. */

@@ -1,4 +1,4 @@
-import type { Kind } from "../backends/config.js";
+import type { Kind } from "../model/config.js";
 import { DEFINITIONS } from "./definitions.js";
 import type { Draft } from "./inputs.js";
 import type { Held } from "./run.js";

@@ -1,6 +1,6 @@
-import type { Services } from "../backends/config.js";
-import type { Platform } from "../core/scaling.js";
+import type { Platform } from "../core/rules.js";
 import type { RoutingWindow, ScalingWindow, Window } from "../core/window-types.js";
+import type { Services } from "../model/config.js";
 import type { Holed } from "./unknown.js";
 
 // Valid inputs, as the user wrote them. `schemas.ts` describes each one.

@@ -1,7 +1,7 @@
 import type { Preset } from "../backends/backend.js";
-import type { Kind } from "../backends/config.js";
 import type { Connection } from "../backends/settings.js";
 import type { Diagnostic } from "../core/diagnostic.js";
+import type { Kind } from "../model/config.js";
 import { type Declared, type Held, type Result, Run } from "./run.js";
 import { check } from "./verbs/check.js";
 import { type Difference, diff } from "./verbs/diff.js";

@@ -1,8 +1,8 @@
-import type { Configs, Kind, OnDemandSettings, RoutingConfig, ScalingConfig } from "../backends/config.js";
+import { Fault } from "../core/diagnostic.js";
 import { parseDuration } from "../core/duration.js";
-import { Fault } from "../core/fault.js";
 import { timingMeaning } from "../core/window-meaning.js";
 import type { CronWindow, Window } from "../core/window-types.js";
+import type { Configs, Kind, OnDemandSettings, RoutingConfig, ScalingConfig } from "../model/config.js";
 import { DEFINITIONS } from "./definitions.js";
 import { type AnyInputs, type Draft, inZone } from "./inputs.js";
 import { hasUnknown } from "./unknown.js";

@@ -1,7 +1,7 @@
 import type { Backend, Deployment, Endpoint, Freshness, Named } from "../backends/backend.js";
-import { platformOf, shortId } from "../backends/ids.js";
-import { Fault } from "../core/fault.js";
+import { Fault } from "../core/diagnostic.js";
 import { nearest, quote } from "../core/text.js";
+import { platformOf, shortId } from "../model/ids.js";
 
 // From what a user calls a deployment or an endpoint to its id, and back.
 

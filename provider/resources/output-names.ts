@@ -1,4 +1,4 @@
-import type { Kind } from "../backends/config.js";
+import type { Kind } from "../model/config.js";
 import type { Outputs } from "./outputs.js";
 
 /** The outputs that each kind has. Apart from `outputs.ts`, which the SDK should not have to load. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Kind } from "../backends/config.js";
+import type { Kind } from "../model/config.js";
 import { DEFINITIONS } from "./definitions.js";
 import type { Outputs } from "./outputs.js";
 

@@ -1,6 +1,6 @@
 import type { Deployment, Endpoint, Interceptor, Live, Named } from "../backends/backend.js";
-import type { Kind } from "../backends/config.js";
 import { sourceOf } from "../core/piece-names.js";
+import type { Kind } from "../model/config.js";
 import type { AnyInputs, AnyWindow } from "./inputs.js";
 import type { AnyConfig } from "./meaning.js";
 import { referenceTo } from "./names.js";

@@ -1,16 +1,14 @@
 import type { Backend, Change, Deployment, Endpoint, Live, Named } from "../backends/backend.js";
-import type { Kind } from "../backends/config.js";
-import { Failure, NotConfigured } from "../backends/failure.js";
-import { scopeIdOf } from "../backends/ids.js";
-import { type Diagnostic, errorAt, isError, type Path, under } from "../core/diagnostic.js";
-import { Fault } from "../core/fault.js";
-import { prepareWindow } from "../core/prepare.js";
-import type { Platform } from "../core/scaling.js";
+import { type Diagnostic, errorAt, Failure, Fault, hasCode, isError, type Path, under } from "../core/diagnostic.js";
+import type { Platform } from "../core/rules.js";
 import type { Minute } from "../core/time.js";
+import type { Kind } from "../model/config.js";
+import { scopeIdOf } from "../model/ids.js";
 import { DEFINITIONS } from "./definitions.js";
 import { type AnyInputs, type Draft, SCOPE_KEYS } from "./inputs.js";
 import { type AnyConfig, type ConfigWindow, configOf, differing, type Field, intentOf } from "./meaning.js";
 import { find } from "./names.js";
+import { prepareWindow } from "./prepare.js";
 import { known } from "./unknown.js";
 import { compact } from "./view.js";
 import { timedWindows } from "./window-checks.js";
@@ -68,7 +66,7 @@ export async function locate(kind: Kind, backend: Backend, draft: Draft): Promis
   try {
     scopeId = (await backend.scope(scopeName.trim())).id;
   } catch (error) {
-    if (!(error instanceof Failure) || error instanceof NotConfigured || !SCOPE_FAULTS.includes(error.fault.code))
+    if (!(error instanceof Failure) || hasCode(error, "not-configured") || !SCOPE_FAULTS.includes(error.fault.code))
       throw error;
     return { diagnostics: [errorAt([scopeKey], scopeName, error.fault)] };
   }

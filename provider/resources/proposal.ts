@@ -1,7 +1,7 @@
 import type { Backend, Change, Live } from "../backends/backend.js";
-import type { Kind } from "../backends/config.js";
-import { scopeIdOf } from "../backends/ids.js";
 import { type Diagnostic, isError } from "../core/diagnostic.js";
+import type { Kind } from "../model/config.js";
+import { scopeIdOf } from "../model/ids.js";
 import { alreadyExists, paused, takenOver } from "./conflicts.js";
 import type { AnyInputs, Draft } from "./inputs.js";
 import { type AnyConfig, type Field, isBlank, leftToServer } from "./meaning.js";

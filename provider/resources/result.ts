@@ -1,6 +1,6 @@
 import type { Deployment, Live } from "../backends/backend.js";
-import type { Kind } from "../backends/config.js";
 import type { Diagnostic } from "../core/diagnostic.js";
+import type { Kind } from "../model/config.js";
 import type { AnyConfig } from "./meaning.js";
 import { matching } from "./names.js";
 import { outputsOf } from "./outputs.js";

@@ -1,9 +1,9 @@
 import type { Backend } from "../backends/backend.js";
-import { platformOf } from "../backends/ids.js";
 import { Backends } from "../backends/index.js";
 import type { Connection, FrontEnd } from "../backends/settings.js";
 import type { Diagnostic } from "../core/diagnostic.js";
 import { type Minute, minuteOf } from "../core/time.js";
+import { platformOf } from "../model/ids.js";
 import { Claims } from "./claims.js";
 import { wrongServer } from "./conflicts.js";
 import { type Draft, platformFor } from "./inputs.js";

@@ -1,9 +1,8 @@
 import { z } from "zod";
-import { parseClockTime } from "../core/clock-time.js";
 import { parseCron } from "../core/cron.js";
-import { parseDays } from "../core/days.js";
-import { Fault } from "../core/fault.js";
-import { checkCount } from "../core/whole-number.js";
+import { parseClockTime, parseDays } from "../core/days.js";
+import { Fault } from "../core/diagnostic.js";
+import { checkCount } from "../core/limits.js";
 import { parseZoneName } from "../core/zone-name.js";
 import { checkFindingCode, checkName, checkPort, checkTimeout } from "./values.js";
 

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { type Diagnostic, errorAt, type Path } from "../core/diagnostic.js";
-import { Fault } from "../core/fault.js";
+import { type Diagnostic, errorAt, Fault, type Path } from "../core/diagnostic.js";
 import { LIMITS } from "../core/limits.js";
 import { nearest, quote } from "../core/text.js";
 import type { Draft } from "./inputs.js";

@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { parseClockTime } from "../core/clock-time.js";
-import { parseDays } from "../core/days.js";
+import { parseClockTime, parseDays } from "../core/days.js";
+import { Fault } from "../core/diagnostic.js";
 import { parseDuration } from "../core/duration.js";
-import { Fault } from "../core/fault.js";
 import { cronMeaning } from "../core/window-meaning.js";
 import { zoneMeaning } from "../core/zone-name.js";
 

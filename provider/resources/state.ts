@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Configs, Kind } from "../backends/config.js";
-import { Failure } from "../backends/failure.js";
+import { Failure } from "../core/diagnostic.js";
+import type { Configs, Kind } from "../model/config.js";
 import type { Inputs } from "./inputs.js";
 
 export const STATE_VERSION = 1;

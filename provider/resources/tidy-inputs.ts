@@ -1,9 +1,9 @@
 import type { Named } from "../backends/backend.js";
-import type { Kind } from "../backends/config.js";
 import { windowName } from "../core/piece-names.js";
-import type { Platform } from "../core/scaling.js";
+import type { Platform } from "../core/rules.js";
 import type { Minute } from "../core/time.js";
 import { DEFAULT_ZONE } from "../core/zone-name.js";
+import type { Kind } from "../model/config.js";
 import type { AnyInputs, AnyWindow } from "./inputs.js";
 import type { AnyConfig } from "./meaning.js";
 import { validate } from "./validate.js";

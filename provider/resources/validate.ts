@@ -1,11 +1,10 @@
 import { z } from "zod";
-import type { Kind } from "../backends/config.js";
-import { type Diagnostic, errorAt, isError, warningAt } from "../core/diagnostic.js";
-import { Fault } from "../core/fault.js";
-import { NO_WINDOWS } from "../core/h2o-rules.js";
-import { toleranceRefusal } from "../core/keda-rules.js";
-import type { Platform } from "../core/scaling.js";
-import { refuseErrors } from "./conflicts.js";
+import { type Diagnostic, errorAt, Fault, isError, throwErrors, warningAt } from "../core/diagnostic.js";
+import type { Platform } from "../core/rules.js";
+import type { Kind } from "../model/config.js";
+import { NO_WINDOWS } from "../platforms/h2o-windows.js";
+import { toleranceRefusal } from "../platforms/kubernetes.js";
+
 import { DEFINITIONS } from "./definitions.js";
 import { type Draft, type Inputs, platformFor, SCOPE_KEYS } from "./inputs.js";
 import { checkShape } from "./shape.js";
@@ -106,7 +105,7 @@ export function validate<K extends Kind>(kind: K, given: object): Validated<K> {
 /** For a write, by when every value is known. */
 export function validInputs<K extends Kind>(kind: K, given: object): Inputs[K] {
   const { inputs, diagnostics } = validate(kind, given);
-  refuseErrors(diagnostics);
+  throwErrors(diagnostics);
   if (inputs === undefined) throw new Error("A write was asked for while an input is not known.");
   return inputs;
 }

@@ -1,9 +1,8 @@
+import { Fault } from "../core/diagnostic.js";
 import { parseDuration } from "../core/duration.js";
-import { Fault, tooLong } from "../core/fault.js";
 import { FINDING_CODES } from "../core/finding-codes.js";
-import { LIMITS } from "../core/limits.js";
+import { checkWhole, LIMITS, tooLong } from "../core/limits.js";
 import { nearest, quote } from "../core/text.js";
-import { checkWhole } from "../core/whole-number.js";
 
 // Checks of the single values that have no parser of their own in the core.
 

@@ -1,10 +1,10 @@
 import type { Named } from "../backends/backend.js";
-import type { Kind } from "../backends/config.js";
 import { formatDuration } from "../core/duration.js";
 import { sourceOf } from "../core/piece-names.js";
 import { cronMeaning, timingMeaning } from "../core/window-meaning.js";
 import { isCronTiming } from "../core/window-types.js";
 import { zoneMeaning } from "../core/zone-name.js";
+import type { Kind } from "../model/config.js";
 import { DEFINITIONS } from "./definitions.js";
 import type { AnyInputs, AnyWindow } from "./inputs.js";
 import { type AnyConfig, type ConfigWindow, differing, type Field, managedFields } from "./meaning.js";

@@ -1,11 +1,11 @@
-import type { Kind } from "../backends/config.js";
-import type { Platform } from "../core/scaling.js";
+import type { Platform } from "../core/rules.js";
 import { shift } from "../core/spans.js";
 import { DAY, type Minute, minuteOfWeek, WEEK } from "../core/time.js";
 import { formatWeekly, groupByTimes, mergeWeek, neverCloses } from "../core/weekly.js";
 import { isUnreadable, openSpans } from "../core/window.js";
 import type { WeeklyTiming } from "../core/window-types.js";
 import { zoneOf } from "../core/zone.js";
+import type { Kind } from "../model/config.js";
 import type { AnyWindow } from "./inputs.js";
 import { differing, intentOf } from "./meaning.js";
 import { compile } from "./plan.js";

@@ -1,14 +1,12 @@
-import { parseClockTime } from "../core/clock-time.js";
-import { parseDays } from "../core/days.js";
-import { type Diagnostic, errorAt, under, warningAt } from "../core/diagnostic.js";
-import { Fault, orThrow } from "../core/fault.js";
-import { h2oScalingDoubt, h2oScalingRefusal } from "../core/h2o-rules.js";
-import type { Use } from "../core/prepare.js";
+import { parseClockTime, parseDays } from "../core/days.js";
+import { type Diagnostic, errorAt, Fault, orThrow, under, warningAt } from "../core/diagnostic.js";
 import { combineWeekly } from "../core/weekly.js";
 import { formFaults, nameClash, sameEdges } from "../core/window-rules.js";
 import type { CronTiming, WeeklyTiming } from "../core/window-types.js";
 import { zoneCaution } from "../core/zone-name.js";
+import { h2oScalingDoubt, h2oScalingRefusal } from "../platforms/h2o-windows.js";
 import { type AnyWindow, type Draft, inZone } from "./inputs.js";
+import type { Use } from "./prepare.js";
 import { type Holed, hasUnknown, known, UNKNOWN } from "./unknown.js";
 
 // The checks of windows that span several values, and need neither a clock nor a server.

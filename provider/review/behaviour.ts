@@ -1,12 +1,11 @@
 import { memo } from "../core/memo.js";
-import { winningRoutingWindow } from "../core/routing.js";
-import { onDemandReplicas, scheduledReplicas, winningScalingWindow } from "../core/scaling.js";
+import { onDemandReplicas, scheduledReplicas, winningRoutingWindow, winningScalingWindow } from "../core/rules.js";
 import { plural, printable } from "../core/text.js";
 import type { Span } from "../core/time.js";
 import { type Timeline, timeline } from "../core/timeline.js";
 import type { ScalingWindow, Window } from "../core/window-types.js";
+import type { Count, Target } from "../reports/review-json.js";
 import type { TargetWindow } from "./fleet.js";
-import type { Count, Target } from "./report.js";
 import type { Router, Workload } from "./subjects.js";
 
 // Equal levels and equal destinations are one object, so that timelines can compare them with ===.

@@ -1,15 +1,14 @@
 import { subtract } from "../core/spans.js";
 import { plural, printable } from "../core/text.js";
-import { timeline } from "../core/timeline.js";
+import { overlay, spansWhere, timeline } from "../core/timeline.js";
 import { openSpans } from "../core/window.js";
 import { timingMeaning } from "../core/window-meaning.js";
 import type { ScalingWindow, Window } from "../core/window-types.js";
+import type { Change, Side, Track } from "../reports/review-json.js";
 import { type Behaviour, routingOf, scalingOf, valuesOver } from "./behaviour.js";
 import { byName } from "./by-name.js";
 import { leftBehind, timeoutChanges } from "./consequences.js";
 import type { Declared, TargetWindow } from "./fleet.js";
-import { overlay, spansWhere } from "./overlay.js";
-import type { Change, Side, Track } from "./report.js";
 import { spelling } from "./spelling.js";
 import { type Router, resourcesOf, type Subjects, type Workload } from "./subjects.js";
 import { usageOf } from "./usage.js";

@@ -1,6 +1,6 @@
-import type { Kind } from "../backends/config.js";
-import type { Platform } from "../core/scaling.js";
+import type { Platform } from "../core/rules.js";
 import type { ScalingWindow, Window } from "../core/window-types.js";
+import type { Kind } from "../model/config.js";
 
 // What a review takes: plain data, with no trace of the tool that it came from.
 

@@ -1,6 +1,6 @@
-import type { Kind } from "../backends/config.js";
 import { formatMinute, horizonFrom, minuteOf } from "../core/time.js";
 import { DEFAULT_ZONE } from "../core/zone-name.js";
+import type { Kind } from "../model/config.js";
 import { type Found, firstTime, isAccepted } from "./findings/found.js";
 import { findIn } from "./findings/index.js";
 import { entryOf } from "./plan/entries.js";

@@ -1,12 +1,12 @@
 import { quote } from "../core/text.js";
 import { HORIZON_DAYS } from "../core/time.js";
 import { TZDATA_VERSION } from "../core/zone-name.js";
+import { type Finding, type NotChecked, REPORT_VERSION, type Report } from "../reports/review-json.js";
 import { type ChangeOptions, changesOf } from "./changes.js";
 import { blindSpots } from "./findings/blind-spots.js";
 import { type Found, firstTime, isAccepted } from "./findings/found.js";
 import { findIn } from "./findings/index.js";
 import type { Plan } from "./fleet.js";
-import { type Finding, type NotChecked, REPORT_VERSION, type Report } from "./report.js";
 import { type Subjects, sidesOf } from "./subjects.js";
 import { totalsOf } from "./usage.js";
 import { View, type ViewOptions } from "./view.js";

@@ -1,5 +1,5 @@
+import type { Subject } from "../reports/review-json.js";
 import type { Declared, Fleet, OnDemand, Plan, Ref, Routing, Scaling, Unchecked } from "./fleet.js";
-import type { Subject } from "./report.js";
 
 /** A deployment, with all that decides its count. */
 export interface Workload extends Subject {

@@ -1,7 +1,7 @@
 import { HOUR, type Minute } from "../core/time.js";
 import type { Timeline } from "../core/timeline.js";
+import type { Peak, Range, Total, Totals, Usage } from "../reports/review-json.js";
 import { type Level, scalingOf, valuesOver } from "./behaviour.js";
-import type { Peak, Range, Total, Totals, Usage } from "./report.js";
 import type { Subjects, Workload } from "./subjects.js";
 import type { View } from "./view.js";
 

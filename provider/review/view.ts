@@ -1,9 +1,9 @@
 import { DateTime } from "luxon";
-import { formatClock } from "../core/clock-time.js";
+import { formatClock } from "../core/days.js";
 import { clip, shift } from "../core/spans.js";
 import { DAY, dateOf, horizonFrom, type Minute, minuteOf, modulo, type Span } from "../core/time.js";
 import { type Zone, zoneOf } from "../core/zone.js";
-import type { Week } from "./report.js";
+import type { Week } from "../reports/review-json.js";
 
 export interface ViewOptions {
   readonly now: Date;

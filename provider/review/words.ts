@@ -1,16 +1,15 @@
-import { formatClock } from "../core/clock-time.js";
 import { isWeekly } from "../core/cron.js";
-import { FULL_DAY_NAMES } from "../core/days.js";
+import { FULL_DAY_NAMES, formatClock } from "../core/days.js";
 import { totalMinutes } from "../core/spans.js";
 import { plural } from "../core/text.js";
 import { DAY, dateOf, HORIZON_DAYS, type Minute, minuteOfWeek, modulo, type Span, WEEK } from "../core/time.js";
 import type { Segment } from "../core/timeline.js";
+import { overlay } from "../core/timeline.js";
 import { groupByTimes, mergeWeek, neverCloses, type Weekly } from "../core/weekly.js";
 import { edgesOf, weekOf } from "../core/window.js";
 import { isCronTiming, type Window } from "../core/window-types.js";
 import { zoneOf } from "../core/zone.js";
 import { type Behaviour, valuesOver } from "./behaviour.js";
-import { overlay } from "./overlay.js";
 import type { View } from "./view.js";
 
 const MOST_WEEKLY_LINES = 14;

@@ -1,4 +1,4 @@
-import { NO_WINDOWS } from "../core/h2o-rules.js";
+import { NO_WINDOWS } from "../platforms/h2o-windows.js";
 import {
   configuredReplicas,
   type Deployment,

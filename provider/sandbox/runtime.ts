@@ -1,5 +1,10 @@
-import { nextRoute, winningRoutingWindow } from "../core/routing.js";
-import { onDemandReplicas, scheduledReplicas, winningScalingWindow } from "../core/scaling.js";
+import {
+  nextRoute,
+  onDemandReplicas,
+  scheduledReplicas,
+  winningRoutingWindow,
+  winningScalingWindow,
+} from "../core/rules.js";
 import { DAY } from "../core/time.js";
 import { openSpans } from "../core/window.js";
 import { Clock } from "./clock.js";

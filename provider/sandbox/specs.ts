@@ -1,7 +1,7 @@
 import { DateTime } from "luxon";
 import { z } from "zod";
+import { Fault } from "../core/diagnostic.js";
 import { parseDuration } from "../core/duration.js";
-import { Fault } from "../core/fault.js";
 import { exactly } from "./refusal.js";
 import { settingsChange } from "./settings.js";
 

@@ -1,11 +1,11 @@
 import { parseCron } from "../core/cron.js";
-import { Fault } from "../core/fault.js";
-import { h2oDistantFire, h2oScalingRefusal } from "../core/h2o-rules.js";
+import { Fault } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
 import { minuteOf } from "../core/time.js";
 import { edgesOf } from "../core/window.js";
 import type { CronTiming } from "../core/window-types.js";
 import { parseZoneName } from "../core/zone-name.js";
+import { h2oDistantFire, h2oScalingRefusal } from "../platforms/h2o-windows.js";
 import type { ScalingWindow, Window } from "./model.js";
 
 // The core's rules, put as a server puts them: what is wrong, with no advice about mlsched's own inputs.

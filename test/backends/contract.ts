@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import type { Backend } from "../../provider/backends/backend.js";
-import type { Configs, Kind } from "../../provider/backends/config.js";
-import { platformOf, scopeIdOf } from "../../provider/backends/ids.js";
+import type { Configs, Kind } from "../../provider/model/config.js";
+import { platformOf, scopeIdOf } from "../../provider/model/ids.js";
 
 /** An empty workspace or namespace, for one test. */
 export interface World {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { prepareWindow } from "../../provider/core/prepare.js";
 import { timeline } from "../../provider/core/timeline.js";
 import { openSpans } from "../../provider/core/window.js";
 import { timingMeaning } from "../../provider/core/window-meaning.js";
+import { prepareWindow } from "../../provider/resources/prepare.js";
 import { fireTimes, isActive, replicasAt, targetAt } from "../../sdk/core.js";
 import { minute } from "./naive.js";
 

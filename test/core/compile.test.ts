@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { h2oScalingRefusal } from "../../provider/core/h2o-rules.js";
-import { prepareWindow } from "../../provider/core/prepare.js";
+import { h2oScalingRefusal } from "../../provider/platforms/h2o-windows.js";
+import { prepareWindow } from "../../provider/resources/prepare.js";
 import { AWKWARD_ZONES, clock, DAYS, declared, iso, minute, simulate, wallClock } from "./naive.js";
 
 const now = minute("2027-01-06T10:17Z");

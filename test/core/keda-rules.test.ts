@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { toleranceRefusal } from "../../provider/core/keda-rules.js";
+import { toleranceRefusal } from "../../provider/platforms/kubernetes.js";
 import { validate } from "../../provider/resources/validate.js";
 
 const refused = (counts: number[]) => counts.filter((count) => toleranceRefusal(count, counts));

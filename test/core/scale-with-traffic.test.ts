@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { prepareWindow } from "../../provider/core/prepare.js";
+import { prepareWindow } from "../../provider/resources/prepare.js";
 import { replicasAt, scaleWithTraffic, targetAt } from "../../sdk/core.js";
 import { AWKWARD_ZONES, clock, DAYS, declared, iso, minute, wallClock } from "./naive.js";
 

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { minuteOf } from "../../provider/core/time.js";
 import { importScope } from "../../provider/live/import/imported.js";
 import { WRITERS } from "../../provider/live/import/index.js";
-import { typescriptProgram } from "../../provider/live/import/typescript.js";
+import { typescriptProgram } from "../../provider/reports/formats/typescript.js";
 import { compile } from "../../provider/resources/plan.js";
 import { backendOn } from "../backends/h2o/demo.js";
 import { type TestSandbox, testSandbox } from "../support/sandbox.js";

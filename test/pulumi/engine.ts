@@ -1,6 +1,6 @@
-import type { Kind } from "../../provider/backends/config.js";
-import { Provider } from "../../provider/pulumi/provider.js";
-import type { Props } from "../../provider/pulumi/wire.js";
+import { Provider } from "../../provider/frontends/pulumi/provider.js";
+import type { Props } from "../../provider/frontends/pulumi/wire.js";
+import type { Kind } from "../../provider/model/config.js";
 import { Lifecycle } from "../../provider/resources/lifecycle.js";
 
 interface Entry {

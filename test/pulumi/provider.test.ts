@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
-import type { Kind } from "../../provider/backends/config.js";
+import type { Kind } from "../../provider/model/config.js";
 import type { SandboxOptions } from "../../provider/sandbox/index.js";
 import { daily, monday, peak } from "../sandbox/demo.js";
 import { testSandbox } from "../support/sandbox.js";
@@ -9,7 +9,7 @@ import { KINDS, SUBJECTS, Trio } from "./trio.js";
 
 // The corners of the lifecycle that need no real engine.
 
-vi.mock("../../provider/pulumi/warnings.js", () => ({ warn: async () => {} }));
+vi.mock("../../provider/frontends/pulumi/warnings.js", () => ({ warn: async () => {} }));
 
 const PLACES = {
   DeploymentSchedule: { deployment: "scorer-gpu" },

@@ -1,4 +1,4 @@
-import { scaleWithTraffic } from "../../provider/core/scale-with-traffic.js";
+import { scaleWithTraffic } from "../../provider/platforms/scale-with-traffic.js";
 import type { Declared, DeploymentFacts, Fleet, Plan } from "../../provider/review/fleet.js";
 import { type ReviewOptions, review } from "../../provider/review/review.js";
 

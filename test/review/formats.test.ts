@@ -1,8 +1,8 @@
 import { stripVTControlCharacters as withoutColor } from "node:util";
 import stringWidth from "string-width";
 import { describe, expect, test } from "vitest";
-import { markdownText } from "../../provider/review/formats/escape.js";
-import { render } from "../../provider/review/formats/index.js";
+import { markdownText } from "../../provider/reports/formats/escape.js";
+import { render } from "../../provider/reports/formats/index.js";
 import { compare, review } from "../../provider/review/review.js";
 import { BERLIN, busyPlan, count, FACTS, HOSTILE, largeFleet, NOW, planOf, reviewOf, scaling } from "./fleets.js";
 

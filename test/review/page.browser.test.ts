@@ -2,7 +2,7 @@ import { execaSync } from "execa";
 import { type Browser, type BrowserContextOptions, chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { printable } from "../../provider/core/text.js";
-import { render } from "../../provider/review/formats/index.js";
+import { render } from "../../provider/reports/formats/index.js";
 import { review } from "../../provider/review/review.js";
 import { BERLIN, busyPlan, HOSTILE, NOW } from "./fleets.js";
 

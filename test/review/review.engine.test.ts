@@ -5,7 +5,7 @@ import { DateTime } from "luxon";
 import { expect, test } from "vitest";
 import { dateOf, horizonFrom, minuteOf, WEEK } from "../../provider/core/time.js";
 import { zoneOf } from "../../provider/core/zone.js";
-import type { Count, Report, Target } from "../../provider/review/report.js";
+import type { Count, Report, Target } from "../../provider/reports/review-json.js";
 import { root } from "../../tools/paths.js";
 import { mlsched } from "../support/cli.js";
 import { fencedBlocks, projectFile } from "../support/docs.js";

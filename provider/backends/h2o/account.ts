@@ -1,5 +1,5 @@
+import { Failure } from "../../core/diagnostic.js";
 import { printable, quote } from "../../core/text.js";
-import { Failure, NotConfigured } from "../failure.js";
 import { RunCache } from "../requests/run-cache.js";
 import { type Connection, setting, whereToSet } from "../settings.js";
 import { readCliFile } from "./cli-file.js";
@@ -46,7 +46,8 @@ export class Account {
     if (environment) return environmentAt(rootOf(checkedUrl(environment, places)));
     const file = await this.#file.get();
     if (file?.endpoint) return environmentAt(rootOf(checkedUrl(file.endpoint, `Endpoint in ${printable(file.path)}`)));
-    throw new NotConfigured(
+    throw new Failure(
+      "not-configured",
       "No H2O environment is set.",
       `Set ${places} to its URL. To try without one, run \`mlsched sandbox\`.`,
     );
@@ -56,7 +57,7 @@ export class Account {
   async requireSomeToken(): Promise<void> {
     const { environment } = await this.address();
     if (setting(this.connection, "token") || (await this.#file.get())?.tokens.length) return;
-    throw new NotConfigured("No H2O token is set.", this.tokenFix(environment));
+    throw new Failure("not-configured", "No H2O token is set.", this.tokenFix(environment));
   }
 
   /** A token from the file goes only to the environment and the client that it was saved for. */
@@ -66,7 +67,8 @@ export class Account {
     const file = await this.#file.get();
     const saved = file?.tokens.find((token) => token.clientId === clientId);
     if (saved && normalUrl(file?.endpoint ?? "") === environment) return saved.token;
-    throw new NotConfigured(
+    throw new Failure(
+      "not-configured",
       `No H2O token is set, and H2O's CLI file has none for Endpoint ${quote(environment)} with PlatformClientID ${quote(clientId)}.`,
       this.tokenFix(environment),
     );

@@ -1,12 +1,10 @@
 import { z } from "zod";
-import { type Diagnostic, warningAt } from "../../core/diagnostic.js";
-import { Fault } from "../../core/fault.js";
+import { type Diagnostic, Failure, Fault, warningAt } from "../../core/diagnostic.js";
 import { stemOf } from "../../core/piece-names.js";
 import { quote } from "../../core/text.js";
+import type { Kind, ScalingConfig, ScalingCronWindow } from "../../model/config.js";
+import { scopeIdOf } from "../../model/ids.js";
 import type { Change, Deployment } from "../backend.js";
-import type { Kind, ScalingConfig, ScalingCronWindow } from "../config.js";
-import { Failure } from "../failure.js";
-import { scopeIdOf } from "../ids.js";
 import { RunCache } from "../requests/run-cache.js";
 import type { Api } from "./api.js";
 import type { Directory } from "./directory.js";

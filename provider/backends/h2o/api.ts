@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Failure } from "../failure.js";
+import { Failure } from "../../core/diagnostic.js";
 import { isPassing } from "../requests/reply.js";
 import { RunCache } from "../requests/run-cache.js";
 import type { Connection } from "../settings.js";

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parse, TomlError } from "smol-toml";
+import { Failure } from "../../core/diagnostic.js";
 import { printable } from "../../core/text.js";
-import { Failure } from "../failure.js";
 
 /** What H2O's own command line has saved. */
 export interface CliFile {

@@ -1,8 +1,8 @@
 import type { z } from "zod";
+import { Failure } from "../../core/diagnostic.js";
 import { nearest, quote } from "../../core/text.js";
+import { scopeIdOf, shortId } from "../../model/ids.js";
 import type { Deployment, Endpoint, Freshness, Named } from "../backend.js";
-import { Failure } from "../failure.js";
-import { scopeIdOf, shortId } from "../ids.js";
 import { RunCache } from "../requests/run-cache.js";
 import type { Api } from "./api.js";
 import * as wire from "./parents.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Failure } from "../failure.js";
+import { Failure } from "../../core/diagnostic.js";
 import { type Connection, whereToSet } from "../settings.js";
 import { type Address, checkedUrl, normalUrl } from "./account.js";
 import { Answer, allPages, pageOf, text, urlOf } from "./replies.js";

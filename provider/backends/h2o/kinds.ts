@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { DEFAULT_ZONE } from "../../core/zone-name.js";
+import type { Configs, Kind } from "../../model/config.js";
 import type { Live, Preset } from "../backend.js";
-import type { Configs, Kind } from "../config.js";
 import { flag, optionalText, orZero, text } from "./replies.js";
 
 // The three configs as H2O spells them.

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { shortId } from "../../model/ids.js";
 import type { Deployment, Endpoint, Named } from "../backend.js";
-import { shortId } from "../ids.js";
 import { flag, optionalText, orZero, text } from "./replies.js";
 
 // Workspaces, deployments and endpoints as H2O spells them. Only these fields are kept: a reply can hold a passphrase.

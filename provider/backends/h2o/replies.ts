@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { Failure } from "../../core/diagnostic.js";
 import { formatDuration } from "../../core/duration.js";
 import { printable, quote } from "../../core/text.js";
-import { Failure } from "../failure.js";
 import { header, jsonOf, type Reply, retryAfterSeconds } from "../requests/reply.js";
 import { describe } from "../requests/requests.js";
 import type { Call } from "./transport.js";

@@ -1,7 +1,7 @@
+import { Failure } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
+import type { Kind } from "../../model/config.js";
 import type { Change, Endpoint, Freshness, Live, Named, Parents } from "../backend.js";
-import type { Kind } from "../config.js";
-import { Failure } from "../failure.js";
 import type { Api } from "./api.js";
 import type { Directory } from "./directory.js";
 import { type Patch, type Stored, WIRE } from "./kinds.js";

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { Failure } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
-import { Failure } from "../failure.js";
 import { Answer, optionalText, orZero } from "./replies.js";
 import type { Call, Transport } from "./transport.js";
 

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import type { Dispatcher } from "undici";
-import { Failure } from "../failure.js";
+import { Failure } from "../../core/diagnostic.js";
 import { proxyFor } from "../requests/proxy.js";
 import type { Reply } from "../requests/reply.js";
 import { type Request, Requests } from "../requests/requests.js";

@@ -1,4 +1,4 @@
-import { Failure } from "../failure.js";
+import { Failure } from "../../core/diagnostic.js";
 import type { KubeObject, Labels } from "./objects.js";
 import type { Resource } from "./resources.js";
 

@@ -1,5 +1,5 @@
+import { Failure } from "../../core/diagnostic.js";
 import type { Freshness } from "../backend.js";
-import { Failure } from "../failure.js";
 import type { KubeObject } from "./objects.js";
 import type { Resource } from "./resources.js";
 

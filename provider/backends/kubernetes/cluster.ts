@@ -1,8 +1,7 @@
 import pRetry from "p-retry";
-import type { Diagnostic } from "../../core/diagnostic.js";
-import type { Fault } from "../../core/fault.js";
+import type { Diagnostic, Fault } from "../../core/diagnostic.js";
+import type { Kind } from "../../model/config.js";
 import type { Change, Freshness, Live } from "../backend.js";
-import type { Kind } from "../config.js";
 import { type Api, Conflict } from "./api.js";
 import type { KubeObject, Metadata } from "./objects.js";
 import type { Resource } from "./resources.js";

@@ -1,8 +1,8 @@
+import { Failure } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
+import type { Kind } from "../../model/config.js";
+import { shortId } from "../../model/ids.js";
 import type { Backend } from "../backend.js";
-import type { Kind } from "../config.js";
-import { Failure } from "../failure.js";
-import { shortId } from "../ids.js";
 import { timeoutSeconds } from "../requests/limits.js";
 import { RunCache } from "../requests/run-cache.js";
 import { badSetting, type Connection, setting, whereToSet } from "../settings.js";

@@ -1,4 +1,4 @@
-import { Fault } from "../../core/fault.js";
+import { Fault } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
 import type { Autoscaler, InterceptorRoute, KubeDeployment, KubeObject, ScaledObject, Service } from "./objects.js";
 

@@ -1,6 +1,6 @@
-import { Fault } from "../../core/fault.js";
+import { Fault } from "../../core/diagnostic.js";
 import { nearest, quote } from "../../core/text.js";
-import type { Services } from "../config.js";
+import type { Services } from "../../model/config.js";
 import type { KubeDeployment, Service } from "./objects.js";
 
 export interface ServicePort {

@@ -1,5 +1,5 @@
+import type { Kind } from "../../model/config.js";
 import type { Live } from "../backend.js";
-import type { Kind } from "../config.js";
 import type { KindBackend } from "./cluster.js";
 import { targetsOf } from "./routing/stored.js";
 

@@ -1,5 +1,5 @@
+import { Fault } from "../../core/diagnostic.js";
 import { parseDuration } from "../../core/duration.js";
-import { Fault } from "../../core/fault.js";
 import { badSetting, type Connection, setting } from "../settings.js";
 
 export const MAX_IN_FLIGHT = 16;

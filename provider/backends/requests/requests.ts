@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import pRetry from "p-retry";
+import { Failure } from "../../core/diagnostic.js";
 import { formatDuration } from "../../core/duration.js";
 import { plural, printable } from "../../core/text.js";
-import { Failure } from "../failure.js";
 import { type Connection, whereToSet } from "../settings.js";
 import { LONGEST_RETRY_AFTER_SECONDS, MAX_IN_FLIGHT, maxRetries, timeoutSeconds } from "./limits.js";
 import { isPassing, type Reply, retryAfterSeconds } from "./reply.js";

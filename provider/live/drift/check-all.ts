@@ -1,8 +1,8 @@
 import type { Backend } from "../../backends/backend.js";
-import type { Kind } from "../../backends/config.js";
-import { Failure } from "../../backends/failure.js";
-import { scopeIdOf } from "../../backends/ids.js";
+import { Failure } from "../../core/diagnostic.js";
 import type { Minute } from "../../core/time.js";
+import type { Kind } from "../../model/config.js";
+import { scopeIdOf } from "../../model/ids.js";
 import { DEFINITIONS } from "../../resources/definitions.js";
 import { identityKey } from "../../resources/identity.js";
 import { type AnyInputs, type Draft, platformFor, SCOPE_KEYS } from "../../resources/inputs.js";

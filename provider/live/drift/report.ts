@@ -1,8 +1,8 @@
-import type { Kind } from "../../backends/config.js";
+import type { Kind } from "../../model/config.js";
+import type { Change, Report } from "../../reports/review-json.js";
 import { type Entry, type Side, wholeSide } from "../../review/plan/entries.js";
 import { fleetsOf } from "../../review/plan/fleets.js";
 import type { Servers } from "../../review/plan/servers.js";
-import type { Change, Report } from "../../review/report.js";
 import { compare } from "../../review/review.js";
 import { View, type ViewOptions } from "../../review/view.js";
 import { troubleInWords } from "../notes.js";

@@ -1,7 +1,7 @@
 import { plural } from "../../core/text.js";
 import { minuteOf } from "../../core/time.js";
+import { instantInWords } from "../../reports/formats/phrases.js";
 import { DEFINITIONS } from "../../resources/definitions.js";
-import { instantInWords } from "../../review/formats/phrases.js";
 import type { View } from "../../review/view.js";
 import { brokenInWords, handEditsInWords } from "../notes.js";
 import type { Checked, Drift } from "./check.js";

@@ -1,10 +1,9 @@
 import type { Backend, Named } from "../../backends/backend.js";
-import type { Kind } from "../../backends/config.js";
-import { Failure } from "../../backends/failure.js";
-import { shortId } from "../../backends/ids.js";
-import { formatDiagnostic, isError } from "../../core/diagnostic.js";
-import type { Platform } from "../../core/scaling.js";
+import { Failure, formatDiagnostic, isError } from "../../core/diagnostic.js";
+import type { Platform } from "../../core/rules.js";
 import type { Minute } from "../../core/time.js";
+import type { Kind } from "../../model/config.js";
+import { shortId } from "../../model/ids.js";
 import { DEFINITIONS } from "../../resources/definitions.js";
 import { type AnyInputs, SCOPE_KEYS } from "../../resources/inputs.js";
 import type { AnyConfig } from "../../resources/meaning.js";

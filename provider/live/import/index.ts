@@ -1,10 +1,10 @@
 import { minuteOf } from "../../core/time.js";
-import { jsonText } from "../../review/formats/escape.js";
+import { jsonText } from "../../reports/formats/escape.js";
+import { hclProgram } from "../../reports/formats/hcl.js";
+import { typescriptProgram } from "../../reports/formats/typescript.js";
 import type { Progress } from "../each.js";
 import { openScope, type Where } from "../scope.js";
-import { hclProgram } from "./hcl.js";
 import { type Imported, importScope } from "./imported.js";
-import { typescriptProgram } from "./typescript.js";
 
 export const WRITERS = {
   typescript: typescriptProgram,

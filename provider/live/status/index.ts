@@ -1,15 +1,13 @@
-import { orThrow } from "../../core/fault.js";
-import { jsonText } from "../../review/formats/escape.js";
-import type { Terminal } from "../../review/formats/text.js";
+import { orThrow } from "../../core/diagnostic.js";
+import { jsonText } from "../../reports/formats/escape.js";
+import { pageOf, statusMarkdown, statusText } from "../../reports/formats/status.js";
+import type { Terminal } from "../../reports/formats/text.js";
+import type { StatusReport } from "../../reports/status-json.js";
 import type { Progress } from "../each.js";
 import { takeInventory } from "../inventory.js";
 import { openScope, type Where } from "../scope.js";
 import { parseInstant } from "./instant.js";
-import { statusMarkdown } from "./markdown.js";
-import type { StatusReport } from "./report.js";
 import { statusReport } from "./status.js";
-import { pageOf } from "./tables.js";
-import { statusText } from "./text.js";
 
 export type StatusFormat = "text" | "markdown" | "json";
 

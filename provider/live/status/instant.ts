@@ -1,5 +1,5 @@
 import { DateTime } from "luxon";
-import { Fault } from "../../core/fault.js";
+import { Fault } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
 
 const FORM = /^2\d{3}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(?<offset>Z|[+-]\d\d(:?\d\d)?)?)?$/;

@@ -1,8 +1,14 @@
 import type { Deployment, Endpoint, Named } from "../../backends/backend.js";
-import type { Kind } from "../../backends/config.js";
-import { shortId } from "../../backends/ids.js";
-import { nextRoute, winningRoutingWindow } from "../../core/routing.js";
+import { nextRoute, winningRoutingWindow } from "../../core/rules.js";
 import { TZDATA_VERSION } from "../../core/zone-name.js";
+import type { Kind } from "../../model/config.js";
+import { shortId } from "../../model/ids.js";
+import {
+  type DeploymentStatus,
+  type EndpointStatus,
+  STATUS_VERSION,
+  type StatusReport,
+} from "../../reports/status-json.js";
 import { matching } from "../../resources/names.js";
 import { inputsFor } from "../../resources/view.js";
 import { scalingOf } from "../../review/behaviour.js";
@@ -12,7 +18,6 @@ import type { Held, Inventory } from "../inventory.js";
 import { brokenInWords, handEditsInWords } from "../notes.js";
 import { brokenTargets } from "../targets.js";
 import { inForce, type Moment } from "./moment.js";
-import { type DeploymentStatus, type EndpointStatus, STATUS_VERSION, type StatusReport } from "./report.js";
 
 interface StatusOptions {
   readonly now: Date;

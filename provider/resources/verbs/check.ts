@@ -1,6 +1,5 @@
-import type { Kind } from "../../backends/config.js";
-import { Failure, NotConfigured } from "../../backends/failure.js";
-import { type Diagnostic, errorAt, isError } from "../../core/diagnostic.js";
+import { type Diagnostic, errorAt, Failure, hasCode, isError } from "../../core/diagnostic.js";
+import type { Kind } from "../../model/config.js";
 import { notChecked, parentGone, sharedParent } from "../conflicts.js";
 import { identityKey, mayHaveMoved, writtenKey } from "../identity.js";
 import { platformFor } from "../inputs.js";
@@ -32,7 +31,7 @@ async function askServer(run: Run, kind: Kind, owner: string, asked: Asked & { i
     const live = await backend.read(kind, parent.id);
     return live ? await propose(kind, backend, live, asked) : stopWith(parentGone(kind, parent, run.frontEnd));
   } catch (error) {
-    if (error instanceof NotConfigured)
+    if (error instanceof Failure && hasCode(error, "not-configured"))
       return run.isFirst(error.message) ? stopWith(notChecked(error.fault)) : stopWith();
     if (error instanceof Failure) return stopWith(errorAt([], undefined, error.fault));
     throw error;

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Kind } from "../../backends/config.js";
-import { NotConfigured } from "../../backends/failure.js";
-import { platformOf } from "../../backends/ids.js";
-import { deletedByAnother, Refusal, sharedParent } from "../conflicts.js";
+import { Failure, hasCode } from "../../core/diagnostic.js";
+import type { Kind } from "../../model/config.js";
+
+import { platformOf } from "../../model/ids.js";
+import { deletedByAnother, sharedParent } from "../conflicts.js";
 import { heldInputs, identityKey, mayHaveMoved } from "../identity.js";
 import { type Draft, platformFor } from "../inputs.js";
 import { changedFields, managedFields } from "../meaning.js";
@@ -31,7 +32,7 @@ async function hasNewParent(run: Run, kind: Kind, held: Held, draft: Draft): Pro
     const { parent } = await locate(kind, backend, draft);
     return parent ? parent.id !== state.parent.id : isRenamed;
   } catch (error) {
-    if (error instanceof NotConfigured) return isRenamed;
+    if (hasCode(error, "not-configured")) return isRenamed;
     throw error;
   }
 }
@@ -40,7 +41,7 @@ async function checkServer(run: Run, held: Held): Promise<void> {
   try {
     await run.backendOf(held);
   } catch (error) {
-    if (!(error instanceof NotConfigured)) throw error;
+    if (!hasCode(error, "not-configured")) throw error;
   }
 }
 
@@ -55,9 +56,9 @@ export async function diff(run: Run, kind: Kind, held: Held, { owner, given }: D
     if (!isChanged) await checkServer(run, held);
     else if (await hasNewParent(run, kind, held, draft)) return "replace";
     const identity = identityKey(kind, state.server, state.parent.id);
-    if (run.claims.isReleased(identity)) throw new Refusal([deletedByAnother(kind)]);
+    if (run.claims.isReleased(identity)) throw new Failure([deletedByAnother(kind)]);
     const other = run.claims.bind(owner, identity);
-    if (other !== undefined) throw new Refusal([sharedParent(kind, other, run.frontEnd)]);
+    if (other !== undefined) throw new Failure([sharedParent(kind, other, run.frontEnd)]);
   }
   return isChanged || state.seen?.handEdits !== undefined ? "update" : "none";
 }

@@ -1,6 +1,6 @@
-import type { Kind } from "../../backends/config.js";
-import { Failure } from "../../backends/failure.js";
+import { Failure } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
+import type { Kind } from "../../model/config.js";
 import { nothingToImport } from "../conflicts.js";
 import { DEFINITIONS } from "../definitions.js";
 import type { AnyInputs } from "../inputs.js";

@@ -1,6 +1,7 @@
 import type { Backend } from "../../backends/backend.js";
-import type { Kind } from "../../backends/config.js";
-import { parentGone, Refusal, refuseErrors } from "../conflicts.js";
+import { Failure, throwErrors } from "../../core/diagnostic.js";
+import type { Kind } from "../../model/config.js";
+import { parentGone } from "../conflicts.js";
 import type { AnyInputs, Inputs } from "../inputs.js";
 import { isBlank } from "../meaning.js";
 import { locate, targetsAround } from "../plan.js";
@@ -22,12 +23,12 @@ export interface Found extends Result {
  */
 export async function lookUp(run: Run, kind: Kind, given: object, { tidy = false } = {}): Promise<Found> {
   const place = validatePlace(kind, given);
-  refuseErrors(place.diagnostics);
+  throwErrors(place.diagnostics);
   const backend = (await run.backendFor(place.draft)) as Backend;
   const { parent, diagnostics } = await locate(kind, backend, place.draft);
-  if (parent === undefined) throw new Refusal(diagnostics);
+  if (parent === undefined) throw new Failure(diagnostics);
   const live = await backend.read(kind, parent.id);
-  if (live === undefined) throw new Refusal([parentGone(kind, parent, run.frontEnd)]);
+  if (live === undefined) throw new Failure([parentGone(kind, parent, run.frontEnd)]);
 
   const deployments = await targetsAround(kind, backend, parent);
   const where = place.draft as AnyInputs;

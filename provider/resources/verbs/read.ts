@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Kind } from "../../backends/config.js";
 import { warningAt } from "../../core/diagnostic.js";
+import type { Kind } from "../../model/config.js";
 import type { Inputs } from "../inputs.js";
 import { isBlank } from "../meaning.js";
 import { targetsAround } from "../plan.js";

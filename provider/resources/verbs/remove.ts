@@ -1,5 +1,5 @@
-import type { Kind } from "../../backends/config.js";
-import { Failure } from "../../backends/failure.js";
+import { Failure } from "../../core/diagnostic.js";
+import type { Kind } from "../../model/config.js";
 import { pausedOnDelete } from "../conflicts.js";
 import { heldInputs, identityKey, writtenKey } from "../identity.js";
 import type { Held, Run } from "../run.js";

@@ -1,7 +1,8 @@
 import type { Backend, Live, Named } from "../../backends/backend.js";
-import type { Kind } from "../../backends/config.js";
 import type { Diagnostic } from "../../core/diagnostic.js";
-import { editedElsewhere, fieldIgnored, parentGone, Refusal, refuseErrors, sharedParent } from "../conflicts.js";
+import { Failure, throwErrors } from "../../core/diagnostic.js";
+import type { Kind } from "../../model/config.js";
+import { editedElsewhere, fieldIgnored, parentGone, sharedParent } from "../conflicts.js";
 import { identityKey, writtenKey } from "../identity.js";
 import type { Inputs } from "../inputs.js";
 import { type AnyConfig, changedFields, differing, type Field, leftToServer, managedFields } from "../meaning.js";
@@ -44,7 +45,7 @@ function ignoredFields(
 async function converge(run: Run, job: Job): Promise<Result> {
   const { kind, backend, server, parent, inputs, fields, state } = job;
   const live = await backend.read(kind, parent.id, { fresh: state !== undefined && fields.includes("defaultTarget") });
-  if (live === undefined) throw new Refusal([parentGone(kind, parent, run.frontEnd)]);
+  if (live === undefined) throw new Failure([parentGone(kind, parent, run.frontEnd)]);
   const around = (): ReturnType<typeof targetsAround> => targetsAround(kind, backend, parent);
   if (state && fields.length === 0 && state.seen?.handEdits === undefined) {
     // Only a spelling or a credential has changed. Any drift stays for a refresh to show.
@@ -64,7 +65,7 @@ async function converge(run: Run, job: Job): Promise<Result> {
   if (state && change && isEditedElsewhere(job, state, live, change.desired)) {
     diagnostics.push(editedElsewhere(kind, live, await around(), run.frontEnd));
   }
-  refuseErrors(diagnostics);
+  throwErrors(diagnostics);
   if (change === undefined) throw new Error("A write has neither a change nor an error.");
 
   // Fetched first, so that nothing can fail between the write and the state that records it.
@@ -78,7 +79,7 @@ function claimAndConverge(run: Run, owner: string, job: Job): Promise<Result> {
   const { kind, server, parent, inputs } = job;
   const other =
     run.claims.declare(owner, writtenKey(kind, inputs)) ?? run.claims.bind(owner, identityKey(kind, server, parent.id));
-  if (other !== undefined) throw new Refusal([sharedParent(kind, other, run.frontEnd)]);
+  if (other !== undefined) throw new Failure([sharedParent(kind, other, run.frontEnd)]);
   return run.claims.inTurn(parent.id, () => converge(run, job));
 }
 
@@ -89,7 +90,7 @@ export async function create(run: Run, kind: Kind, { owner, given }: Declared): 
   const { scopeId, parent, diagnostics } = await locate(kind, backend, inputs);
   if (parent === undefined) {
     const targets = scopeId === undefined ? [] : (await findTargets(backend, scopeId, inputs, fields)).diagnostics;
-    throw new Refusal([...diagnostics, ...targets]);
+    throw new Failure([...diagnostics, ...targets]);
   }
   return claimAndConverge(run, owner, { kind, backend, server: await backend.server(), parent, inputs, fields });
 }

@@ -1,5 +1,5 @@
 import { quote } from "../../core/text.js";
-import type { NotChecked } from "../report.js";
+import type { NotChecked } from "../../reports/review-json.js";
 import type { Router, Subjects, Workload } from "../subjects.js";
 
 function missingFrom(subject: Workload | Router): string | undefined {

@@ -1,9 +1,8 @@
 import { clip } from "../../core/spans.js";
 import { type Span, WEEK } from "../../core/time.js";
-import { type Timeline, timeline } from "../../core/timeline.js";
+import { spansWhere, type Timeline, timeline } from "../../core/timeline.js";
 import type { Window } from "../../core/window-types.js";
 import { type Behaviour, routingOf, scalingOf } from "../behaviour.js";
-import { spansWhere } from "../overlay.js";
 import { type Router, type Subjects, targetsOf, type Workload } from "../subjects.js";
 import { type Found, firstTime } from "./found.js";
 import { idleTarget } from "./idle.js";

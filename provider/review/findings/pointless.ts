@@ -2,10 +2,10 @@ import { subtract, union } from "../../core/spans.js";
 import { plural, quote } from "../../core/text.js";
 import type { Span } from "../../core/time.js";
 import type { Timeline } from "../../core/timeline.js";
+import { spansWhere } from "../../core/timeline.js";
 import { openSpans } from "../../core/window.js";
 import type { ScalingWindow, Window } from "../../core/window-types.js";
 import type { Routing, Scaling, TargetWindow } from "../fleet.js";
-import { spansWhere } from "../overlay.js";
 import { resourcesOf, type Workload } from "../subjects.js";
 import type { Found } from "./found.js";
 

@@ -4,7 +4,7 @@ import { memo } from "../../core/memo.js";
 import { quote } from "../../core/text.js";
 import { DAY, modulo, type Span } from "../../core/time.js";
 import type { Timeline } from "../../core/timeline.js";
-import { weeklyCrons } from "../../core/weekly-crons.js";
+import { weeklyCrons } from "../../core/weekly.js";
 import { isOpen, weekOf } from "../../core/window.js";
 import { timingMeaning } from "../../core/window-meaning.js";
 import { isCronTiming, type Window } from "../../core/window-types.js";

@@ -1,9 +1,9 @@
-import { nextRoute } from "../../core/routing.js";
+import { nextRoute } from "../../core/rules.js";
 import type { Span } from "../../core/time.js";
 import type { Segment, Timeline } from "../../core/timeline.js";
+import { overlay } from "../../core/timeline.js";
 import type { Level } from "../behaviour.js";
 import type { TargetWindow } from "../fleet.js";
-import { overlay } from "../overlay.js";
 import type { Router, Workload } from "../subjects.js";
 
 /**

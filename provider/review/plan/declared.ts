@@ -1,7 +1,7 @@
-import type { Kind } from "../../backends/config.js";
 import { quote } from "../../core/text.js";
 import { isUnreadable } from "../../core/window.js";
 import type { ScalingWindow } from "../../core/window-types.js";
+import type { Kind } from "../../model/config.js";
 import { DEFINITIONS } from "../../resources/definitions.js";
 import { type AnyInputs, inZone } from "../../resources/inputs.js";
 import { intentOf } from "../../resources/meaning.js";

@@ -1,7 +1,6 @@
-import type { Kind } from "../../backends/config.js";
-import { Failure } from "../../backends/failure.js";
-import { formatPath, isError, type Path } from "../../core/diagnostic.js";
+import { Failure, formatPath, isError, type Path } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
+import type { Kind } from "../../model/config.js";
 import type { AnyInputs, Draft } from "../../resources/inputs.js";
 import { currentInputs, parseState, type State } from "../../resources/state.js";
 import { UNKNOWN } from "../../resources/unknown.js";

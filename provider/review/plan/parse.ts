@@ -1,4 +1,4 @@
-import { Failure } from "../../backends/failure.js";
+import { Failure } from "../../core/diagnostic.js";
 import { byName } from "../by-name.js";
 import type { Planned, PlanReader } from "./planned.js";
 import { pulumiReader } from "./pulumi.js";

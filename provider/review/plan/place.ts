@@ -1,5 +1,5 @@
 import type { Backend, Deployment, Endpoint, Named } from "../../backends/backend.js";
-import type { Platform } from "../../core/scaling.js";
+import type { Platform } from "../../core/rules.js";
 import { DEFINITIONS } from "../../resources/definitions.js";
 import type { AnyInputs } from "../../resources/inputs.js";
 import type { AnyConfig } from "../../resources/meaning.js";

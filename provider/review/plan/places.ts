@@ -1,6 +1,6 @@
-import { Failure, NotConfigured } from "../../backends/failure.js";
-import { platformOf, scopeIdOf } from "../../backends/ids.js";
+import { Failure, hasCode } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
+import { platformOf, scopeIdOf } from "../../model/ids.js";
 import { type Draft, platformFor, SCOPE_KEYS } from "../../resources/inputs.js";
 import { known } from "../../resources/unknown.js";
 import type { Entry } from "./entries.js";
@@ -68,7 +68,7 @@ export class Places {
           return [];
         } catch (error) {
           if (!(error instanceof Failure)) throw error;
-          const where = error instanceof NotConfigured ? "" : ` in ${quote(place.name)}`;
+          const where = hasCode(error, "not-configured") ? "" : ` in ${quote(place.name)}`;
           return [`Counts and GPUs${where} are as of the last apply, not from the server. ${error.fault.problem}`];
         }
       }),

@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import type { Readable } from "node:stream";
 import { getSystemErrorMap } from "node:util";
-import { Failure } from "../../backends/failure.js";
+import { Failure } from "../../core/diagnostic.js";
 import { LIMITS } from "../../core/limits.js";
 import { HOW_TO_PLAN } from "./parse.js";
 

@@ -1,5 +1,5 @@
-import type { Kind } from "../../backends/config.js";
 import type { Connection } from "../../backends/settings.js";
+import type { Kind } from "../../model/config.js";
 
 // What the reader of one tool's plan gives. Everything after it is the same for every tool.
 

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import type { Kind } from "../../backends/config.js";
-import { Failure } from "../../backends/failure.js";
+import { Failure } from "../../core/diagnostic.js";
 import { printable, quote } from "../../core/text.js";
-import { connectionFrom } from "../../pulumi/connection.js";
-import { TYPE_PREFIX } from "../../pulumi/wire.js";
+import { connectionFrom } from "../../frontends/pulumi/connection.js";
+import { TYPE_PREFIX } from "../../frontends/pulumi/wire.js";
+import type { Kind } from "../../model/config.js";
 import { DEFINITIONS } from "../../resources/definitions.js";
 import { UNKNOWN } from "../../resources/unknown.js";
 import { type Given, type Planned, type PlannedResource, type PlanReader, SECRET } from "./planned.js";

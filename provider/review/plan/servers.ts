@@ -1,9 +1,9 @@
 import type { Backend } from "../../backends/backend.js";
-import { Failure } from "../../backends/failure.js";
-import { platformOf } from "../../backends/ids.js";
 import { Backends } from "../../backends/index.js";
 import { type Connection, whereToSet } from "../../backends/settings.js";
+import { Failure } from "../../core/diagnostic.js";
 import { printable } from "../../core/text.js";
+import { platformOf } from "../../model/ids.js";
 import { type Draft, platformFor } from "../../resources/inputs.js";
 import { known } from "../../resources/unknown.js";
 import type { Entry } from "./entries.js";

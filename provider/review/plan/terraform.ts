@@ -1,11 +1,11 @@
 import { z } from "zod";
-import type { Kind } from "../../backends/config.js";
-import { Failure } from "../../backends/failure.js";
+import { Failure } from "../../core/diagnostic.js";
 import { plural, printable } from "../../core/text.js";
+import { toInputs, type Values } from "../../frontends/terraform/attributes.js";
+import { kindOf, PROVIDER_NAME } from "../../frontends/terraform/names.js";
+import { PROVIDER, RESOURCES, STATE_ATTRIBUTE } from "../../frontends/terraform/schemas.js";
+import type { Kind } from "../../model/config.js";
 import { UNKNOWN } from "../../resources/unknown.js";
-import { toInputs, type Values } from "../../terraform/attributes.js";
-import { kindOf, PROVIDER_NAME } from "../../terraform/names.js";
-import { PROVIDER, RESOURCES, STATE_ATTRIBUTE } from "../../terraform/schemas.js";
 import { type Given, type Planned, type PlannedResource, type PlanReader, SECRET } from "./planned.js";
 
 const command = "terraform show -json PLAN";

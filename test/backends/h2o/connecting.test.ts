@@ -5,7 +5,7 @@ import { type AddressInfo, connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { NotConfigured } from "../../../provider/backends/failure.js";
+
 import { proxyFor } from "../../../provider/backends/requests/proxy.js";
 import { clientId, platformToken } from "../../../provider/sandbox/tokens.js";
 import { cpu, fraud } from "../../sandbox/demo.js";
@@ -89,7 +89,7 @@ describe("the address", () => {
     async (name) => {
       const sandbox = await testSandbox();
       const error = await read(backendOn(sandbox, { [name]: "" })).catch((error) => error);
-      expect(error).toBeInstanceOf(NotConfigured);
+      expect(error).toMatchObject({ fault: { code: "not-configured" } });
       expect(error.message).toContain(name);
       expect(sandbox.requests()).toEqual([]);
     },
@@ -102,7 +102,7 @@ describe("H2O's CLI file", () => {
 
   test("is found in the home folder", async () => {
     const [{ url }, HOME] = [await testSandbox(), folder()];
-    await expect(read(withOnly({ HOME }))).rejects.toBeInstanceOf(NotConfigured);
+    await expect(read(withOnly({ HOME }))).rejects.toMatchObject({ fault: { code: "not-configured" } });
     mkdirSync(join(HOME, ".h2oai"));
     writeFileSync(join(HOME, ".h2oai", "h2o-cli-config.toml"), saved(url));
     expect(await read(withOnly({ HOME }))).toBeDefined();
@@ -122,7 +122,7 @@ describe("H2O's CLI file", () => {
     const sandbox = await testSandbox();
     for (const text of [saved("https://cloud.test"), saved(sandbox.url, "another")]) {
       const backend = withOnly({ H2O_CLOUD_ENVIRONMENT: sandbox.url, H2OCONFIG: fileWith(text) });
-      await expect(read(backend)).rejects.toBeInstanceOf(NotConfigured);
+      await expect(read(backend)).rejects.toMatchObject({ fault: { code: "not-configured" } });
     }
     expect(exchanges(sandbox)).toBe(0);
   });

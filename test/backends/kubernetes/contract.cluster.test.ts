@@ -1,5 +1,5 @@
 import { describe, onTestFinished } from "vitest";
-import { shortId } from "../../../provider/backends/ids.js";
+import { shortId } from "../../../provider/model/ids.js";
 import {
   admin,
   createRoute,

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { stringify } from "yaml";
-import { NotConfigured } from "../../../provider/backends/failure.js";
+
 import { backendWith } from "./connect.js";
 
 // Asking for the server reads the kubeconfig, and sends no request.
@@ -54,7 +54,7 @@ test("with no kubeconfig there is no server, not even localhost", async () => {
   const error = await backendWith({})
     .server()
     .catch((thrown) => thrown);
-  expect(error).toBeInstanceOf(NotConfigured);
+  expect(error).toMatchObject({ fault: { code: "not-configured" } });
   expect(error.message).toMatch(/No kubeconfig was found.*kubernetes:kubeconfig.*KUBECONFIG/);
 });
 

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import type { ScaledObjectSpec } from "../../../provider/backends/kubernetes/objects.js";
 import { scaledObjectSpec } from "../../../provider/backends/kubernetes/scaling/manifests.js";
 import { objectNameFor } from "../../../provider/backends/kubernetes/workload.js";
-import { toleranceRefusal } from "../../../provider/core/keda-rules.js";
+import { toleranceRefusal } from "../../../provider/platforms/kubernetes.js";
 
 /**
  * Where KEDA and the autoscaler take a workload from `running`, once every cooldown is over. The cluster tests show

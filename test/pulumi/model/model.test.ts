@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import type { Kind } from "../../../provider/backends/config.js";
+import type { Kind } from "../../../provider/model/config.js";
 import { startTestSandbox, type TestSandbox } from "../../support/sandbox.js";
 import { Engine } from "../engine.js";
 import { KINDS, SUBJECTS } from "../trio.js";
 import { type Fault, Model, type Value } from "./model.js";
 
-vi.mock("../../../provider/pulumi/warnings.js", () => ({ warn: async () => {} }));
+vi.mock("../../../provider/frontends/pulumi/warnings.js", () => ({ warn: async () => {} }));
 
 const PARENTS = ["p", "q", "r"];
 const TARGETS = ["scorer-cpu", "explainer"];

@@ -1,6 +1,5 @@
-import { Fault } from "../../../core/fault.js";
+import { Failure, Fault } from "../../../core/diagnostic.js";
 import type { Freshness } from "../../backend.js";
-import { Failure } from "../../failure.js";
 import type { Reply } from "../../requests/reply.js";
 import { RunCache } from "../../requests/run-cache.js";
 import type { Connection } from "../../settings.js";

@@ -1,9 +1,9 @@
 import type { Agent } from "node:http";
 import type { RequestOptions } from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Failure } from "../../../core/diagnostic.js";
 import { formatDuration } from "../../../core/duration.js";
 import { quote } from "../../../core/text.js";
-import { Failure } from "../../failure.js";
 import { timeoutSeconds } from "../../requests/limits.js";
 import { type Connection, whereToSet } from "../../settings.js";
 import type { Kubeconfig } from "./kubeconfig.js";

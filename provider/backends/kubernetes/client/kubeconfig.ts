@@ -3,8 +3,8 @@ import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import type { KubeConfig } from "@kubernetes/client-node";
 import { parse } from "yaml";
+import { Failure } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
-import { Failure, NotConfigured } from "../../failure.js";
 import { proxyFor } from "../../requests/proxy.js";
 import { badSetting, type Connection, setting, whereToSet } from "../../settings.js";
 
@@ -79,7 +79,7 @@ function find(Client: Client, connection: Connection): KubeConfig {
   const fix = `Set ${whereToSet(connection, "kubeconfig")} to a kubeconfig's path or text.`;
   // What was given is not shown: it may be a kubeconfig in some other encoding.
   if (given) throw new Failure("bad-kubeconfig", "The kubeconfig setting names no file that exists.", fix);
-  if (!env.KUBERNETES_SERVICE_HOST) throw new NotConfigured("No kubeconfig was found.", fix);
+  if (!env.KUBERNETES_SERVICE_HOST) throw new Failure("not-configured", "No kubeconfig was found.", fix);
   const inCluster = new Client();
   inCluster.loadFromCluster();
   return inCluster;
@@ -107,7 +107,7 @@ export async function loadKubeconfig(connection: Connection): Promise<Kubeconfig
     const fix = names
       ? `Set ${whereToSet(connection, "context")} to one of ${names}.`
       : `Set ${whereToSet(connection, "kubeconfig")} to one that does.`;
-    throw new NotConfigured("The kubeconfig has no current context that names a cluster.", fix);
+    throw new Failure("not-configured", "The kubeconfig has no current context that names a cluster.", fix);
   }
   const url = URL.parse(cluster.server.includes("://") ? cluster.server : `https://${cluster.server}`);
   if (!url || !/^https?:$/.test(url.protocol)) {

@@ -1,5 +1,5 @@
+import { Failure } from "../../../core/diagnostic.js";
 import { printable, quote } from "../../../core/text.js";
-import { Failure } from "../../failure.js";
 import { header, jsonOf, type Reply, retryAfterSeconds } from "../../requests/reply.js";
 import { groupOf, type Resource } from "../resources.js";
 

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
-import { Failure } from "../../failure.js";
+import { Failure } from "../../../core/diagnostic.js";
 import type { Reply } from "../../requests/reply.js";
 import { Requests } from "../../requests/requests.js";
 import { RunCache } from "../../requests/run-cache.js";

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { Failure } from "../../failure.js";
+import { Failure } from "../../../core/diagnostic.js";
 import { DEPLOYMENTS, groupOf, namespaceFault, type Resource, SCALED_OBJECTS, SERVICES } from "../resources.js";
 import { HTTP_ROUTES } from "../routing/http-route.js";
 import { CONTROLLER, NAME_LABEL } from "../routing/presence.js";

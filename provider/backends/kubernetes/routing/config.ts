@@ -1,7 +1,7 @@
 // Between the port's config, whose targets are ids, and the stored one, whose targets are names.
 import { isDeepStrictEqual } from "node:util";
-import type { RoutingConfig } from "../../config.js";
-import { shortId } from "../../ids.js";
+import type { RoutingConfig } from "../../../model/config.js";
+import { shortId } from "../../../model/ids.js";
 import { DEPLOYMENTS, idOf } from "../resources.js";
 import type { Schedule } from "./stored.js";
 

@@ -1,8 +1,7 @@
 // Works out what to store for a config: which rule it is about, and which Service reaches each target.
-import { type Diagnostic, errorAt, isError, warningAt } from "../../../core/diagnostic.js";
-import { Fault } from "../../../core/fault.js";
+import { type Diagnostic, errorAt, Fault, isError, warningAt } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
-import type { RoutingConfig } from "../../config.js";
+import type { RoutingConfig } from "../../../model/config.js";
 import { timestamp } from "../annotations.js";
 import { serviceFor } from "../service-lookup.js";
 import { onlyWakes } from "./backend-refs.js";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { Fault } from "../../../core/fault.js";
+import { Fault } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
 import type { Endpoint, Live } from "../../backend.js";
 import { DEPLOYMENTS, idOf } from "../resources.js";

@@ -1,7 +1,7 @@
 // What an on-demand config needs from the routes that reach its Deployment.
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { Fault } from "../../../core/fault.js";
+import { Fault } from "../../../core/diagnostic.js";
 import type { Freshness } from "../../backend.js";
 import { readable } from "../annotations.js";
 import { FRESH } from "../api.js";

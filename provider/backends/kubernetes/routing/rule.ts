@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { Fault } from "../../../core/fault.js";
+import { Fault } from "../../../core/diagnostic.js";
 import { plural, quote } from "../../../core/text.js";
 import { servedBy } from "./backend-refs.js";
 import { backendRefsAt, type HttpRoute, isRedirectAt, rulesOf } from "./http-route.js";

@@ -1,10 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Diagnostic, errorAt, isError, warningAt } from "../../../core/diagnostic.js";
+import { type Diagnostic, errorAt, Failure, isError, warningAt } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
+import type { RoutingConfig } from "../../../model/config.js";
+import { shortId } from "../../../model/ids.js";
 import type { Change, Endpoint, Freshness, Live } from "../../backend.js";
-import type { RoutingConfig } from "../../config.js";
-import { Failure } from "../../failure.js";
-import { shortId } from "../../ids.js";
 import { readable } from "../annotations.js";
 import { FRESH } from "../api.js";
 import { type Cluster, type KindBackend, untilNoConflict } from "../cluster.js";

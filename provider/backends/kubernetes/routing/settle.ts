@@ -1,12 +1,11 @@
 // Applies the routing rules to one route. The controller and the provider both move traffic with this, and only this.
 import { isDeepStrictEqual } from "node:util";
 import { parseCron } from "../../../core/cron.js";
+import { Failure, Fault } from "../../../core/diagnostic.js";
 import { isActive } from "../../../core/evaluate.js";
-import { Fault } from "../../../core/fault.js";
-import { nextRoute, winningRoutingWindow } from "../../../core/routing.js";
+import { nextRoute, winningRoutingWindow } from "../../../core/rules.js";
 import { quote } from "../../../core/text.js";
 import { parseZoneName } from "../../../core/zone-name.js";
-import { Failure } from "../../failure.js";
 import { isHealthy } from "../workload.js";
 import { refsTo, servedBy } from "./backend-refs.js";
 import { backendRefsAt, type HttpRoute, withBackendRefs } from "./http-route.js";

@@ -1,5 +1,4 @@
-import { type Diagnostic, warningAt } from "../../../core/diagnostic.js";
-import { Fault } from "../../../core/fault.js";
+import { type Diagnostic, Fault, warningAt } from "../../../core/diagnostic.js";
 import type { Change } from "../../backend.js";
 import type { ScaledObject } from "../objects.js";
 import { kedaTrouble } from "./keda-status.js";

@@ -1,6 +1,5 @@
-import { type Diagnostic, errorAt, isError } from "../../../core/diagnostic.js";
+import { type Diagnostic, errorAt, Failure, isError } from "../../../core/diagnostic.js";
 import type { Change, Deployment, Freshness } from "../../backend.js";
-import { Failure } from "../../failure.js";
 import { FRESH } from "../api.js";
 import type { KubeDeployment, KubeObject, ScaledObject } from "../objects.js";
 import { AUTOSCALERS, SCALED_OBJECTS } from "../resources.js";

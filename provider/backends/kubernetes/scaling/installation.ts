@@ -1,7 +1,6 @@
-import { Fault } from "../../../core/fault.js";
+import { Failure, Fault } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
 import type { Freshness } from "../../backend.js";
-import { Failure } from "../../failure.js";
 import { FRESH } from "../api.js";
 import type { Cluster } from "../cluster.js";
 import { INTERCEPTOR_ROUTES, type Resource, SCALED_OBJECTS, SERVICES } from "../resources.js";

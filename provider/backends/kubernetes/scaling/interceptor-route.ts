@@ -1,4 +1,4 @@
-import { Failure } from "../../failure.js";
+import { Failure } from "../../../core/diagnostic.js";
 import { untilNoConflict } from "../cluster.js";
 import { differences } from "../differences.js";
 import type { InterceptorRoute } from "../objects.js";

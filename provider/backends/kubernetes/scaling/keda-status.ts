@@ -1,4 +1,4 @@
-import { Fault } from "../../../core/fault.js";
+import { Fault } from "../../../core/diagnostic.js";
 import { printable, quote } from "../../../core/text.js";
 import type { ScaledObject } from "../objects.js";
 import { isPausedObject } from "../workload.js";

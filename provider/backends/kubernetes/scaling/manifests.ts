@@ -1,8 +1,8 @@
 import { cronFields } from "../../../core/cron.js";
-import { KEDA_DEFAULT_SECONDS, levelsOf } from "../../../core/keda-rules.js";
 import { LIMITS } from "../../../core/limits.js";
 import type { CronWindow } from "../../../core/window-types.js";
-import type { OnDemandSettings, ScalingCronWindow } from "../../config.js";
+import type { OnDemandSettings, ScalingCronWindow } from "../../../model/config.js";
+import { KEDA_DEFAULT_SECONDS, levelsOf } from "../../../platforms/kubernetes.js";
 import type { InterceptorRoute, ScaledObjectSpec, Trigger } from "../objects.js";
 import type { ServicePort } from "../service-lookup.js";
 import { objectNameFor, scalerAddress, wakeHeader } from "../workload.js";

@@ -1,9 +1,7 @@
-import { type Diagnostic, errorAt } from "../../../core/diagnostic.js";
-import { Fault } from "../../../core/fault.js";
+import { type Diagnostic, errorAt, Failure, Fault } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
+import type { OnDemandSettings } from "../../../model/config.js";
 import type { Change, Freshness, Live } from "../../backend.js";
-import type { OnDemandSettings } from "../../config.js";
-import { Failure } from "../../failure.js";
 import { FRESH } from "../api.js";
 import type { KindBackend } from "../cluster.js";
 import type { InterceptorRoute, KubeDeployment } from "../objects.js";

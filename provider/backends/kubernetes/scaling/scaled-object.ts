@@ -1,6 +1,6 @@
+import { Failure } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
 import type { Change } from "../../backend.js";
-import { Failure } from "../../failure.js";
 import { timestamp, withEntries } from "../annotations.js";
 import { untilNoConflict } from "../cluster.js";
 import { differences } from "../differences.js";

@@ -1,4 +1,4 @@
-import { winningScalingWindow } from "../../../core/scaling.js";
+import { winningScalingWindow } from "../../../core/rules.js";
 import { minuteOf } from "../../../core/time.js";
 import { isOpen } from "../../../core/window.js";
 import type { Live } from "../../backend.js";

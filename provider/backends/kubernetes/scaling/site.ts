@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { Failure } from "../../../core/diagnostic.js";
 import { formatDuration } from "../../../core/duration.js";
-import { Failure } from "../../failure.js";
 import type { Cluster } from "../cluster.js";
 
 /** One Deployment in one cluster. It need not exist. */

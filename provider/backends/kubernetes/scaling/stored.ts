@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { parseCron } from "../../../core/cron.js";
-import { Fault } from "../../../core/fault.js";
+import { Fault } from "../../../core/diagnostic.js";
 import { parseZoneName } from "../../../core/zone-name.js";
-import type { OnDemandSettings, ScalingConfig } from "../../config.js";
+import type { OnDemandSettings, ScalingConfig } from "../../../model/config.js";
 import { formatAnnotation, PREFIX, readAnnotation } from "../annotations.js";
 import type { ScaledObject } from "../objects.js";
 import { SCALED_OBJECTS } from "../resources.js";

@@ -1,6 +1,6 @@
 // The provider's side of a route's schedule. No controller runs in these namespaces.
 import { describe, expect, test } from "vitest";
-import type { RoutingConfig } from "../../../../provider/backends/config.js";
+import type { RoutingConfig } from "../../../../provider/model/config.js";
 import {
   admin,
   bareApiServer,

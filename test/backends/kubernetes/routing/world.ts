@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CoreV1Event } from "@kubernetes/client-node";
 import type { TestContext } from "vitest";
-import type { RoutingConfig } from "../../../../provider/backends/config.js";
+import type { RoutingConfig } from "../../../../provider/model/config.js";
 import {
   admin,
   createRoute,

@@ -1,0 +1,62 @@
+export type Platform = "h2o" | "kubernetes";
+
+interface Counted {
+  readonly desiredReplicas: number;
+}
+
+/** Of the open windows, the one that sets the count: the highest, whatever their order. */
+export function winningScalingWindow<W extends Counted>(open: readonly W[]): W | undefined {
+  return open.reduce<W | undefined>(
+    (best, window) => (best === undefined || window.desiredReplicas > best.desiredReplicas ? window : best),
+    undefined,
+  );
+}
+
+/** The configured count is a fallback, not a floor. */
+export function scheduledReplicas(winner: Counted | undefined, configured: number): number {
+  return winner?.desiredReplicas ?? configured;
+}
+
+/** Under on-demand a window is a floor: it keeps replicas warm, and never lowers the count that a request wakes. */
+export function onDemandReplicas(
+  winner: Counted | undefined,
+  configured: number,
+  platform: Platform,
+): { idle: number; awake: number } {
+  const floor = winner?.desiredReplicas ?? 0;
+  const awake = Math.max(floor, configured);
+  // KEDA has one minimum for everything above zero, so there any floor keeps the whole count warm.
+  return { idle: platform === "kubernetes" && floor > 0 ? awake : floor, awake };
+}
+
+/** Of the open windows, in the order listed, the one that names the target. */
+export function winningRoutingWindow<W>(open: readonly W[]): W | undefined {
+  return open[0];
+}
+
+export interface RoutingSituation {
+  /** The winning window's target. Absent when none is open or the schedule is disabled. */
+  readonly windowTarget: string | undefined;
+  readonly defaultTarget: string | undefined;
+  /** Where traffic goes now. */
+  readonly current: string | undefined;
+  exists(target: string): boolean;
+  /** Paused and deleted targets are not healthy. */
+  isHealthy(target: string): boolean;
+}
+
+export interface Route {
+  /** Absent when the endpoint is detached and serves nothing. */
+  readonly target: string | undefined;
+  /** The window's target, while the move onto it waits for it to be healthy. */
+  readonly waitingFor?: string;
+}
+
+/** Where traffic goes next. Health is checked only at the move onto a window's target, never on the way back. */
+export function nextRoute({ windowTarget, defaultTarget, current, exists, isHealthy }: RoutingSituation): Route {
+  if (windowTarget === undefined) {
+    return { target: defaultTarget !== undefined && exists(defaultTarget) ? defaultTarget : undefined };
+  }
+  if (windowTarget === current || isHealthy(windowTarget)) return { target: windowTarget };
+  return { target: current, waitingFor: windowTarget };
+}

@@ -1,0 +1,128 @@
+import type { Connection, SettingName } from "../../backends/settings.js";
+import type { Kind } from "../../model/config.js";
+import { Lifecycle } from "../../resources/lifecycle.js";
+import { UNKNOWN } from "../../resources/unknown.js";
+import { validate, validatePlace } from "../../resources/validate.js";
+import { toInputs, toValues, type Values } from "./attributes.js";
+import { explainTooEarly, readConfig, readPresets } from "./data-sources.js";
+import { diagnosticsOf, wireDiagnostic, wirePath } from "./diagnostics.js";
+import { KINDS, kindOf, PRESETS_TYPE, TYPE_NAMES } from "./names.js";
+import type { Handlers, Packed, Reply, Request } from "./protocol/messages.js";
+import { pack, unpack } from "./protocol/packing.js";
+import { wireSchema } from "./protocol/schema.js";
+import { type Outcome, Resources } from "./resources.js";
+import { DATA_SOURCES, PRESETS, PROVIDER, RESOURCES, type Schema } from "./schemas.js";
+import { heldIn } from "./stored.js";
+
+/** Terraform sends only the types of our schema, and a null only where a resource may not exist. */
+const kindIn = ({ type }: Request): Kind => kindOf(type) as Kind;
+const valuesIn = (packed: Packed): Values => unpack(packed) as Values;
+
+function connectionFrom(config: Values, env: NodeJS.ProcessEnv): Connection {
+  const settings = Object.entries(toInputs(PROVIDER.inputs, config));
+  return {
+    frontEnd: "terraform",
+    given: Object.fromEntries(settings.filter(([, value]) => value !== UNKNOWN)),
+    pending: settings.filter(([, value]) => value === UNKNOWN).map(([name]) => name as SettingName),
+    env,
+  };
+}
+
+function replyOf({ state, diagnostics = [], replacedBy = [], note = "" }: Outcome): Reply {
+  return {
+    state: pack(state),
+    diagnostics: diagnostics.map(wireDiagnostic),
+    replacedBy: replacedBy.map((key) => wirePath([key])),
+    note: Buffer.from(note),
+  };
+}
+
+/** A call that fails leaves the resource as it was. */
+function explaining(handlers: Handlers): Handlers {
+  const wrapped = Object.entries(handlers).map(([name, handler]) => [
+    name,
+    (request: Request) =>
+      handler(request).catch((error) => ({ state: request.prior, diagnostics: diagnosticsOf(error) })),
+  ]);
+  return Object.fromEntries(wrapped);
+}
+
+function wireSchemas(schemas: Readonly<Record<Kind, Schema>>): object {
+  return Object.fromEntries(KINDS.map((kind) => [TYPE_NAMES[kind], wireSchema(schemas[kind])]));
+}
+
+/** Terraform starts a process for each phase and each provider block, and configures it before it asks about a server. */
+export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
+  let connection: Connection;
+  let lifecycle: Lifecycle;
+  let resources: Resources;
+
+  return explaining({
+    GetProviderSchema: async () => ({
+      provider: wireSchema(PROVIDER),
+      resources: wireSchemas(RESOURCES),
+      dataSources: { ...wireSchemas(DATA_SOURCES), [PRESETS_TYPE]: wireSchema(PRESETS) },
+      capabilities: { plansDestroy: true, mayCacheSchema: true },
+    }),
+
+    // A setting is checked by the backend that needs it.
+    ValidateProviderConfig: async () => ({}),
+
+    async ConfigureProvider({ config }) {
+      connection = connectionFrom(valuesIn(config), env);
+      lifecycle = new Lifecycle(connection);
+      resources = new Resources(lifecycle, connection);
+      return {};
+    },
+
+    async ValidateResourceConfig(request) {
+      const kind = kindIn(request);
+      const { diagnostics } = validate(kind, toInputs(RESOURCES[kind].inputs, valuesIn(request.config)));
+      return { diagnostics: diagnostics.map(wireDiagnostic) };
+    },
+
+    async UpgradeResourceState(request) {
+      const { inputs, computed } = RESOURCES[kindIn(request)];
+      const attributes = [...inputs, ...computed];
+      const stored = JSON.parse(request.stored.json.toString());
+      // Refuses a state that is damaged, or newer than this release.
+      heldIn(stored);
+      // There and back, which adds the attributes that an earlier release did not have.
+      return { state: pack(toValues(attributes, toInputs(attributes, stored))) };
+    },
+
+    ReadResource: async (request) => replyOf(await resources.read(kindIn(request), valuesIn(request.prior))),
+
+    async PlanResourceChange(request) {
+      const [kind, config] = [kindIn(request), unpack(request.config)];
+      if (config === null) return replyOf(await resources.planDelete(kind, valuesIn(request.prior)));
+      return replyOf(await resources.plan(kind, unpack(request.prior), config, request.note?.toString()));
+    },
+
+    async ApplyResourceChange(request) {
+      const [kind, planned, note] = [kindIn(request), unpack(request.planned), request.note?.toString()];
+      if (planned === null) return replyOf(await resources.delete(kind, valuesIn(request.prior), note));
+      return replyOf(await resources.write(kind, unpack(request.prior), planned, valuesIn(request.config), note));
+    },
+
+    ImportResourceState: async (request) => ({
+      imported: [{ type: request.type, state: pack(await resources.import(kindIn(request), request.id)) }],
+    }),
+
+    async ValidateDataResourceConfig({ type, config }) {
+      const kind = kindOf(type);
+      if (kind === undefined) return {};
+      const { diagnostics } = validatePlace(kind, toInputs(DATA_SOURCES[kind].inputs, valuesIn(config)));
+      return { diagnostics: diagnostics.map(wireDiagnostic) };
+    },
+
+    async ReadDataSource({ type, config }) {
+      const kind = kindOf(type);
+      const values = kind ? readConfig(lifecycle, kind, valuesIn(config)) : readPresets(lifecycle);
+      return { state: pack(await values.catch((error) => explainTooEarly(error, connection))) };
+    },
+
+    // A write in flight is left to finish, so that its result reaches the state.
+    StopProvider: async () => ({}),
+  });
+}

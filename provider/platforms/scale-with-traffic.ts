@@ -1,0 +1,155 @@
+import { allowZone, refuse, requireObject, requireRoutes, requireText } from "../core/arguments.js";
+import { compilesEverywhere, nearbyWindows } from "../core/compile.js";
+import { isWeekly } from "../core/cron.js";
+import { errorAt, Fault, formatDiagnostic } from "../core/diagnostic.js";
+import { parseDuration } from "../core/duration.js";
+import { checkWhole, LIMITS } from "../core/limits.js";
+import { clip, subtract, union } from "../core/spans.js";
+import { quote } from "../core/text.js";
+import { DAY, horizonFrom, minuteOf, modulo, type Span, WEEK } from "../core/time.js";
+import { aroundTheWeek, formatWeekly, groupByTimes, mergeWeek, neverCloses, weeklyOpenSpans } from "../core/weekly.js";
+import { edgesOf, openSpans, weekOf } from "../core/window.js";
+import { isCronTiming, type RoutingWindow, type ScalingWindow, type WeeklyTiming } from "../core/window-types.js";
+import { type Zone, zoneOf } from "../core/zone.js";
+import { zoneMeaning } from "../core/zone-name.js";
+
+export interface ScaleWithTrafficOptions {
+  /** Spelt as the routing windows spell it. */
+  readonly deployment: string;
+  /** The count to hold while it has the traffic. */
+  readonly replicas: number;
+  /** How long it takes to become healthy, such as `15m`. */
+  readonly warmUp: string;
+  /** How long to keep it after the traffic has left. Default: `2m`, since a boundary may land a minute late. */
+  readonly drain?: string;
+  /** The endpoint's default target. Needed only when that is this deployment. */
+  readonly defaultTarget?: string;
+  /** The endpoint schedule's zone, for the windows that name none. */
+  readonly timezone?: string;
+}
+
+/** In minutes. */
+interface Margins {
+  readonly before: number;
+  readonly after: number;
+}
+
+const WHOLE_WEEK: Span = { from: 0, to: WEEK };
+const ALWAYS: WeeklyTiming = { days: "daily", opensAt: "00:00", closesAt: "24:00" };
+const FIRST_SUNDAY = 3 * DAY;
+
+/** Nothing for crons that name dates or months, since their weeks are not alike. */
+function usualWeek(window: RoutingWindow): readonly Span[] | undefined {
+  if (!isCronTiming(window)) return weekOf(window);
+  const { start, end } = edgesOf(window);
+  if (!isWeekly(start) || !isWeekly(end)) return undefined;
+  const spans = openSpans({ ...window, timezone: "UTC" }, { from: FIRST_SUNDAY, to: FIRST_SUNDAY + WEEK });
+  return spans.map(({ from, to }) => ({ from: from - FIRST_SUNDAY, to: to - FIRST_SUNDAY }));
+}
+
+const zoneKey = ({ timezone }: RoutingWindow): string | undefined => timezone && zoneMeaning(timezone);
+
+/** When the windows of one zone send traffic to the deployment. An earlier window that is open wins over a later one. */
+function trafficOf(inOneZone: readonly RoutingWindow[], deployment: string): Span[] {
+  let [traffic, elsewhere]: [Span[], Span[]] = [[], []];
+  for (const window of inOneZone) {
+    const week = usualWeek(window);
+    const open = clip(aroundTheWeek(week ?? []), WHOLE_WEEK);
+    if (window.targetDeployment !== deployment) elsewhere = union([...elsewhere, ...open]);
+    else if (week) traffic = union([...traffic, ...subtract(open, elsewhere)]);
+    else {
+      throw new Error(
+        `The window ${quote(window.name)} names a day of the month or a month, and scaleWithTraffic gives weekly windows. Write its scaling window by hand.`,
+      );
+    }
+  }
+  return traffic;
+}
+
+function padded(spans: readonly Span[], { before, after }: Margins): Span[] {
+  return spans.map(({ from, to }) => ({ from: from - before, to: to + after }));
+}
+
+/** The least widening that every backend accepts, and that keeps the margins on the nights when the clocks change. */
+function widened(span: Span, traffic: readonly Span[], margins: Margins, zone: Zone): Span {
+  const range = horizonFrom(minuteOf(new Date()));
+  const served = mergeWeek(clip(aroundTheWeek(traffic), span));
+  const needed = clip(union(padded(weeklyOpenSpans(served, zone, range), margins)), range);
+  const works = (week: Span[]): boolean =>
+    subtract(needed, weeklyOpenSpans(week, zone, range)).length === 0 && compilesEverywhere(week, zone, range);
+  const wider = nearbyWindows({ days: [0], opens: span.from, length: span.to - span.from })
+    .map(({ opens, length }) => ({ from: opens, to: opens + length }))
+    .filter(({ from, to }) => from <= span.from && to >= span.to);
+  return wider.find((each) => works(mergeWeek([each]))) ?? span;
+}
+
+function servingTimes(traffic: readonly Span[], margins: Margins, timezone: string | undefined): WeeklyTiming[] {
+  const week = mergeWeek(padded(traffic, margins));
+  const spans = neverCloses(week) ? week : week.map((span) => widened(span, traffic, margins, zoneOf(timezone)));
+  if (neverCloses(spans)) return [{ ...ALWAYS, timezone: "UTC" }];
+  return groupByTimes(spans.map(({ from, to }) => ({ from: modulo(from, WEEK), to: modulo(from, WEEK) + to - from })))
+    .flatMap((weekly) => (weekly.length > DAY ? weekly.days.map((day) => ({ ...weekly, days: [day] })) : [weekly]))
+    .map((weekly) => ({ ...formatWeekly(weekly), ...(timezone && { timezone }) }));
+}
+
+function minutesOf(option: string, duration: string): number {
+  const seconds = parseDuration(String(duration));
+  if (seconds instanceof Fault) throw new Error(formatDiagnostic(errorAt([option], duration, seconds)));
+  return Math.min(Math.ceil(seconds / 60), WEEK);
+}
+
+/**
+ * The scaling windows that hold a deployment at `replicas` from `warmUp` before an endpoint's traffic reaches it until
+ * `drain` after, and at zero for the rest of the week. Throws on bad input.
+ *
+ * ```ts
+ * const windows = [{ name: "day", days: "mon-fri", opensAt: "09:00", closesAt: "17:00", timezone: "Europe/Berlin", targetDeployment: "gpu" }];
+ * scaleWithTraffic(windows, { deployment: "gpu", replicas: 2, warmUp: "15m" });
+ * ```
+ *
+ * Where it cannot be exact, it keeps the deployment running for longer: an edge is moved outwards when a clock change
+ * or midnight is in its way, and an earlier window takes traffic away only if it is weekly and in the same zone.
+ */
+export function scaleWithTraffic(
+  routingWindows: readonly RoutingWindow[],
+  options: ScaleWithTrafficOptions,
+): ScalingWindow[] {
+  requireRoutes(routingWindows);
+  requireObject(["options"], options, '{ deployment: "scorer-gpu", replicas: 2, warmUp: "15m" }');
+  const { deployment, replicas, warmUp, drain = "2m", defaultTarget, timezone } = options;
+  requireText(["deployment"], deployment, "scorer-gpu");
+  allowZone([], options);
+  refuse(["replicas"], replicas, checkWhole(replicas, "bad-count", 1, LIMITS.replicas));
+  const margins = { before: minutesOf("warmUp", warmUp), after: minutesOf("drain", drain) };
+  const windows = routingWindows.map((window) => ({ ...window, timezone: window.timezone ?? timezone }));
+  if (defaultTarget === deployment) {
+    const zone = windows.find((window) => window.targetDeployment !== deployment)?.timezone;
+    windows.push({ name: "default", ...ALWAYS, timezone: zone, targetDeployment: deployment });
+  }
+
+  const own = windows.filter((window) => window.targetDeployment === deployment);
+  const serving = [...new Map(own.map((window) => [zoneKey(window), window.timezone]))].flatMap(([key, zone]) => {
+    const inZone = windows.filter((window) => zoneKey(window) === key);
+    return servingTimes(trafficOf(inZone, deployment), margins, zone);
+  });
+  if (serving.length === 0) {
+    const targets = [...new Set(windows.map((window) => quote(window.targetDeployment)))].join(", ") || "nothing";
+    throw new Error(
+      `deployment = ${quote(deployment)}: No traffic ever reaches it, so it would stay at zero. The windows route to ${targets}, and the first that is open wins. If it is the endpoint's default, give defaultTarget.`,
+    );
+  }
+  if (serving.length >= LIMITS.windows) {
+    throw new Error(
+      `The traffic moves so often that it takes ${serving.length + 1} windows to follow it, and a schedule holds ${LIMITS.windows}. Give a longer warmUp or drain.`,
+    );
+  }
+  return [
+    ...serving.map((times, index) => ({
+      name: index === 0 ? "serving" : `serving-${index + 1}`,
+      ...times,
+      desiredReplicas: replicas,
+    })),
+    // The highest open window wins, so one that never closes covers the rest of the week in every zone at once.
+    { name: "off", ...ALWAYS, timezone: "UTC", desiredReplicas: 0 },
+  ];
+}

@@ -1,0 +1,28 @@
+import { printable } from "../../core/text.js";
+import type { Imported, ImportedResource } from "../../live/import/imported.js";
+
+const literal = (value: unknown): string => printable(JSON.stringify(value));
+
+function onOneLine(value: unknown): string {
+  if (typeof value !== "object" || value === null) return literal(value);
+  const key = (name: string): string => (/^[a-z][a-z\d]*$/i.test(name) ? name : literal(name));
+  const fields = Object.entries(value).filter(([, item]) => item !== undefined);
+  return `{ ${fields.map(([name, item]) => `${key(name)}: ${onOneLine(item)}`).join(", ")} }`;
+}
+
+function statement({ kind, name, inputs, problems }: ImportedResource): string {
+  const fields = Object.entries(inputs).flatMap(([key, value]) =>
+    Array.isArray(value)
+      ? [`${key}: [`, ...value.map((item) => `  ${onOneLine(item)},`), "],"]
+      : [`${key}: ${onOneLine(value)},`],
+  );
+  const lines = [`new mlsched.${kind}(${literal(name)}, {`, ...fields.map((line) => `  ${line}`), "});"];
+  if (problems.length === 0) return lines.join("\n");
+  const comment = ["Left out, because it cannot be adopted as it is.", ...problems.map(printable), ...lines];
+  return comment.map((line) => `// ${line}`).join("\n");
+}
+
+export function typescriptProgram({ scope, resources }: Imported): string {
+  const body = resources.length > 0 ? resources.map(statement) : [`// ${literal(scope.name)} has no schedules.`];
+  return `${['import * as mlsched from "mlsched";', ...body].join("\n\n")}\n`;
+}
