@@ -105,7 +105,7 @@ export interface Backend {
   /** Nothing when the parent is gone. The config is always read anew; the parent may come from this run's list. */
   read<K extends Kind>(kind: K, parentId: string, options?: Freshness): Promise<Live<K> | undefined>;
   /** What only this backend can tell about a change, writing nothing. Paths are those of the resource's inputs. */
-  vet<K extends Kind>(kind: K, change: Change<K>): Promise<readonly Diagnostic[]>;
+  validate<K extends Kind>(kind: K, change: Change<K>): Promise<readonly Diagnostic[]>;
   /** Can be repeated safely. Gives what the server holds afterwards. */
   write<K extends Kind>(kind: K, change: Change<K>): Promise<Live<K>>;
   /** Succeeds when the config or its parent is already gone. Throws `paused` on a paused deployment. */

@@ -48,5 +48,5 @@ export async function propose(kind: Kind, backend: Backend, live: Live<Kind>, as
     return { change: { ...stated, desired: live.config }, timing, server: [takenOver(kind, live.parent)] };
   }
   if (!needsWrite(change)) return { change, timing, server: [] };
-  return { change, timing, server: pause.length > 0 ? pause : await backend.vet(kind, change) };
+  return { change, timing, server: pause.length > 0 ? pause : await backend.validate(kind, change) };
 }

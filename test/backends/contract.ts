@@ -107,7 +107,9 @@ export function backendContract(newWorld: () => Promise<World>) {
       const { world, id, name, first } = await given(kind);
       const current = (await world.backend().read(kind, id))!;
       expect(current).toMatchObject({ parent: { id, name }, exists: false, config: { enabled: false } });
-      const advice = await world.backend().vet(kind, { current, desired: first, fields: Object.keys(first) as [] });
+      const advice = await world
+        .backend()
+        .validate(kind, { current, desired: first, fields: Object.keys(first) as [] });
       expect(advice.filter(({ severity }) => severity === "error")).toEqual([]);
       expect(await world.backend().read(kind, id)).toMatchObject({ exists: false });
     });

@@ -25,7 +25,7 @@ export function h2oBackend(connection: Connection): Backend {
     endpoints: (scopeId, options) => directory.endpoints.list(scopeId, options),
     presets: () => presets.get(),
     read: (kind, parentId, options) => store.read(kind, parentId, options),
-    vet: (kind, change) => advice.on(kind, change),
+    validate: (kind, change) => advice.on(kind, change),
     write: (kind, change) => store.write(kind, change),
     remove: (kind, current) => store.remove(kind, current),
   };

@@ -23,7 +23,7 @@ export interface Cluster extends Api {
 /** The verbs of `Backend`, for one kind. */
 export interface KindBackend<K extends Kind> {
   read(parentId: string, options?: Freshness): Promise<Live<K> | undefined>;
-  vet(change: Change<K>): Promise<readonly Diagnostic[]>;
+  validate(change: Change<K>): Promise<readonly Diagnostic[]>;
   write(change: Change<K>): Promise<Live<K>>;
   remove(current: Live<K>): Promise<void>;
 }

@@ -62,7 +62,7 @@ export function kubernetesBackend(connection: Connection): Backend {
     presets: async () => [],
 
     read: (kind, parentId, options) => kinds[kind].read(parentId, options),
-    vet: (kind, change) => kinds[kind].vet(change),
+    validate: (kind, change) => kinds[kind].validate(change),
     write: (kind, change) => kinds[kind].write(change),
     remove: (kind, current) => kinds[kind].remove(current),
     async removeLeftovers(kind, parentId) {

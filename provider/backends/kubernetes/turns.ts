@@ -27,7 +27,7 @@ export class Turns {
   #inTurn<K extends Kind>(kind: K, backend: KindBackend<K>, concerns: (live: Live<K>) => string[]): KindBackend<K> {
     return {
       read: (parentId, options) => backend.read(parentId, options),
-      vet: (change) => backend.vet(change),
+      validate: (change) => backend.validate(change),
       write: (change) => {
         const deployments = [change.current, { ...change.current, config: change.desired }].flatMap(concerns);
         return this.#take(kind, deployments, () => backend.write(change));

@@ -129,7 +129,7 @@ describe("advice", () => {
   async function codes(sandbox, kind, id, desired) {
     const backend = backendOn(sandbox);
     const current = (await backend.read(kind, id))!;
-    const advice = await backend.vet(kind, { current, desired, fields: Object.keys(desired) });
+    const advice = await backend.validate(kind, { current, desired, fields: Object.keys(desired) });
     return advice.map(({ severity, code }) => `${severity} ${code}`);
   }
 

@@ -25,7 +25,7 @@ const KINDS = Object.keys(configs) as Kind[];
 async function expectRefusal(run: () => Backend, kind: Kind, id: string, code: string, message: RegExp, more = {}) {
   const current = (await run().read(kind, id))!;
   const change = { current, desired: { ...configs[kind], ...more }, fields: [] };
-  const [advice] = await run().vet(kind, change);
+  const [advice] = await run().validate(kind, change);
   expect(advice).toMatchObject({ severity: "error", code });
   expect(`${advice!.problem} ${advice!.fix}`).toMatch(message);
   await expect(run().write(kind, change)).rejects.toThrow(message);
@@ -147,7 +147,7 @@ describe.concurrent("what Kubernetes cannot take", () => {
     const reader = await as(...reading);
     for (const kind of KINDS) {
       const current = (await reader.read(kind, id))!;
-      expect(await reader.vet(kind, { current, desired: configs[kind], fields: [] })).toEqual([]);
+      expect(await reader.validate(kind, { current, desired: configs[kind], fields: [] })).toEqual([]);
       await expect(write(reader, kind)).rejects.toThrow(denied("create", "scaledobjects.keda.sh"));
     }
 
@@ -174,7 +174,7 @@ describe.concurrent("what Kubernetes cannot take", () => {
     const refused = async (kind: Kind, code: string, message: RegExp) => {
       await eventually(async () => {
         const current = (await run().read(kind, id))!;
-        const [advice] = await run().vet(kind, { current, desired: configs[kind], fields: [] });
+        const [advice] = await run().validate(kind, { current, desired: configs[kind], fields: [] });
         expect(advice?.problem).toMatch(message);
       });
       await expectRefusal(run, kind, id, code, message);

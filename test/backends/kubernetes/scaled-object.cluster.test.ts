@@ -207,7 +207,7 @@ describe.concurrent("the ScaledObject", () => {
     await apply(run(), "OnDemandConfig", id, { ...onDemand, replicas: 3 });
     const current = (await run().read("DeploymentSchedule", id))!;
     const desired = schedule(2, closedWindow(4));
-    expect(await run().vet("DeploymentSchedule", { current, desired, fields: [] })).toContainEqual(
+    expect(await run().validate("DeploymentSchedule", { current, desired, fields: [] })).toContainEqual(
       expect.objectContaining({ severity: "warning", code: "replicas-disagree", path: ["replicas"] }),
     );
     await apply(run(), "DeploymentSchedule", id, desired);

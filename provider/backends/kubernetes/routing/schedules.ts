@@ -60,7 +60,7 @@ export class EndpointSchedules implements KindBackend<Kind> {
     return live.handEdits?.length && !options?.fresh ? look(FRESH) : live;
   }
 
-  async vet({ current, desired }: Change<Kind>): Promise<readonly Diagnostic[]> {
+  async validate({ current, desired }: Change<Kind>): Promise<readonly Diagnostic[]> {
     const { id, name } = current.parent;
     const look = async (options?: Freshness) => {
       const listed = options ? [] : await this.cluster.list(HTTP_ROUTES, namespaceOf(id));

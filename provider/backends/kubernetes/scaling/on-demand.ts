@@ -84,7 +84,7 @@ export class OnDemandConfigs implements KindBackend<typeof KIND> {
     return live.handEdits?.length ? this.#liveOf(site, snapshot, route, FRESH) : live;
   }
 
-  vet(change: Change<typeof KIND>): Promise<readonly Diagnostic[]> {
+  validate(change: Change<typeof KIND>): Promise<readonly Diagnostic[]> {
     const site = this.siteOf(change.current.parent.id);
     return vetted(site, KIND, change, async (options) => {
       const [deployment, routes] = await Promise.all([

@@ -48,7 +48,7 @@ export function deploymentSchedules(siteOf: (deploymentId: string) => Site): Kin
       return snapshot && liveOf(site, snapshot);
     },
 
-    vet(change) {
+    validate(change) {
       const site = siteOf(change.current.parent.id);
       return vetted(site, KIND, change, (options) => kedaObstacles(site, change, options));
     },

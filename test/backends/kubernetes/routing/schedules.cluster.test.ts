@@ -16,7 +16,7 @@ import { KIND, newRun, newWorld, pathRule, type World } from "./world.js";
 const OPEN: [string, number, number][] = [["gpu", -1, 3]];
 
 async function advice({ read }: World, desired: RoutingConfig) {
-  const found = await newRun().vet(KIND, { current: await read(), desired, fields: [] });
+  const found = await newRun().validate(KIND, { current: await read(), desired, fields: [] });
   return found.map(({ severity, code, problem, fix }) => `${severity} ${code}: ${problem} ${fix}`);
 }
 
@@ -191,7 +191,7 @@ describe.concurrent("what a route cannot take", () => {
       (await serviceAccount(namespace, [{ apiGroups, resources, verbs: ["get", "list"] }])).kubeconfig,
     );
     const change = { current: (await backend.read(KIND, id))!, desired: config(OPEN), fields: [] };
-    expect(await backend.vet(KIND, change)).toMatchObject([{ code: "no-controller" }]);
+    expect(await backend.validate(KIND, change)).toMatchObject([{ code: "no-controller" }]);
     await expect(backend.write(KIND, change)).rejects.toThrow('"update" on httproutes.gateway.networking.k8s.io');
     expect(await route.marks()).toEqual([]);
   });
