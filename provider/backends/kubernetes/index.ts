@@ -18,6 +18,8 @@ import { deploymentSchedules } from "./scaling/schedule.js";
 import type { Site } from "./scaling/site.js";
 import { Turns } from "./turns.js";
 
+export { contextOfServer } from "./client/kubeconfig.js";
+
 /** The cluster that the connection's kubeconfig names. */
 export function kubernetesBackend(connection: Connection): Backend {
   const kedaNamespace = setting(connection, "kedaNamespace");

@@ -1,9 +1,10 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { stringify } from "yaml";
 
+import { contextOfServer } from "../../../provider/backends/kubernetes/index.js";
 import { backendWith } from "./connect.js";
 
 // Asking for the server reads the kubeconfig, and sends no request.
@@ -73,4 +74,26 @@ test.each([
   expect(error.message).toMatch(message);
   expect(error.message).not.toContain(TOKEN);
   expect(error.message).not.toContain(btoa(text).slice(0, 40));
+});
+
+test("a context is found by its server URL, without running a credential plugin", async () => {
+  const ran = join(home, "plugin-ran");
+  const kubeconfig = stringify({
+    clusters: [
+      { name: "a", cluster: { server: "https://A.invalid:443/" } },
+      { name: "b", cluster: { server: "b.invalid:6443" } },
+    ],
+    users: [{ name: "user", user: { exec: { command: "touch", args: [ran] } } }],
+    contexts: ["a1", "a2", "b1", "b2", "b3"].map((name) => ({ name, context: { cluster: name[0], user: "user" } })),
+    "current-context": "b2",
+  });
+  const find = (server: string, given: object = { kubeconfig }) =>
+    contextOfServer({ frontEnd: "cli", given, env: { HOME: import.meta.dirname } }, server);
+
+  expect(await find("https://a.invalid")).toBe("a1");
+  expect(await find("https://b.invalid:6443")).toBe("b2");
+  expect(await find("https://b.invalid:6443", { kubeconfig, context: "b3" })).toBe("b3");
+  expect(await find("https://b.invalid")).toBeUndefined();
+  expect(await find("https://a.invalid", {})).toBeUndefined();
+  expect(existsSync(ran)).toBe(false);
 });

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import type { KubeConfig } from "@kubernetes/client-node";
 import { parse } from "yaml";
-import { Failure } from "../../../core/diagnostic.js";
+import { Failure, hasCode } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
 import { proxyFor } from "../../requests/proxy.js";
 import { badSetting, type Connection, setting, whereToSet } from "../../settings.js";
@@ -85,6 +85,32 @@ function find(Client: Client, connection: Connection): KubeConfig {
   return inCluster;
 }
 
+/** A cluster's `server` in the form that state records. Undefined when it is not an HTTP or HTTPS URL. */
+function serverUrl(server: string): string | undefined {
+  const url = URL.parse(server.includes("://") ? server : `https://${server}`);
+  return url && /^https?:$/.test(url.protocol) ? url.origin + url.pathname.replace(/\/+$/, "") : undefined;
+}
+
+/**
+ * A context of the user's kubeconfig whose cluster has this server URL. Prefers the current context, and then the first.
+ * Sends no request and runs no credential plugin.
+ */
+export async function contextOfServer(connection: Connection, server: string): Promise<string | undefined> {
+  let config: KubeConfig;
+  try {
+    config = find((await import("@kubernetes/client-node")).KubeConfig, connection);
+  } catch (error) {
+    if (hasCode(error, "not-configured")) return undefined;
+    throw error;
+  }
+  const names = [setting(connection, "context") ?? config.currentContext, ...config.contexts.map(({ name }) => name)];
+  return names.find((name) => {
+    const context = config.getContextObject(name);
+    const cluster = context && config.getCluster(context.cluster);
+    return cluster && serverUrl(cluster.server) === server;
+  });
+}
+
 export interface Kubeconfig {
   /** Holds only the chosen cluster and user. */
   readonly config: KubeConfig;
@@ -109,12 +135,12 @@ export async function loadKubeconfig(connection: Connection): Promise<Kubeconfig
       : `Set ${whereToSet(connection, "kubeconfig")} to one that does.`;
     throw new Failure("not-configured", "The kubeconfig has no current context that names a cluster.", fix);
   }
-  const url = URL.parse(cluster.server.includes("://") ? cluster.server : `https://${cluster.server}`);
-  if (!url || !/^https?:$/.test(url.protocol)) {
+  const server = serverUrl(cluster.server);
+  if (!server) {
     const problem = `The server of context ${quote(context)} is not a web address.`;
     throw new Failure("bad-kubeconfig", problem, 'Write one such as "https://cluster.example.com:6443".');
   }
-  const server = url.origin + url.pathname.replace(/\/+$/, "");
+  const url = new URL(server);
 
   // Like kubectl, and unlike the client, it heeds the proxy variables, and speaks plain HTTP but with no credential.
   const isPlain = url.protocol === "http:";
