@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { Invocation } from "./invocation.js";
 
 interface Flags {
   readonly namespace: string;
@@ -11,26 +12,31 @@ const example = `
 Example:
   mlsched controller manifest --namespace fraud | kubectl apply -f -`;
 
-export function register(program: Command): void {
+export function register(program: Command, cli: Invocation): void {
   const manifest = program
     .command("controller")
     .summary("install the controller that EndpointSchedules need on Kubernetes")
-    .description("The controller that moves a namespace's HTTPRoutes when a window opens or closes.")
+    .description("The controller switches the HTTPRoutes of a namespace when a window opens or closes.")
     .command("manifest")
-    .summary("print its Kubernetes objects")
-    .description("Print the objects that run the controller in one namespace. No cluster is contacted.");
+    .summary("print the controller's Kubernetes objects")
+    .description(
+      "Print the objects that run the controller in one namespace. This command does not contact a cluster.",
+    );
   manifest
-    .requiredOption("-n, --namespace <name>", "the namespace of the routes")
-    .option("--image <image>", "an image with Node.js 20.19 or later on its PATH (default: the stock one)")
-    .option("--image-pull-secret <name...>", "Secrets with which to pull it")
+    .requiredOption("-n, --namespace <name>", "the namespace of the HTTPRoutes")
+    .option("--image <image>", "an image with Node.js 20.19 or later on its PATH (default: the official Node.js image)")
+    .option("--image-pull-secret <name...>", "the Secrets needed to pull the image")
     .addOption(
-      manifest.createOption("--format <format>", "how to print them").choices(["yaml", "json"]).default("yaml"),
+      manifest.createOption("--format <format>", "the output format").choices(["yaml", "json"]).default("yaml"),
     )
     .addHelpText("after", example)
-    .action(run);
+    .action((flags: Flags) => run(cli, flags));
 }
 
-async function run({ namespace, image, imagePullSecret: imagePullSecrets, format }: Flags): Promise<void> {
+async function run(
+  cli: Invocation,
+  { namespace, image, imagePullSecret: imagePullSecrets, format }: Flags,
+): Promise<void> {
   const { controllerManifest } = await import("../backends/kubernetes/controller/manifest.js");
   const { controllerScript } = await import("../backends/kubernetes/controller/script.js");
   const { stringify } = await import("yaml");
@@ -38,5 +44,5 @@ async function run({ namespace, image, imagePullSecret: imagePullSecrets, format
   // Kubernetes reads YAML 1.1, in which a namespace named "no" would be false.
   const asYaml = (item: object) => stringify(item, { version: "1.1", aliasDuplicateObjects: false, lineWidth: 0 });
   const list = { apiVersion: "v1", kind: "List", items };
-  process.stdout.write(format === "json" ? `${JSON.stringify(list, null, 2)}\n` : items.map(asYaml).join("---\n"));
+  await cli.write(format === "json" ? `${JSON.stringify(list, null, 2)}\n` : items.map(asYaml).join("---\n"));
 }

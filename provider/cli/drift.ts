@@ -1,17 +1,11 @@
 import type { Command } from "commander";
-import type { DriftOptions } from "../live/drift/index.js";
-import {
-  addOutputFlags,
-  addWeekFlag,
-  emitReport,
-  type OutputFlags,
-  progress,
-  viewOptions,
-  withProgress,
-} from "./output.js";
-import { addPlanSource } from "./plan-source.js";
+import { addOutputFlags, addPlanFlags, addWeekFlag, type OutputFlags, type PlanFlags, viewOptions } from "./flags.js";
+import type { Invocation } from "./invocation.js";
 
-type Flags = OutputFlags & Pick<DriftOptions, "stack" | "cwd" | "context" | "unmanaged">;
+interface Flags extends PlanFlags, OutputFlags {
+  readonly context?: string;
+  readonly unmanaged?: boolean;
+}
 
 const EXIT_CODES = { clean: 0, failed: 1, incomplete: 1, drift: 2 };
 
@@ -22,23 +16,26 @@ Examples:
 
 Exit codes: 0 no drift, 1 something could not be read or checked, 2 drift.`;
 
-export function register(program: Command): void {
+export function register(program: Command, cli: Invocation): void {
   const command = program
     .command("drift")
     .summary("compare the code with the live servers")
-    .description("Compare the schedules in code with those on the servers. It changes neither a server nor state.");
-  addWeekFlag(addOutputFlags(addPlanSource(command)))
-    .option("--unmanaged", "also report schedules that this code does not own, in the workspaces that it uses")
-    .option("--context <name>", "the kubeconfig's context, for the resources that name none")
+    .description("Compare the schedules in code with the schedules on the servers. This command only reads.");
+  addWeekFlag(addOutputFlags(addPlanFlags(command)))
+    .option("--unmanaged", "also report schedules in the same workspaces that this code does not manage")
+    .option("--context <name>", "the kubeconfig context for resources that do not set one")
     .addHelpText("after", examples)
-    .action(run);
+    .action((file: string | undefined, flags: Flags) => run(cli, file, flags));
 }
 
-async function run(file: string | undefined, flags: Flags): Promise<void> {
+async function run(cli: Invocation, file: string | undefined, flags: Flags): Promise<void> {
   const { stack, cwd, context, unmanaged } = flags;
   const view = await viewOptions(flags);
-  const { drift } = await import("../live/drift/index.js");
-  const report = await withProgress(() => drift(file, { ...view, stack, cwd, context, unmanaged, progress }));
-  await emitReport(report, flags);
-  process.exitCode = EXIT_CODES[report.verdict];
+  const [{ drift }, { render }] = await Promise.all([
+    import("../live/drift/index.js"),
+    import("../reports/formats/index.js"),
+  ]);
+  const report = await cli.withProgress((host) => drift(file, { ...view, stack, cwd, context, unmanaged, host }));
+  await cli.write(render(report, flags.format, cli.terminal(flags.output)), flags.output);
+  cli.exitCode = EXIT_CODES[report.verdict];
 }

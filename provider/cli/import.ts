@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
 import type { WRITERS } from "../live/import/index.js";
 import type { Where } from "../live/scope.js";
-import { progress, withProgress } from "./output.js";
-import { addScopeFlags } from "./scope.js";
+import { addScopeFlags } from "./flags.js";
+import type { Invocation } from "./invocation.js";
 
 interface Flags extends Where {
   readonly format: keyof typeof WRITERS;
@@ -16,7 +16,7 @@ Example:
   Import that file from your program. The next pulumi up adopts the schedules as they are.
   mlsched import --workspace fraud --format hcl > schedules.tf`;
 
-export function register(program: Command): void {
+export function register(program: Command, cli: Invocation): void {
   const command = program
     .command("import")
     .summary("print existing schedules as a program")
@@ -24,17 +24,19 @@ export function register(program: Command): void {
       "Print the schedules and on-demand configs of a workspace or namespace as a program that adopts them.",
     );
   addScopeFlags(command)
-    .addOption(new Option("--format <name>", "what to print").choices(FORMATS).default("typescript"))
+    .addOption(new Option("--format <name>", "the output format").choices(FORMATS).default("typescript"))
     .addHelpText("after", example)
-    .action(run);
+    .action((flags: Flags) => run(cli, flags));
 }
 
-async function run(flags: Flags): Promise<void> {
+async function run(cli: Invocation, flags: Flags): Promise<void> {
   const { importFrom, WRITERS } = await import("../live/import/index.js");
-  const imported = await withProgress(() => importFrom(flags, new Date(), progress));
-  process.stdout.write(WRITERS[flags.format](imported));
+  const imported = await cli.withProgress((host) => importFrom(flags, { now: new Date(), host }));
+  await cli.write(WRITERS[flags.format](imported));
   const { resources } = imported;
   const leftOut = resources.filter(({ problems }) => problems.length > 0).length;
-  if (leftOut > 0)
-    console.error(`warning: ${leftOut} of ${resources.length} cannot be adopted. Each has a comment that says why.`);
+  if (leftOut > 0) {
+    const count = `${leftOut} of ${resources.length}`;
+    cli.io.stderr.write(`warning: ${count} resources cannot be adopted. A comment in the output gives each reason.\n`);
+  }
 }

@@ -1,24 +1,14 @@
 import { type Command, InvalidArgumentError } from "commander";
-import {
-  addOutputFlags,
-  addWeekFlag,
-  emitReport,
-  type OutputFlags,
-  progress,
-  viewOptions,
-  withProgress,
-} from "./output.js";
-import { addPlanSource } from "./plan-source.js";
+import { addOutputFlags, addPlanFlags, addWeekFlag, type OutputFlags, type PlanFlags, viewOptions } from "./flags.js";
+import type { Invocation } from "./invocation.js";
 
 interface Price {
   readonly gpuHourPrice: number;
   readonly currency?: string;
 }
 
-interface Flags extends OutputFlags {
+interface Flags extends PlanFlags, OutputFlags {
   readonly gpuHourPrice?: Price;
-  readonly stack?: string;
-  readonly cwd?: string;
   readonly offline?: boolean;
 }
 
@@ -28,39 +18,42 @@ Examples:
   pulumi preview --json --show-sames > plan.json
   mlsched review plan.json --output review.html
 
-Exit codes: 0 no error finding, 1 could not run, 2 an error finding that is not accepted.`;
+Exit codes: 0 no error finding, 1 the command failed, 2 an error finding that is not accepted.`;
 
-export function register(program: Command): void {
+export function register(program: Command, cli: Invocation): void {
   const command = program
     .command("review")
-    .summary("show what a change does to the week")
-    .description("Show what a change does to the week and to its cost, and what would go wrong. It changes nothing.");
-  addWeekFlag(addOutputFlags(addPlanSource(command)))
-    .option("--gpu-hour-price <price>", "the price of one GPU for an hour, such as 2.50 or €2.50", price)
-    .option("--offline", "take counts and GPUs from state, and ask no server for them")
+    .summary("show how a change affects the weekly schedule")
+    .description(
+      "Show how a change affects the weekly schedule and its cost, and list problems. This command only reads.",
+    );
+  addWeekFlag(addOutputFlags(addPlanFlags(command)))
+    .option("--gpu-hour-price <price>", "the price of one GPU for an hour, such as 2.50 or €2.50", parsePrice)
+    .option("--offline", "read replica counts and GPUs from the state, not from a server")
     .addHelpText("after", examples)
-    .action(run);
+    .action((file: string | undefined, flags: Flags) => run(cli, file, flags));
 }
 
-function price(text: string): Price {
+function parsePrice(text: string): Price {
   const [, currency, amount] = /^(\p{Sc})?(\d{1,9}(?:\.\d+)?|\.\d+)$/u.exec(text.trim()) ?? [];
   if (amount === undefined)
     throw new InvalidArgumentError("Write a number with a decimal point, such as 2.50 or €2.50.");
   return { gpuHourPrice: Number(amount), currency };
 }
 
-async function run(file: string | undefined, flags: Flags): Promise<void> {
+async function run(cli: Invocation, file: string | undefined, flags: Flags): Promise<void> {
   const { stack, cwd, offline, gpuHourPrice } = flags;
   const view = await viewOptions(flags);
-  const [{ loadPlan }, { review, hasErrors }] = await Promise.all([
+  const [{ loadPlan }, { review, hasErrors }, { render }] = await Promise.all([
     import("../review/plan/index.js"),
     import("../review/review.js"),
+    import("../reports/formats/index.js"),
   ]);
-  const report = await withProgress(async () => {
-    const plan = await loadPlan(file, { stack, cwd, offline, progress });
-    progress("Checking the schedules");
+  const report = await cli.withProgress(async (host) => {
+    const plan = await loadPlan(file, { stack, cwd, offline, host });
+    host.progress("Checking the schedules");
     return review(plan, { ...view, ...gpuHourPrice });
   });
-  await emitReport(report, flags);
-  if (hasErrors(report)) process.exitCode = 2;
+  await cli.write(render(report, flags.format, cli.terminal(flags.output)), flags.output);
+  if (hasErrors(report)) cli.exitCode = 2;
 }

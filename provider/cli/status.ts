@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { Where } from "../live/scope.js";
 import type { StatusFormat } from "../live/status/index.js";
-import { addOutputFlags, emit, type OutputFlags, progress, terminal, viewOptions, withProgress } from "./output.js";
-import { addScopeFlags } from "./scope.js";
+import { addOutputFlags, addScopeFlags, type OutputFlags, viewOptions } from "./flags.js";
+import type { Invocation } from "./invocation.js";
 
 interface Flags extends OutputFlags, Where {
   readonly format: StatusFormat;
@@ -14,22 +14,22 @@ Examples:
   mlsched status --workspace fraud
   mlsched status --namespace ml --at "2027-01-09 03:00" --timezone Asia/Tokyo`;
 
-export function register(program: Command): void {
+export function register(program: Command, cli: Invocation): void {
   const command = program
     .command("status")
-    .summary("show what is in force now, and the next change")
+    .summary("show the active windows and the next change")
     .description(
-      "Show what is in force on each endpoint and deployment of a workspace or namespace, and what comes next.",
+      "Show the active window and the next change for each endpoint and deployment in a workspace or namespace.",
     );
   addOutputFlags(addScopeFlags(command), ["text", "markdown", "json"])
-    .option("--at <time>", "look at another time, which is in --timezone unless it has an offset")
+    .option("--at <time>", "show the status at this time (in --timezone, unless the time has an offset)")
     .addHelpText("after", examples)
-    .action(run);
+    .action((flags: Flags) => run(cli, flags));
 }
 
-async function run(flags: Flags): Promise<void> {
+async function run(cli: Invocation, flags: Flags): Promise<void> {
   const { now, timezone } = await viewOptions(flags);
   const { renderStatus, status } = await import("../live/status/index.js");
-  const report = await withProgress(() => status(flags, { now, timezone, at: flags.at, progress }));
-  await emit(renderStatus(report, flags.format, terminal(flags)), flags);
+  const report = await cli.withProgress((host) => status(flags, { now, timezone, at: flags.at, host }));
+  await cli.write(renderStatus(report, flags.format, cli.terminal(flags.output)), flags.output);
 }

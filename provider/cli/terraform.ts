@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { type Command, Option } from "commander";
+import type { Invocation } from "./invocation.js";
 
 interface Flags {
   readonly cwd?: string;
@@ -13,24 +14,25 @@ Example:
   mlsched terraform install > mlsched.tf
   terraform init`;
 
-export function register(program: Command): void {
+export function register(program: Command, cli: Invocation): void {
   program
     .command("terraform")
     .summary("install the provider for Terraform and OpenTofu")
     .description("The provider for Terraform and OpenTofu.")
     .command("install")
-    .summary("put it where `init` finds it")
-    .description("Put the provider where `init` finds it with no network, and print the block that requires it.")
-    .option("-C, --cwd <folder>", "the root module, whose terraform.d gets it (default: the current folder)")
+    .summary("copy the provider to a folder where `init` finds it")
+    .description("Copy the provider to a folder where `init` finds it offline, and print the required_providers block.")
+    .option("-C, --cwd <folder>", "install in the terraform.d of this root module (default: the current folder)")
     .addOption(new Option("--user", "install in ~/.terraform.d, for every module").conflicts("cwd"))
     .addOption(new Option("--plugin-dir <folder>", "install in this filesystem mirror").conflicts(["cwd", "user"]))
     .addHelpText("after", example)
-    .action(run);
+    .action((flags: Flags) => run(cli, flags));
 }
 
-async function run({ cwd = ".", user, pluginDir }: Flags): Promise<void> {
+async function run(cli: Invocation, { cwd = ".", user, pluginDir }: Flags): Promise<void> {
   const { installProvider, REQUIRED_PROVIDERS } = await import("../frontends/terraform/install.js");
-  const implied = user ? join(homedir(), ".terraform.d/plugins") : join(cwd, "terraform.d/plugins");
-  console.error(`Installed in ${await installProvider(pluginDir ?? implied)}`);
-  process.stdout.write(REQUIRED_PROVIDERS);
+  const home = cli.io.env.HOME || homedir();
+  const defaultDir = user ? join(home, ".terraform.d/plugins") : join(cwd, "terraform.d/plugins");
+  cli.io.stderr.write(`Installed in ${await installProvider(cli.path(pluginDir ?? defaultDir))}\n`);
+  await cli.write(REQUIRED_PROVIDERS);
 }

@@ -1,8 +1,9 @@
 import { join } from "node:path";
-import { Command } from "commander";
+import type { Command } from "commander";
 import ts from "typescript";
 import { SETTINGS } from "../../provider/backends/settings.js";
-import { commands } from "../../provider/cli/commands.js";
+import type { Invocation } from "../../provider/cli/invocation.js";
+import { createProgram } from "../../provider/cli/program.js";
 import { root } from "../../tools/paths.js";
 
 const dist = join(root, "dist");
@@ -58,8 +59,7 @@ function linesOf(command: Command, prefix: string): string[] {
 
 /** Every command, flag, config key and variable. */
 export function interfaceReport() {
-  const program = new Command();
-  for (const register of commands) register(program);
+  const program = createProgram({} as Invocation);
   const settings = Object.entries(SETTINGS).map(([name, each]) =>
     `setting ${name}: ${each.pulumiKey} ${each.variable ?? ""}`.trim(),
   );

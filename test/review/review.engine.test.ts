@@ -7,7 +7,7 @@ import { dateOf, horizonFrom, minuteOf, WEEK } from "../../provider/core/time.js
 import { zoneOf } from "../../provider/core/zone.js";
 import type { Count, Report, Target } from "../../provider/reports/review-json.js";
 import { root } from "../../tools/paths.js";
-import { mlsched } from "../support/cli.js";
+import { mlsched, spawnMlsched } from "../support/cli.js";
 import { fencedBlocks, projectFile } from "../support/docs.js";
 import { createStack } from "../support/pulumi.js";
 import { testSandbox } from "../support/sandbox.js";
@@ -165,7 +165,7 @@ test("--cwd with a file in place of a folder says so", async () => {
 });
 
 test("the help has an example, and loads none of the review", async () => {
-  const { stdout, stderr } = await mlsched(["review", "--help"], { env: { NODE_DEBUG: "module" } });
+  const { stdout, stderr } = await spawnMlsched(["review", "--help"], { env: { NODE_DEBUG: "module" } });
   expect(stdout).toContain("mlsched review plan.json");
   expect(stderr).toMatch(/load ".*commander/);
   expect(stderr).not.toMatch(/load ".*(provider.review.|luxon|zod)/);

@@ -76,11 +76,11 @@ test("the manual's shell session gives the reply that it shows", async () => {
 test.each([
   [["sandbx"], /Did you mean sandbox/],
   [["sandbox", "--port", "http"], /0 to 65535/],
-  [["sandbox", "--fleet", "missing.yaml"], /Cannot load the fleet in missing.yaml:\n.*no such file/],
+  [["sandbox", "--fleet", "missing.yaml"], /Cannot load the fleet in .*missing.yaml:\n.*no such file/],
   [["sandbox", "--set", "pageSize=many"], /pageSize: .*number.*\(got "many"\)/],
   [["sandbox", "--now", "monday"], /2027-01-04T09:00Z \(got "monday"\)/],
   [["sandbox", "--tls-key", "key.pem"], /both --tls-cert and --tls-key/],
-  [["sandbox", "--tls-cert", "package.json", "--tls-key", "package.json"], /Cannot serve HTTPS with package.json/],
+  [["sandbox", "--tls-cert", "package.json", "--tls-key", "package.json"], /Cannot serve HTTPS with .*package.json/],
 ])("mlsched %j exits with 1 and one message", async (args, message) => {
   const { exitCode, stdout, stderr } = await execa(mlsched, args, { reject: false });
   expect({ exitCode, stdout }).toEqual({ exitCode: 1, stdout: "" });

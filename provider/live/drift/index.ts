@@ -17,9 +17,10 @@ const OWNERS_UNKNOWN = "Unmanaged schedules were not looked for, because it is n
 
 /** The code in a plan against the live servers. It only reads. */
 export async function drift(file: string | undefined, options: DriftOptions): Promise<DriftReport> {
-  const { progress, context, unmanaged } = options;
+  const { host, context, unmanaged } = options;
+  const { progress } = host;
   const { resources, partial, settings } = await readPlanned(file, options);
-  const servers = new Servers({ ...settings, context: context ?? settings.context });
+  const servers = new Servers({ ...settings, context: context ?? settings.context }, host.env);
   const checked = await checkAll(resources.map(entryOf), servers, minuteOf(options.now), progress);
 
   const knowsOwners = partial === undefined && checked.every(({ found, reason }) => found || reason === undefined);

@@ -2,8 +2,8 @@ import { orThrow } from "../../core/diagnostic.js";
 import { jsonText } from "../../reports/formats/escape.js";
 import { pageOf, statusMarkdown, statusText } from "../../reports/formats/status.js";
 import type { Terminal } from "../../reports/formats/text.js";
+import type { Host } from "../../reports/host.js";
 import type { StatusReport } from "../../reports/status-json.js";
-import type { Progress } from "../each.js";
 import { takeInventory } from "../inventory.js";
 import { openScope, type Where } from "../scope.js";
 import { parseInstant } from "./instant.js";
@@ -16,13 +16,14 @@ interface Options {
   readonly timezone: string;
   /** As the user typed it. */
   readonly at?: string;
-  readonly progress: Progress;
+  readonly host: Host;
 }
 
-export async function status(where: Where, { now, timezone, at: typed, progress }: Options): Promise<StatusReport> {
+export async function status(where: Where, { now, timezone, at: typed, host }: Options): Promise<StatusReport> {
+  const { env, progress } = host;
   const at = typed === undefined ? undefined : orThrow(parseInstant(typed, timezone), typed);
   progress("Connecting");
-  const { backend, scope } = await openScope(where);
+  const { backend, scope } = await openScope(where, env);
   return statusReport(await takeInventory(backend, scope, { progress }), { now, at, timezone });
 }
 

@@ -14,8 +14,11 @@ const OFFLINE = "Counts and GPUs are as of the last apply, not from the server."
 /** From a file, from standard input for `-`, or by running Pulumi. */
 export async function loadPlan(file: string | undefined, options: PlanOptions): Promise<Plan> {
   const { resources, partial, settings } = await readPlanned(file, options);
-  options.progress("Reading counts and GPUs");
-  const plan = await fleetsOf(resources.map(entryOf), options.offline ? undefined : new Servers(settings));
+  options.host.progress("Reading counts and GPUs");
+  const plan = await fleetsOf(
+    resources.map(entryOf),
+    options.offline ? undefined : new Servers(settings, options.host.env),
+  );
   const notices = [partial, options.offline && OFFLINE, ...(plan.notices ?? [])];
   return { ...plan, partial: partial !== undefined, notices: notices.filter((notice) => typeof notice === "string") };
 }

@@ -6,6 +6,7 @@ import { text } from "node:stream/consumers";
 import { Failure } from "../../core/diagnostic.js";
 import { printable, quote } from "../../core/text.js";
 import { connectionFrom } from "../../frontends/pulumi/connection.js";
+import type { Host } from "../../reports/host.js";
 import { parsePlan } from "./parse.js";
 import { streamText } from "./plan-text.js";
 import type { Planned } from "./planned.js";
@@ -15,14 +16,16 @@ export interface PulumiProject {
   /** Default: the selected one. */
   readonly stack?: string;
   readonly cwd?: string;
+  readonly host: Host;
 }
 
 const SOURCE = "Pulumi's output";
 
 /** Its standard output. A preview that fails still prints a plan, which says why. */
-async function pulumi(args: readonly string[], { stack, cwd }: PulumiProject): Promise<string> {
+async function pulumi(args: readonly string[], { stack, cwd = ".", host }: PulumiProject): Promise<string> {
   const child = spawn("pulumi", [...args, "--non-interactive", ...(stack ? [`--stack=${stack}`] : [])], {
-    cwd,
+    cwd: resolve(host.cwd, cwd),
+    env: host.env,
     stdio: ["ignore", "pipe", "pipe"],
   });
   const outcome = Promise.all([streamText(child.stdout, SOURCE), text(child.stderr), once(child, "close")]);
@@ -49,7 +52,7 @@ async function unmaskedSettings(project: PulumiProject): Promise<Planned["settin
 }
 
 /** The provider runs in the project's folder, so that is where a relative path in the config starts. */
-function withPathsIn(folder = ".", { caFile, kubeconfig, ...others }: Planned["settings"]): Planned["settings"] {
+function withPathsIn(folder: string, { caFile, kubeconfig, ...others }: Planned["settings"]): Planned["settings"] {
   const found = (path?: string): string | undefined =>
     path && existsSync(resolve(folder, path)) ? resolve(folder, path) : path;
   return { ...others, caFile: found(caFile), kubeconfig: found(kubeconfig) };
@@ -73,7 +76,8 @@ async function withKubeconfigs(resources: Planned["resources"], project: PulumiP
 
 /** A preview of the project, with the settings that its provider uses. It writes no state. */
 export async function previewProject(project: PulumiProject): Promise<Planned> {
-  if (project.cwd !== undefined && !existsSync(`${project.cwd}/.`)) {
+  const folder = resolve(project.host.cwd, project.cwd ?? ".");
+  if (!existsSync(`${folder}/.`)) {
     throw new Failure("failed-preview", `There is no folder ${quote(project.cwd)}.`, "Name the one with Pulumi.yaml.");
   }
   const planned = parsePlan(await pulumi(PREVIEW_ARGUMENTS, project), SOURCE);
@@ -81,7 +85,7 @@ export async function previewProject(project: PulumiProject): Promise<Planned> {
   const settings = isMasked ? await unmaskedSettings(project) : planned.settings;
   return {
     ...planned,
-    settings: withPathsIn(project.cwd, settings),
+    settings: withPathsIn(folder, settings),
     resources: await withKubeconfigs(planned.resources, project),
   };
 }

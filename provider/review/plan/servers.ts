@@ -13,8 +13,8 @@ export class Servers {
   readonly #connection: Connection;
   readonly #backends: Backends;
 
-  constructor(given: Connection["given"]) {
-    this.#connection = { frontEnd: "cli", given, env: process.env };
+  constructor(given: Connection["given"], env: NodeJS.ProcessEnv) {
+    this.#connection = { frontEnd: "cli", given, env };
     this.#backends = new Backends(this.#connection);
   }
 

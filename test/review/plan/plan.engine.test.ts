@@ -62,7 +62,9 @@ async function load(text: string, env: NodeJS.ProcessEnv = sandbox.env) {
   const none = { H2O_CLOUD_ENVIRONMENT: "", H2O_CLOUD_DISCOVERY: "", H2O_CLOUD_CLIENT_PLATFORM_TOKEN: "" };
   for (const [key, value] of Object.entries({ ...none, H2OCONFIG: stack.env.H2OCONFIG, ...env }))
     vi.stubEnv(key, value);
-  return loadPlan(join(stack.directory, name), { progress() {} });
+  return loadPlan(join(stack.directory, name), {
+    host: { env: {}, cwd: stack.directory, stdin: process.stdin, progress() {} },
+  });
 }
 
 const parentsOf = ({ resources }) => resources.map(({ parent }) => parent.name).sort();

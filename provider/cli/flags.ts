@@ -1,0 +1,79 @@
+// The flags that several commands share. Every run loads this file, so heavy modules are imported where they are used.
+import { extname } from "node:path";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Format } from "../reports/formats/index.js";
+import type { ViewOptions } from "../review/view.js";
+
+export interface PlanFlags {
+  readonly stack?: string;
+  readonly cwd?: string;
+}
+
+/** Adds the argument and the flags that say where a plan comes from. */
+export function addPlanFlags(command: Command): Command {
+  return command
+    .argument("[file]", "a plan as JSON, or - for standard input (default: run pulumi preview)")
+    .option("-s, --stack <name>", "the stack to preview, when no file is given")
+    .option("-C, --cwd <folder>", "the folder of the Pulumi project, when no file is given");
+}
+
+/** Adds the flags that name one workspace or namespace. */
+export function addScopeFlags(command: Command): Command {
+  return command
+    .addOption(
+      new Option("-w, --workspace <name>", "an H2O workspace, by name or id").conflicts(["namespace", "context"]),
+    )
+    .option("-n, --namespace <name>", "a Kubernetes namespace")
+    .option("--context <name>", "the kubeconfig context (default: the current context)");
+}
+
+export interface OutputFlags {
+  readonly format: Format;
+  readonly output?: string;
+  readonly timezone?: string;
+  readonly from?: string;
+}
+
+const EXTENSIONS: Record<Format, string> = { text: ".txt", markdown: ".md", json: ".json", html: ".html", svg: ".svg" };
+
+/** Adds --format, --output and --timezone. */
+export function addOutputFlags(command: Command, formats = Object.keys(EXTENSIONS) as Format[]): Command {
+  const format = new Option(
+    "--format <name>",
+    "the report's format (default: from the extension of --output, or text)",
+  );
+  return command
+    .addOption(format.choices(formats))
+    .option("-o, --output <file>", "write to a file instead of standard output")
+    .option("--timezone <zone>", "show times in an IANA zone such as Europe/Berlin (default: the local zone)")
+    .hook("preAction", () => {
+      const { format, output = "" } = command.opts<Partial<OutputFlags>>();
+      const fromExtension = formats.find((each) => EXTENSIONS[each] === extname(output).toLowerCase());
+      if (output === "-") command.setOptionValue("output", undefined);
+      command.setOptionValue("format", format ?? fromExtension ?? "text");
+    });
+}
+
+/** Adds --from. */
+export function addWeekFlag(command: Command): Command {
+  return command.option("--from <date>", "the first day of the week to show (default: the coming Monday)", parseDate);
+}
+
+function parseDate(text: string): string {
+  const isDate = /^2\d{3}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text);
+  if (!isDate) throw new InvalidArgumentError("Write a date such as 2027-03-22.");
+  return text;
+}
+
+/** Throws on an unknown zone, so call it before any slow work. */
+export async function viewOptions(flags: OutputFlags): Promise<ViewOptions & { readonly timezone: string }> {
+  const [{ parseZoneName }, { DateTime }] = await Promise.all([import("../core/zone-name.js"), import("luxon")]);
+  const zone = parseZoneName(flags.timezone ?? new Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC");
+  if (typeof zone !== "string" && flags.timezone !== undefined) {
+    const { errorAt, Failure } = await import("../core/diagnostic.js");
+    throw new Failure([errorAt(["--timezone"], flags.timezone, zone)]);
+  }
+  const timezone = typeof zone === "string" ? zone : "UTC";
+  const from = flags.from === undefined ? undefined : DateTime.fromISO(`${flags.from}T12`, { zone: timezone });
+  return { now: new Date(), timezone, from: from?.toJSDate() };
+}

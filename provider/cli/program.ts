@@ -1,0 +1,43 @@
+import { Command, CommanderError } from "commander";
+import { register as controller } from "./controller.js";
+import { register as drift } from "./drift.js";
+import { register as importCommand } from "./import.js";
+import { Invocation, type Io } from "./invocation.js";
+import { register as review } from "./review.js";
+import { register as sandbox } from "./sandbox.js";
+import { register as status } from "./status.js";
+import { register as terraform } from "./terraform.js";
+
+// In the order of the help. Each command imports its heavy code only when it runs, so that `--help` stays fast.
+const COMMANDS = [review, drift, status, importCommand, terraform, controller, sandbox];
+
+export function createProgram(cli: Invocation): Command {
+  const program = new Command("mlsched")
+    .description("Schedules for model deployments as code, for H2O MLOps and Kubernetes.")
+    .version(require("mlsched/package.json").version)
+    .showHelpAfterError("Add --help to see the usage.")
+    .addHelpText("after", "\nExit codes: 0 success, 1 the command failed, 2 drift or an error finding.")
+    .exitOverride()
+    .configureOutput({
+      writeOut: (text) => cli.io.stdout.write(text),
+      writeErr: (text) => cli.io.stderr.write(text),
+      getOutHelpWidth: () => cli.io.stdout.columns || 80,
+      getErrHelpWidth: () => cli.io.stderr.columns || 80,
+    });
+  for (const register of COMMANDS) register(program, cli);
+  return program;
+}
+
+/** Runs `mlsched` with these arguments, and returns its exit code. A usage error gives 1, like any other failure. */
+export async function runCli(argv: readonly string[], io: Io): Promise<number> {
+  const cli = new Invocation(io);
+  try {
+    await createProgram(cli).parseAsync(argv, { from: "user" });
+    return cli.exitCode;
+  } catch (error) {
+    // Commander has already printed its own error, or the help.
+    if (error instanceof CommanderError) return error.exitCode;
+    io.stderr.write(`error: ${error instanceof Error ? error.message : String(error)}\n`);
+    return 1;
+  }
+}
