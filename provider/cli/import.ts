@@ -1,11 +1,11 @@
 import { type Command, Option } from "commander";
-import type { WRITERS } from "../live/import/index.js";
 import type { Where } from "../live/scope.js";
+import type { ImportFormat } from "../reports/formats/index.js";
 import { addScopeFlags } from "./flags.js";
 import type { Invocation } from "./invocation.js";
 
 interface Flags extends Where {
-  readonly format: keyof typeof WRITERS;
+  readonly format: ImportFormat;
 }
 
 const FORMATS: readonly Flags["format"][] = ["typescript", "hcl", "json"];
@@ -30,9 +30,10 @@ export function register(program: Command, cli: Invocation): void {
 }
 
 async function run(cli: Invocation, flags: Flags): Promise<void> {
-  const { importFrom, WRITERS } = await import("../live/import/index.js");
+  const { importFrom } = await import("../live/import/index.js");
+  const { renderImport } = await import("../reports/formats/index.js");
   const imported = await cli.withProgress((host) => importFrom(flags, { now: new Date(), host }));
-  await cli.write(WRITERS[flags.format](imported));
+  await cli.write(renderImport(imported, flags.format));
   const { resources } = imported;
   const leftOut = resources.filter(({ problems }) => problems.length > 0).length;
   if (leftOut > 0) {

@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { Readable } from "node:stream";
-import type { Terminal } from "../reports/formats/text.js";
+import type { Terminal } from "../reports/formats/index.js";
 import type { Host } from "../reports/host.js";
 
 export interface Output {

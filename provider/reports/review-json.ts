@@ -22,6 +22,8 @@ export interface Subject {
   readonly platform: Platform;
   /** The workspace or namespace. */
   readonly scope: string;
+  /** The H2O server or the cluster, if it is known. */
+  readonly server?: string;
 }
 
 export interface ResourceName {
@@ -92,6 +94,8 @@ export interface Finding {
   readonly resource: ResourceName;
   /** The ids of the endpoint and the deployment that it concerns. */
   readonly subjects: readonly string[];
+  /** The server of those subjects, as in `Subject`. */
+  readonly server?: string;
   readonly window?: string;
   readonly problem: string;
   readonly fix: string;

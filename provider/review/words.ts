@@ -1,14 +1,15 @@
 import { isWeekly } from "../core/cron.js";
-import { FULL_DAY_NAMES, formatClock } from "../core/days.js";
+import { formatClock } from "../core/days.js";
 import { totalMinutes } from "../core/spans.js";
 import { plural } from "../core/text.js";
-import { DAY, dateOf, HORIZON_DAYS, type Minute, minuteOfWeek, modulo, type Span, WEEK } from "../core/time.js";
+import { DAY, HORIZON_DAYS, type Minute, minuteOfWeek, type Span, WEEK } from "../core/time.js";
 import type { Segment } from "../core/timeline.js";
 import { overlay } from "../core/timeline.js";
 import { groupByTimes, mergeWeek, neverCloses, type Weekly } from "../core/weekly.js";
 import { edgesOf, weekOf } from "../core/window.js";
 import { isCronTiming, type Window } from "../core/window-types.js";
 import { zoneOf } from "../core/zone.js";
+import { dayName, stretchInWords, wallInWords } from "../reports/time-phrases.js";
 import { type Behaviour, valuesOver } from "./behaviour.js";
 import type { View } from "./view.js";
 
@@ -23,10 +24,6 @@ type Pair = readonly [before: Labelled, after: Labelled];
 
 const differs = ([before, after]: Pair): boolean => before !== after;
 const and = new Intl.ListFormat("en-GB");
-
-function dayName(day: number): string {
-  return (FULL_DAY_NAMES[day % 7] as string).replace(/^./, (letter) => letter.toUpperCase());
-}
 
 function daysInWords(days: readonly number[]): string {
   if (days.length === 7) return "Every day";
@@ -44,18 +41,6 @@ function weeklyInWords({ days, opens, length }: Weekly): string {
   const laterBy = Math.floor((closes - 1) / DAY);
   const fromMonday = days.toSorted((a, b) => (a || 7) - (b || 7));
   return and.format(fromMonday.map((day) => `${dayName(day)} ${from} to ${dayName(day + laterBy)} ${to}`));
-}
-
-/** As in `Fri 2027-11-26 09:00`, of a wall-clock time. */
-export function wallInWords(wall: Minute): string {
-  const date = dateOf(wall);
-  return `${dayName(date.getUTCDay()).slice(0, 3)} ${date.toISOString().slice(0, 16).replace("T", " ")}`;
-}
-
-/** Names the date once when both wall-clock times are on it. */
-export function stretchInWords(from: Minute, to: Minute): string {
-  const sameDay = Math.floor(from / DAY) === Math.floor((to - 1) / DAY);
-  return `${wallInWords(from)} to ${sameDay ? formatClock(modulo(to, DAY) || DAY) : wallInWords(to)}`;
 }
 
 function pairInWords([before, after]: Pair, contrast: Contrast): string {

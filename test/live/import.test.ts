@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { minuteOf } from "../../provider/core/time.js";
 import { importScope } from "../../provider/live/import/imported.js";
-import { WRITERS } from "../../provider/live/import/index.js";
+import { renderImport } from "../../provider/reports/formats/index.js";
 import { typescriptProgram } from "../../provider/reports/formats/typescript.js";
 import { compile } from "../../provider/resources/plan.js";
 import { backendOn } from "../backends/h2o/demo.js";
@@ -74,7 +74,7 @@ test("the JSON keeps a name, and passes on no control character", async () => {
   const sandbox = await testSandbox({ now: NOW });
   const name = "a\u009b31m\u202eb";
   sandbox.addDeployment({ name, schedule: { windows: [{ ...office, desiredReplicas: 3 }] } });
-  const json = WRITERS.json(await importOn(sandbox));
+  const json = renderImport(await importOn(sandbox), "json");
   expect(json.replaceAll("\n", "")).not.toMatch(/\p{C}/u);
   expect(JSON.parse(json).resources[0].inputs.deployment).toBe(name);
 });

@@ -1,8 +1,8 @@
 import stringWidth from "string-width";
 import { describe, expect, test } from "vitest";
 import { takeInventory } from "../../provider/live/inventory.js";
-import { renderStatus } from "../../provider/live/status/index.js";
 import { statusReport } from "../../provider/live/status/status.js";
+import { renderStatus } from "../../provider/reports/formats/index.js";
 import { backendOn } from "../backends/h2o/demo.js";
 import { mlsched } from "../support/cli.js";
 import { type TestSandbox, testSandbox } from "../support/sandbox.js";
@@ -68,7 +68,7 @@ describe("what is in force", () => {
     sandbox.advanceClock({ to: MONDAY });
     const { report, rows } = await statusOn(sandbox);
     expect(rows.score).toMatchObject({ effectiveTarget: { name: "scorer-cpu" }, waitingFor: { name: "scorer-gpu" } });
-    expect(renderStatus(report, "text", { width: 120, color: false })).toContain('"scorer-gpu" is waiting');
+    expect(renderStatus(report, "text", { width: 120, color: false })).toContain('Waiting for "scorer-gpu"');
   });
 
   test("a paused target, a deleted default and a window that cannot be read are noted", async () => {

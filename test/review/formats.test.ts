@@ -2,7 +2,9 @@ import { stripVTControlCharacters as withoutColor } from "node:util";
 import stringWidth from "string-width";
 import { describe, expect, test } from "vitest";
 import { markdownText } from "../../provider/reports/formats/escape.js";
-import { render } from "../../provider/reports/formats/index.js";
+import { render, renderStatus } from "../../provider/reports/formats/index.js";
+import type { Report } from "../../provider/reports/review-json.js";
+import type { StatusReport } from "../../provider/reports/status-json.js";
 import { compare, review } from "../../provider/review/review.js";
 import { BERLIN, busyPlan, count, FACTS, HOSTILE, largeFleet, NOW, planOf, reviewOf, scaling } from "./fleets.js";
 
@@ -14,11 +16,27 @@ const plain = (report = busy, width = 100) => render(report, "text", { width, co
 const lastLine = (text: string) => text.trimEnd().split("\n").at(-1);
 
 describe("text", () => {
-  test("a figure's note that does not fit stands under its row, further in", () => {
-    expect(plain(busy, 80)).toMatch(/\n {3}GPU cost .*\n {5}at \$2.50 a GPU-hour/);
+  test("shows the totals in columns, with each note under its row", () => {
+    expect(plain(busy, 80)).toContain(`
+  Totals for the week     Before                 After                 Change
+  Replica-hours            1,270          808 to 1,282            -462 to +12
+    leaves out 1 of 5 deployments (usage not known)
+  GPU-hours                1,270          334 to 1,282            -936 to +12
+  GPU cost             $3,175.00  $835.00 to $3,205.00  -$2,340.00 to +$30.00
+    at $2.50 per GPU-hour
+`);
   });
 
-  test("draws the week before and after, with what differs and what goes wrong", () => {
+  test("shows a table as a list when the columns do not fit", () => {
+    expect(plain(busy, 60)).toContain(`
+  GPU cost
+    Before: $3,175.00   After: $835.00 to $3,205.00
+    Change: -$2,340.00 to +$30.00
+    at $2.50 per GPU-hour
+`);
+  });
+
+  test("draws the week before and after, and marks the differences and the findings", () => {
     expect(plain()).toContain(`
   Before           Mon 04   Tue 05   Wed 06   Thu 07   Fri 08   Sat 09   Sun 10
    day            │   ━━━  │   ━━━  │   ━━━  │   ━━━  │   ━━━  │        │        │
@@ -75,7 +93,7 @@ describe("text", () => {
     expect(text).toMatch(/▇ 99 replicas.*█ 100 replicas/);
   });
 
-  test("calls nothing clean that was not checked", () => {
+  test("the summary says when something was not checked", () => {
     const fleet = [scaling("gpu", [count("w", "mon 06:00 18:00", 3)])];
     expect(lastLine(plain(reviewOf(fleet, fleet)))).toBe("no changes, no findings");
     expect(lastLine(plain(reviewOf(fleet, fleet, {})))).toBe(
@@ -89,7 +107,7 @@ describe("text", () => {
 });
 
 describe("Markdown", () => {
-  test("leads with the verdict, and has the figures, the findings and the charts", () => {
+  test("starts with the summary, and has the figures, the findings and the charts", () => {
     const markdown = render(busy, "markdown");
     expect(markdown).toMatch(/^## Schedule review: 4 changes, 1 error, 1 warning, 1 not checked\n/);
     expect(markdown).toContain("| GPU-hours | 262 | 274 | \\+12 (+4.5%) |");
@@ -97,7 +115,7 @@ describe("Markdown", () => {
     expect(markdown).toContain("│··24642·│··24442·│");
   });
 
-  test.each([2, 40, 120, 1000])("fits a comment with %i changes, and accounts for each", (size) => {
+  test.each([2, 40, 120, 1000])("fits a comment with %i changes, and shows or counts every one", (size) => {
     const { resources, facts } = largeFleet(size);
     const report = reviewOf([], resources, facts);
     const markdown = render(report, "markdown");
@@ -106,7 +124,7 @@ describe("Markdown", () => {
     expect(Buffer.byteLength(markdown)).toBeLessThanOrEqual(60_000);
     expect(counted(/^#### /gm, "change")).toBe(size);
     expect(counted(/`cold-switch`/g, "finding")).toBe(report.findings!.length);
-    expect(markdown).toContain("```text");
+    expect(markdown).toMatch(/^```text$/m);
     expect(markdown.match(/^```/gm)!.length % 2).toBe(0);
   });
 
@@ -132,7 +150,7 @@ describe("Markdown", () => {
     expect(markdownText(text)).toBe(expected);
   });
 
-  test("keeps hostile names out of the markup", () => {
+  test("escapes markup in names", () => {
     const prose = render(hostile, "markdown").replace(/^(`{3,})text\n.*?^\1$/gms, "");
     const unescaped = prose.replace(/\\./g, "").replace(/<span>.<\/span>|<\/?sub>|`[a-z-]+`/g, "");
     expect(prose).toContain("\\<script\\>");
@@ -141,13 +159,13 @@ describe("Markdown", () => {
   });
 });
 
-test("JSON is the whole report, with its version and the names as they are", () => {
+test("JSON is the whole report, with its version and the original names", () => {
   const parsed = JSON.parse(render(hostile, "json"));
   expect(parsed).toEqual(hostile);
   expect(parsed).toMatchObject({ version: 1, notices: [HOSTILE] });
 });
 
-test.each([...FORMATS, "json"] as const)("%s holds no control character of a name's", (format) => {
+test.each([...FORMATS, "json"] as const)("%s escapes the control characters in names", (format) => {
   const report = { ...hostile, notices: [`${HOSTILE}\u009b31m\u007f`] };
   expect(render(report, format).replaceAll("\n", "")).not.toMatch(/[\p{Cc}\u202e]/u);
 });
@@ -162,6 +180,100 @@ test.each(FORMATS)(
     );
     expect(spring).toMatch(/The clocks change on Sun\s2027-03-28/);
     expect(spring).not.toMatch(/NaN|undefined|Infinity/);
-    expect(render(reviewOf([], []), format)).toContain("no changes");
+    expect(render(reviewOf([], []), format)).toContain("no changes, no findings");
   },
 );
+
+describe("several servers", () => {
+  const [EAST, WEST] = ["east.example:6443", "west.example:6443"];
+  const gpu = busy.changes.find(({ subject }) => subject.name === "scorer-gpu")!;
+  /** One deployment on each server, with the same id. Only the first has a finding. */
+  const onServers = (...servers: string[]): Report => ({
+    ...busy,
+    changes: servers.map((server) => ({ ...gpu, subject: { ...gpu.subject, server } })),
+    findings: [{ ...busy.findings![0]!, subjects: [gpu.subject.id], server: EAST }],
+  });
+
+  test.each(FORMATS)("%s names the server of each change, but only if there is more than one", (format) => {
+    const places = render(onServers(EAST, WEST), format).match(/deployment in workspace fraud at [\w.]+:\d+/g);
+    expect(places).toEqual([EAST, WEST].map((server) => `deployment in workspace fraud at ${server}`));
+    expect(render(onServers(EAST), format)).not.toContain(EAST);
+  });
+
+  test.each(["text", "markdown", "html"] as const)("%s names the server of a finding", (format) => {
+    const report = render(onServers(WEST), format, { width: 110, color: false });
+    expect(report).toContain(`EndpointSchedule score-routes at ${EAST}`);
+  });
+
+  test("a finding is marked only in the chart for its own server", () => {
+    const charts = plain(onServers(EAST, WEST))
+      .split("\n\n")
+      .filter((paragraph) => paragraph.includes("│"));
+    expect(charts.map((chart) => chart.includes("routes-to-zero"))).toEqual([true, false]);
+  });
+});
+
+describe("two deployments with the same name", () => {
+  test("a chart's legend shows their ids", () => {
+    const score = busy.changes[0]!;
+    const renamed = JSON.parse(JSON.stringify(score).replaceAll('"label":"canary"', '"label":"scorer-gpu"'));
+    const report = { ...busy, changes: [renamed] };
+    expect(plain(report)).toContain("A scorer-cpu   B scorer-gpu (scorer-gpu)   C scorer-gpu (canary)");
+    expect(render(report, "svg").match(/(?<=class="name">)scorer-[^<]+/g)).toEqual([
+      "scorer-cpu",
+      "scorer-gpu (scorer-gpu)",
+      "scorer-gpu (canary)",
+    ]);
+  });
+
+  test("their headings show their ids", () => {
+    const [first] = busy.changes.filter(({ subject }) => subject.type === "deployment");
+    const changes = ["a1", "b2"].map((id) => ({
+      ...first!,
+      subject: { ...first!.subject, name: "risk", id: `workspaces/w/deployments/${id}` },
+    }));
+    expect(render({ ...busy, changes }, "markdown").match(/^#### .*/gm)).toEqual(["#### risk (a1)", "#### risk (b2)"]);
+  });
+});
+
+describe("status", () => {
+  const named = (name: string, id = name) => ({ name, id: `workspaces/w/deployments/${id}` });
+  const replicas = (count: number) => ({ label: `${count} replicas`, least: count, most: count });
+  const row = { status: "active", window: "night", next: null, notes: [] };
+  const deployment = (more: object) => ({ ...named("gpu"), ...row, replicas: replicas(0), endpoints: [], ...more });
+  /** The cells of the first row. */
+  function firstRow(deployments: object[], endpoints: object[] = []) {
+    const scope = { id: "workspaces/w", name: "fraud" };
+    const report = {
+      platform: "h2o",
+      scope,
+      at: "2027-01-09T03:00:00+01:00",
+      timezone: BERLIN,
+      deployments,
+      endpoints,
+    };
+    return renderStatus(report as StatusReport, "markdown")
+      .split("\n")[4]!
+      .slice(2, -2)
+      .split(" | ");
+  }
+  const until = (at: string) => ({ next: { at, window: null, replicas: replicas(2) } });
+
+  test.each([
+    ["Active: off until Mon 07:00", until("2027-01-11T07:00:00+01:00")],
+    ["Active: off until Sat 2027-01-16 03:00", until("2027-01-16T03:00:00+01:00")],
+    ["Active: off", {}],
+    ["Active", { replicas: replicas(2) }],
+    ["Active", { replicas: { label: "0 to 2 replicas, on demand", least: 0, most: 2 } }],
+    ["Paused", { status: "paused" }],
+  ])("is %j for %j", (status, more) => {
+    expect(firstRow([deployment(more)])[1]).toBe(status);
+  });
+
+  test("shows the ids of two deployments with the same name", () => {
+    const [older, newer] = [named("risk", "a1"), named("risk", "b2")];
+    const endpoint = { id: "e", name: "score", ...row, effectiveTarget: newer, defaultTarget: older };
+    const cells = firstRow([deployment(older), deployment(newer)], [endpoint]);
+    expect(cells).toEqual(["score", "Active", "night", "risk (b2)", "risk (a1)"]);
+  });
+});

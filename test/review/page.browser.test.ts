@@ -17,19 +17,19 @@ beforeAll(async () => {
 });
 afterAll(() => browser?.close());
 
-/** Also gives each request that the page makes, and all that it logs. */
+/** Opens the HTML report. `activity` collects the page's requests and console messages. */
 async function open(report = busy, context: BrowserContextOptions = {}) {
   const page = await browser.newPage({ offline: true, viewport: { width: 1100, height: 6000 }, ...context });
   onTestFinished(() => page.close());
-  const noise: string[] = [];
-  page.on("request", (request) => noise.push(request.url()));
-  page.on("console", (message) => noise.push(message.text()));
+  const activity: string[] = [];
+  page.on("request", (request) => activity.push(request.url()));
+  page.on("console", (message) => activity.push(message.text()));
   await page.setContent(render(report, "html"));
-  return { page, noise };
+  return { page, activity };
 }
 
-test("the page shows the verdict, the totals, the findings and a chart of each change, and fetches nothing", async () => {
-  const { page, noise } = await open();
+test("the page shows the summary, the totals, the findings and a chart of each change, and makes no request", async () => {
+  const { page, activity } = await open();
   expect(await page.title()).toBe("Schedule review: 4 changes, 1 error, 1 warning, 1 not checked");
   expect(await page.locator(".tiles strong").allTextContents()).toEqual([
     "808 to 1,282",
@@ -39,10 +39,10 @@ test("the page shows the verdict, the totals, the findings and a chart of each c
   ]);
   expect(await page.locator(".finding code").allTextContents()).toEqual(["routes-to-zero", "idle-target"]);
   expect(await page.getByRole("img", { name: /^The week of/ }).count()).toBe(4);
-  expect(noise).toEqual([]);
+  expect(activity).toEqual([]);
 });
 
-test("a bar stands at its time of the week, and names it", async () => {
+test("a bar is drawn at its time of the week, and its tooltip gives that time", async () => {
   const { page } = await open();
   const chart = page.getByRole("img", { name: "The week of score", exact: true });
   const plot = (await chart.locator(".plot").first().boundingBox())!;
@@ -56,30 +56,30 @@ test("a bar stands at its time of the week, and names it", async () => {
 test.each(["light", "dark"] as const)("all text has a contrast of 4.5 to 1 in %s", async (colorScheme) => {
   const { page } = await open(busy, { colorScheme });
   const { background, ratios } = await page.evaluate(() => {
-    const light = (color: string) =>
+    const luminance = (color: string) =>
       color
         .match(/[\d.]+/g)!
         .slice(0, 3)
         .map((part) => Number(part) / 255)
         .map((part) => (part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4))
         .reduce((sum, part, index) => sum + part * [0.2126, 0.7152, 0.0722][index]!, 0.05);
-    const texts = [...document.querySelectorAll("main *:not(title)")].filter((one) =>
-      [...one.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.textContent!.trim()),
+    const texts = [...document.querySelectorAll("main *:not(title)")].filter((element) =>
+      [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.textContent!.trim()),
     );
-    const ratios = texts.map((one) => {
-      const style = getComputedStyle(one);
-      const box = one.getBoundingClientRect();
+    const ratios = texts.map((element) => {
+      const style = getComputedStyle(element);
+      const box = element.getBoundingClientRect();
       const under = document
         .elementsFromPoint(box.x + box.width / 2, box.y + box.height / 2)
-        .filter((other) => other !== one);
+        .filter((other) => other !== element);
       const paints = under.map(
         (other) => getComputedStyle(other)[other.tagName === "path" ? "fill" : "backgroundColor"],
       );
       const behind = [style.backgroundColor, ...paints].find((paint) => paint.startsWith("rgb("))!;
-      const [ink, paper] = [light(one.tagName === "text" ? style.fill : style.color), light(behind)];
-      return { text: one.textContent, ratio: Math.max(ink / paper, paper / ink) };
+      const [ink, paper] = [luminance(element.tagName === "text" ? style.fill : style.color), luminance(behind)];
+      return { text: element.textContent, ratio: Math.max(ink / paper, paper / ink) };
     });
-    return { background: light(getComputedStyle(document.body).backgroundColor), ratios };
+    return { background: luminance(getComputedStyle(document.body).backgroundColor), ratios };
   });
   expect(background > 0.5).toBe(colorScheme === "light");
   expect(ratios.length).toBeGreaterThan(200);
@@ -92,32 +92,35 @@ test("targets differ in pattern as well as in colour", async () => {
     .getByRole("img", { name: "The week of score", exact: true })
     .locator("path")
     .evaluateAll((paths) => paths.map((path) => getComputedStyle(path).fill));
-  // Three targets, of which one is plain.
+  // There are three targets, and the first has no pattern.
   expect(new Set(fills.filter((fill) => fill.startsWith("url"))).size).toBe(2);
 });
 
-test.each([375, 1100])("at %i pixels nothing leaves the page, and no label runs into a plot", async (width) => {
-  for (const report of [busy, hostile]) {
-    const { page } = await open(report, { viewport: { width, height: 20_000 } });
-    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(width);
-    const strays = await page.locator(".chart text").evaluateAll((labels: SVGTextElement[]) =>
-      labels
-        .filter((label) => {
-          const [{ x, width }, svg] = [label.getBBox(), label.ownerSVGElement!];
-          const plot = svg.querySelector<SVGPathElement>(".plot")!.getBBox();
-          return x + width > (x < plot.x - 10 ? plot.x : svg.viewBox.baseVal.width);
-        })
-        .map((label) => label.textContent),
-    );
-    expect(strays).toEqual([]);
-  }
-});
+test.each([375, 1100])(
+  "at %i pixels the page does not scroll sideways, and no label overlaps a plot",
+  async (width) => {
+    for (const report of [busy, hostile]) {
+      const { page } = await open(report, { viewport: { width, height: 20_000 } });
+      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(width);
+      const overlapping = await page.locator(".chart text").evaluateAll((labels: SVGTextElement[]) =>
+        labels
+          .filter((label) => {
+            const [{ x, width }, svg] = [label.getBBox(), label.ownerSVGElement!];
+            const plot = svg.querySelector<SVGPathElement>(".plot")!.getBBox();
+            return x + width > (x < plot.x - 10 ? plot.x : svg.viewBox.baseVal.width);
+          })
+          .map((label) => label.textContent),
+      );
+      expect(overlapping).toEqual([]);
+    }
+  },
+);
 
-test("hostile names stay text, in the page and in the image", async () => {
-  const { page, noise } = await open(hostile);
+test("markup in names is shown as text, in the page and in the image", async () => {
+  const { page, activity } = await open(hostile);
   expect(await page.locator("script, img, a").count()).toBe(0);
   expect(await page.locator("h3").first().textContent()).toContain(printable(HOSTILE));
-  expect(noise).toEqual([]);
+  expect(activity).toEqual([]);
 
   const image = await page.evaluate(
     (source) => {
@@ -129,7 +132,7 @@ test("hostile names stay text, in the page and in the image", async () => {
   expect(image).toEqual(["defs", "g", "path", "pattern", "rect", "style", "svg", "text", "title"]);
 });
 
-test("the cards below the fold are drawn, so that a picture of the whole page has them", async () => {
+test("cards outside the viewport are rendered, so that a full-page screenshot shows them", async () => {
   const { page } = await open(busy, { viewport: { width: 390, height: 300 } });
   const drawn = await page
     .locator("article h3")

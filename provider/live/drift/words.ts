@@ -1,6 +1,6 @@
 import { plural } from "../../core/text.js";
 import { minuteOf } from "../../core/time.js";
-import { instantInWords } from "../../reports/formats/phrases.js";
+import { instantInWords } from "../../reports/time-phrases.js";
 import { DEFINITIONS } from "../../resources/definitions.js";
 import type { View } from "../../review/view.js";
 import { brokenInWords, handEditsInWords } from "../notes.js";

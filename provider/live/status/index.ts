@@ -1,15 +1,10 @@
 import { orThrow } from "../../core/diagnostic.js";
-import { jsonText } from "../../reports/formats/escape.js";
-import { pageOf, statusMarkdown, statusText } from "../../reports/formats/status.js";
-import type { Terminal } from "../../reports/formats/text.js";
 import type { Host } from "../../reports/host.js";
 import type { StatusReport } from "../../reports/status-json.js";
 import { takeInventory } from "../inventory.js";
 import { openScope, type Where } from "../scope.js";
 import { parseInstant } from "./instant.js";
 import { statusReport } from "./status.js";
-
-export type StatusFormat = "text" | "markdown" | "json";
 
 interface Options {
   readonly now: Date;
@@ -25,9 +20,4 @@ export async function status(where: Where, { now, timezone, at: typed, host }: O
   progress("Connecting");
   const { backend, scope } = await openScope(where, env);
   return statusReport(await takeInventory(backend, scope, { progress }), { now, at, timezone });
-}
-
-export function renderStatus(report: StatusReport, format: StatusFormat, terminal: Terminal): string {
-  if (format === "json") return jsonText(report);
-  return format === "text" ? statusText(pageOf(report), terminal) : statusMarkdown(pageOf(report));
 }

@@ -1,31 +1,38 @@
 import { union } from "../../core/spans.js";
 import type { Span } from "../../core/time.js";
 import type { Change, Count, Finding, Report, Side, Target } from "../review-json.js";
-import { toneOf } from "./phrases.js";
+import { dateInWords } from "../time-phrases.js";
+import { distinctNames } from "./phrases.js";
 
-export interface Mark {
+/** A row under the panels. It shows when the two sides differ, or when a finding happens. */
+interface Mark {
   readonly label: string;
   readonly tone: "change" | "error" | "warning";
   readonly spans: readonly Span[];
 }
 
-/** What a change's chart shows, however it is drawn. */
+/** The content of a change's chart, for both text and SVG. */
 export interface Chart {
   readonly panels: readonly { readonly title: string; readonly side: Side }[];
-  /** The name of the row that holds the outcome. */
+  /** The name of the row that shows the result of all windows together. */
   readonly outcome: "replicas" | "traffic";
-  /** Each target's number, by its id. It is the same in both panels. */
+  /** A number for each target id, which picks its letter and colour in both panels. */
   readonly targets: ReadonlyMap<string, number>;
-  /** The counts that occur, in rising order. */
+  /** The replica counts in the chart, from low to high. */
   readonly counts: readonly number[];
   readonly marks: readonly Mark[];
-  /** Some window is open while another wins. */
-  readonly overrules: boolean;
+  /** Whether any window is open while another window wins. */
+  readonly hasOverruled: boolean;
 }
+
+/** A span of time with one replica count or one target. */
+export type Stretch = Count | Target;
+
+type Labelled = Pick<Target, "label" | "target">;
 
 export const OVERRULED = "open, but another window wins";
 
-export function isCount(stretch: Count | Target): stretch is Count {
+export function isCount(stretch: Stretch): stretch is Count {
   return "least" in stretch;
 }
 
@@ -37,36 +44,61 @@ function marksOf(change: Change, findings: readonly Finding[]): Mark[] {
   return [...marks.values()].filter(({ spans }) => spans.length > 0);
 }
 
-/** Gives the chart of any change of the report, or nothing for one of which neither side is known. */
-export function chartsOf({ findings = [], labels }: Report): (change: Change) => Chart | undefined {
-  const bySubject = new Map<string, Finding[]>();
-  for (const finding of findings.filter((one) => toneOf(one) !== "quiet")) {
-    for (const id of finding.subjects) if (!bySubject.get(id)?.push(finding)) bySubject.set(id, [finding]);
+/** Adds their ids to the labels of different targets that have the same name. */
+function withDistinctTargets(panels: Chart["panels"]): Chart["panels"] {
+  const items = panels.flatMap(({ side }) => [...side.windows, ...side.effective] as readonly Labelled[]);
+  const nameOf = distinctNames(items.flatMap(({ target, label }) => (target ? [{ id: target, name: label }] : [])));
+  const relabel = <Item extends Labelled>(item: Item): Item =>
+    item.target ? { ...item, label: nameOf({ id: item.target, name: item.label }) } : item;
+  return panels.map(({ title, side }) => ({
+    title,
+    side: { ...side, windows: side.windows.map(relabel), effective: (side.effective as Target[]).map(relabel) },
+  }));
+}
+
+function panelsOf({ subject, before, after }: Change, { labels }: Report): Chart["panels"] {
+  const panel = (title: string, side: Side | null): Chart["panels"] => (side ? [{ title, side }] : []);
+  const panels =
+    JSON.stringify(before) === JSON.stringify(after)
+      ? panel("No difference", after)
+      : [...panel(labels.before, before), ...panel(labels.after, after)];
+  return subject.type === "endpoint" ? withDistinctTargets(panels) : panels;
+}
+
+/** Returns a function that gives the chart of a change in this report. There is no chart if neither side is known. */
+export function chartsOf(report: Report): (change: Change) => Chart | undefined {
+  const findingsById = new Map<string, Finding[]>();
+  for (const finding of report.findings?.filter(({ accepted }) => !accepted) ?? []) {
+    for (const id of finding.subjects) findingsById.set(id, [...(findingsById.get(id) ?? []), finding]);
   }
   return (change) => {
-    const alike = JSON.stringify(change.before) === JSON.stringify(change.after);
-    const titled = alike
-      ? [{ title: "Both", side: change.after }]
-      : (["before", "after"] as const).map((key) => ({ title: labels[key], side: change[key] }));
-    const panels = titled.flatMap(({ title, side }) => (side ? [{ title, side }] : []));
+    const panels = panelsOf(change, report);
     if (panels.length === 0) return undefined;
-    const stretches = panels.flatMap(({ side }) => side.effective as readonly (Count | Target)[]);
-    const ids = [...stretches, ...panels.flatMap(({ side }) => side.windows)].flatMap((one) =>
-      "target" in one ? (one.target ?? []) : [],
-    );
+    const { subject } = change;
+    const stretches = panels.flatMap(({ side }) => side.effective as readonly Stretch[]);
+    const labelled: Labelled[] = [...stretches, ...panels.flatMap(({ side }) => side.windows)];
+    const ids = labelled.flatMap(({ target }) => target ?? []);
     const counts = stretches.filter(isCount).flatMap(({ least, most }) => [least ?? 0, most ?? 0]);
+    // Two clusters can have deployments with the same id.
+    const findings = findingsById
+      .get(subject.id)
+      ?.filter(({ server }) => !server || !subject.server || server === subject.server);
     return {
       panels,
-      outcome: change.subject.type === "endpoint" ? "traffic" : "replicas",
+      outcome: subject.type === "endpoint" ? "traffic" : "replicas",
       targets: new Map([...new Set(ids)].map((id, index) => [id, index])),
       counts: [...new Set(counts)].sort((a, b) => a - b),
-      overrules: panels.some(({ side }) => side.windows.some(({ overruled }) => overruled.length > 0)),
-      marks: marksOf(change, bySubject.get(change.subject.id) ?? []),
+      hasOverruled: panels.some(({ side }) => side.windows.some(({ overruled }) => overruled.length > 0)),
+      marks: marksOf(change, findings ?? []),
     };
   };
 }
 
-/** A to Z, then a to z. Any further targets share one sign. */
-export function letterOf(target: number): string {
-  return "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"[target] ?? "#";
+export function targetNumber({ targets }: Chart, target: string | undefined): number {
+  return targets.get(target ?? "") ?? 0;
+}
+
+/** For example `Mon 04`. */
+export function dayHeading(date: string): string {
+  return dateInWords(date).replace(/ .*-/, " ");
 }

@@ -1,25 +1,30 @@
 import { printable } from "../../core/text.js";
 
-/** For the text or a quoted attribute of HTML and SVG. */
+/** Escapes text for an element or a quoted attribute, in HTML and SVG. */
 export function htmlText(text: string): string {
   return printable(text).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-/** JSON may hold some control characters as they are, and their escapes mean the same. Ends in a newline. */
+/** JSON that ends in a newline. It also escapes the control characters that `JSON.stringify` leaves unescaped. */
 export function jsonText(value: unknown, indent?: number): string {
   return `${JSON.stringify(value, null, indent).split("\n").map(printable).join("\n")}\n`;
 }
 
+/** An HTML element. `text` is escaped, but `className` is not, so it must never come from a user. */
+export function element(tag: string, text: string, className?: string): string {
+  return `<${tag}${className ? ` class="${className}"` : ""}>${htmlText(text)}</${tag}>`;
+}
+
 const MARKUP = /[\\`*_[\]<>&|~]|^[-+=]|(?<=^\d+)[.)]|(?<=www)\.|:(?=\/\/)/gi;
-/** GitHub finds mentions, issues, mathematics and emoji in text that is already rendered, where no backslash helps. */
+/** GitHub looks for mentions, issue numbers, maths and emoji after it renders, so a backslash does not escape them. */
 const GITHUB_MARKUP = /[@#$]|:(?!\d\d:)(?=[\w\\+-]+:)/g;
 
-/** For a paragraph, a list item, a heading or a table cell of Markdown, as GitHub renders it. */
+/** Escapes text for a paragraph, a list item, a heading or a table cell in GitHub's Markdown. */
 export function markdownText(text: string): string {
   return printable(text).trim().replace(MARKUP, "\\$&").replace(GITHUB_MARKUP, "<span>$&</span>");
 }
 
-/** Inside a fence longer than any run of backticks that they hold. */
+/** A code block. Its fence is longer than any run of backticks in the lines, so they cannot close it. */
 export function markdownBlock(lines: readonly string[]): string {
   const text = lines.join("\n");
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);

@@ -1,56 +1,68 @@
 import { plural } from "../../core/text.js";
 import type { Change, Range, Report, Total } from "../review-json.js";
-import { instantInWords } from "./phrases.js";
+import { instantInWords } from "../time-phrases.js";
+import type { Phrase } from "./phrases.js";
+import type { Table } from "./table.js";
 
-/** One figure on both sides of a change, as text. */
+/** One usage figure, such as GPU-hours, before and after a change. */
 export interface Figure {
   readonly name: string;
   readonly before: string;
   readonly after: string;
-  /** Absent when either side is not known, or the two are the same. */
-  readonly change?: { readonly text: string; readonly direction: "up" | "down" | "either" };
+  /** Absent if either side is not known, or if the two sides are equal. */
+  readonly change?: Phrase;
   readonly note?: string;
 }
 
-type Spell = (value: number) => string;
+export const USAGE_TITLE = "Usage for the week";
+export const TOTALS_TITLE = "Totals for the week";
+export const RANGE_NOTE =
+  "On-demand deployments show a range: the low end assumes no traffic, the high end constant traffic.";
 
-const count: Spell = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 }).format;
-const cents: Spell = new Intl.NumberFormat("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 }).format;
-const rate: Spell = new Intl.NumberFormat("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 9 }).format;
-const money =
-  ({ currency = "" }: Report): Spell =>
-  (value) =>
-    currency + cents(value);
+type NumberFormat = (value: number) => string;
+
+function withDecimals(minimumFractionDigits: number, maximumFractionDigits: number): NumberFormat {
+  return new Intl.NumberFormat("en-US", { minimumFractionDigits, maximumFractionDigits }).format;
+}
+
+const formatCount = withDecimals(0, 2);
+const formatAmount = withDecimals(2, 2);
+const formatPrice = withDecimals(2, 9);
+
+function moneyFormat({ currency = "" }: Report): NumberFormat {
+  return (value) => currency + formatAmount(value);
+}
 
 function between(first: string, second: string): string {
   return first === second ? first : `${first} to ${second}`;
 }
 
-/** Each end against the same end: the same traffic, before and after. */
-function changeOf(before: Range, after: Range, spell: Spell): Figure["change"] {
+/** Compares low end with low end and high end with high end, so that both sides assume the same traffic. */
+function changeOf(before: Range, after: Range, format: NumberFormat): Phrase | undefined {
   const [idle, busy] = [after.least - before.least, after.most - before.most];
   const [low, high] = [Math.min(idle, busy), Math.max(idle, busy)];
   if (low === 0 && high === 0) return undefined;
-  const signed: Spell = (value) => (value === 0 ? "0" : (value > 0 ? "+" : "-") + spell(Math.abs(value)));
+  const signed: NumberFormat = (value) => (value === 0 ? "0" : (value > 0 ? "+" : "-") + format(Math.abs(value)));
   const percent = low === high && before.most > 0 && before.least === before.most ? (100 * low) / before.most : 0;
-  const share = Math.abs(percent) >= 1 ? ` (${percent > 0 ? "+" : ""}${Math.trunc(percent * 10) / 10}%)` : "";
+  const percentText = Math.abs(percent) >= 1 ? ` (${percent > 0 ? "+" : ""}${Math.trunc(percent * 10) / 10}%)` : "";
   return {
-    text: between(signed(low), signed(high)) + share,
-    direction: low >= 0 ? "up" : high <= 0 ? "down" : "either",
+    text: between(signed(low), signed(high)) + percentText,
+    tone: low >= 0 ? "warning" : high <= 0 ? "good" : undefined,
   };
 }
 
-function figure(name: string, before: Range | null = null, after: Range | null = null, spell: Spell = count): Figure {
-  const text = (range: Range | null): string => (range ? between(spell(range.least), spell(range.most)) : "not known");
+function figure(name: string, before: Range | null = null, after: Range | null = null, format = formatCount): Figure {
+  const text = (range: Range | null): string =>
+    range ? between(format(range.least), format(range.most)) : "not known";
   return {
     name,
     before: text(before),
     after: text(after),
-    change: before && after ? changeOf(before, after, spell) : undefined,
+    change: before && after ? changeOf(before, after, format) : undefined,
   };
 }
 
-/** A deployment's week. One with no GPU has no GPU figures. */
+/** The figures of one deployment. A deployment without GPUs has no GPU figures. */
 export function figuresOf({ before, after }: Change, report: Report): Figure[] {
   const [was, now] = [before?.usage, after?.usage];
   if (!was?.runningHours && !now?.runningHours) return [];
@@ -59,31 +71,49 @@ export function figuresOf({ before, after }: Change, report: Report): Figure[] {
     figure("Running hours", was?.runningHours, now?.runningHours),
     figure("Replica-hours", was?.replicaHours, now?.replicaHours),
     ...(hasGpus ? [figure("GPU-hours", was?.gpuHours, now?.gpuHours)] : []),
-    ...(hasGpus && report.gpuHourPrice !== undefined ? [figure("GPU cost", was?.cost, now?.cost, money(report))] : []),
+    ...(hasGpus && report.gpuHourPrice !== undefined
+      ? [figure("GPU cost", was?.cost, now?.cost, moneyFormat(report))]
+      : []),
   ];
 }
 
-/** The fleet's week. */
+/** The figures of all deployments together. */
 export function totalFigures(report: Report): Figure[] {
   const { totals } = report;
   if (!totals || totals.deployments === 0) return [];
-  const total = (name: string, { before, after, leftOut }: Total, spell?: Spell, ...notes: string[]): Figure => {
-    if (after && leftOut > 0) notes.push(`leaves out ${leftOut} of ${plural(totals.deployments, "deployment")}`);
-    return { ...figure(name, before, after, spell), note: notes.join("; ") || undefined };
+  const total = (
+    name: string,
+    { before, after, leftOut }: Total,
+    format?: NumberFormat,
+    ...notes: string[]
+  ): Figure => {
+    if (after && leftOut > 0)
+      notes.push(`leaves out ${leftOut} of ${plural(totals.deployments, "deployment")} (usage not known)`);
+    return { ...figure(name, before, after, format), note: notes.join("; ") || undefined };
   };
   const { replicaHours, gpuHours, cost, peakGpus } = totals;
-  const price = `at ${report.currency ?? ""}${rate(report.gpuHourPrice ?? 0)} a GPU-hour`;
-  const peak = peakGpus.after?.most ? [`first on ${instantInWords(peakGpus.after.at)}`] : [];
+  const price = `at ${report.currency ?? ""}${formatPrice(report.gpuHourPrice ?? 0)} per GPU-hour`;
+  const peak = peakGpus.after?.most ? [`first reached on ${instantInWords(peakGpus.after.at)}`] : [];
   return [
     total("Replica-hours", replicaHours),
     total("GPU-hours", gpuHours),
-    ...(cost ? [total("GPU cost", cost, money(report), price)] : []),
-    total("Peak GPUs", peakGpus, count, ...peak),
+    ...(cost ? [total("GPU cost", cost, moneyFormat(report), price)] : []),
+    total("Peak GPUs", peakGpus, formatCount, ...peak),
   ];
 }
 
-export const RANGE_NOTE = "A range is on demand: from no requests at all to requests all the time.";
-
 export function hasRange(figures: readonly Figure[]): boolean {
   return figures.some(({ before, after }) => `${before}${after}`.includes(" to "));
+}
+
+export function figureTable(title: string, figures: readonly Figure[], { labels }: Report): Table {
+  return {
+    columns: [title, labels.before, labels.after, "Change"],
+    align: "right",
+    rows: figures.map(({ name, before, after, change, note }) => ({
+      name,
+      cells: [{ text: before }, { text: after }, change ?? { text: "" }],
+      notes: note ? [{ text: note, tone: "quiet" }] : [],
+    })),
+  };
 }

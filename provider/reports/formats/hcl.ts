@@ -1,18 +1,17 @@
 import { printable } from "../../core/text.js";
 import type { Values } from "../../frontends/terraform/attributes.js";
 import { attributeName, TYPE_NAMES } from "../../frontends/terraform/names.js";
-import { inTerraformWords } from "../../frontends/terraform/words.js";
 import type { Imported, ImportedResource } from "../../live/import/imported.js";
 import { importIdOf } from "../../resources/verbs/import.js";
 
-function escaped(character: string): string {
+function unicodeEscape(character: string): string {
   const hex = (character.codePointAt(0) as number).toString(16);
   return hex.length > 4 ? `\\U${hex.padStart(8, "0")}` : `\\u${hex.padStart(4, "0")}`;
 }
 
-/** A dollar or a percent sign before a brace would begin a template. */
+/** Also escapes `${` and `%{`, which would start a template. */
 function quoted(text: string): string {
-  return `"${text.replace(/["\\]/g, "\\$&").replace(/[\p{C}\p{Zl}\p{Zp}]|[$%](?=\{)/gu, escaped)}"`;
+  return `"${text.replace(/["\\]/g, "\\$&").replace(/[\p{C}\p{Zl}\p{Zp}]|[$%](?=\{)/gu, unicodeEscape)}"`;
 }
 
 function expression(value: unknown): string {
@@ -22,7 +21,7 @@ function expression(value: unknown): string {
   return `{ ${fields.map(([key, item]) => `${quoted(key)} = ${expression(item)}`).join(", ")} }`;
 }
 
-/** Laid out as `terraform fmt` would. */
+/** Uses the same layout as `terraform fmt`. */
 function block(header: string, { windows = [], ...settings }: Values): string[] {
   const given = Object.entries(settings).filter(([, value]) => value !== undefined);
   const width = Math.max(...given.map(([key]) => attributeName(key).length));
@@ -37,21 +36,24 @@ function blocksOf({ kind, name, inputs }: ImportedResource): string[] {
   // A label cannot begin with a digit.
   const label = name.replace(/^[\p{Nd}_]/u, "_$&");
   const header = `resource "${TYPE_NAMES[kind]}" "${label}"`;
-  // An import reaches only the provider's own cluster.
+  // An import block can only reach the provider's default cluster, so a resource with a context uses `adopt`.
   if (inputs.context !== undefined) return block(header, inputs);
   const id = quoted(importIdOf(kind, inputs));
-  const importing = ["import {", `  to = ${TYPE_NAMES[kind]}.${label}`, `  id = ${id}`, "}"];
-  return [...importing, "", ...block(header, { ...inputs, adopt: undefined })];
+  const importBlock = ["import {", `  to = ${TYPE_NAMES[kind]}.${label}`, `  id = ${id}`, "}"];
+  return [...importBlock, "", ...block(header, { ...inputs, adopt: undefined })];
 }
 
-function paragraph(resource: ImportedResource): string {
+function resourceCode(resource: ImportedResource): string {
   const lines = blocksOf(resource);
   if (resource.problems.length === 0) return lines.join("\n");
-  const problems = resource.problems.map((problem) => printable(inTerraformWords(problem)));
-  const comment = ["Left out, because it cannot be imported as it is.", ...problems, ...lines];
+  const comment = [
+    "This resource is commented out, because it cannot be imported:",
+    ...resource.problems.map(printable),
+    ...lines,
+  ];
   return comment.map((line) => `# ${line}`.trimEnd()).join("\n");
 }
 
 export function hclProgram({ scope, resources }: Imported): string {
-  return `${resources.map(paragraph).join("\n\n") || `# ${quoted(scope.name)} has no schedules.`}\n`;
+  return `${resources.map(resourceCode).join("\n\n") || `# ${quoted(scope.name)} has no schedules.`}\n`;
 }

@@ -1,18 +1,23 @@
-import type { Change, Finding, Report } from "../review-json.js";
+import type { Report } from "../review-json.js";
 import { type Chart, chartsOf } from "./chart.js";
-import { htmlText } from "./escape.js";
-import { type Figure, figuresOf, hasRange, RANGE_NOTE, totalFigures } from "./figures.js";
-import * as phrases from "./phrases.js";
+import { element, htmlText } from "./escape.js";
+import {
+  type Figure,
+  figuresOf,
+  figureTable,
+  hasRange,
+  RANGE_NOTE,
+  TOTALS_TITLE,
+  totalFigures,
+  USAGE_TITLE,
+} from "./figures.js";
+import { reportInWords, type WordedChange, type WordedFinding } from "./phrases.js";
 import { CHART_PATTERNS, PAGE_STYLE } from "./styles.js";
-import { CHART_WIDTH, svgChart } from "./svg-chart.js";
+import { CHART_WIDTH, svgChart } from "./svg.js";
+import { htmlTable } from "./table.js";
 
-/** A chart takes some kilobytes. The changes past this many keep their words and figures. */
-const MOST_CHARTS = 500;
-
-/** `text` is escaped, and a class is one of ours. */
-function element(tag: string, text: string, style?: string): string {
-  return `<${tag}${style ? ` class="${style}"` : ""}>${htmlText(text)}</${tag}>`;
-}
+/** Each chart takes a few kilobytes. Changes after this limit have only their text and figures. */
+const MAX_CHARTS = 500;
 
 function each<Item>(items: readonly Item[], write: (item: Item, index: number) => string): string {
   return items.map(write).join("\n");
@@ -22,69 +27,64 @@ function section(title: string, body: string): string {
   return body && `<section>${element("h2", title)}\n${body}\n</section>`;
 }
 
-const moved = ({ change }: Figure): string => (change ? element("span", change.text, change.direction) : "");
+function tile({ name, before, after, change, note = "" }: Figure): string {
+  const value = element("strong", after, after.length > 14 ? "long" : undefined);
+  const was =
+    before === after ? "" : element("p", change?.text ?? "", change?.tone) + element("small", `was ${before}`);
+  return `<div class="card">${element("small", name)}${value}${was}${element("small", note)}</div>`;
+}
 
-function tiles(report: Report): string {
-  const figures = totalFigures(report);
-  const tile = (figure: Figure): string => {
-    const { name, before, after, note } = figure;
-    const was = before === after ? "" : `<p>${moved(figure)}</p>${element("small", `was ${before}`)}`;
-    const size = after.length > 14 ? "long" : undefined;
-    return `<div class="card">${element("small", name)}${element("strong", after, size)}${was}${element("small", note ?? "")}</div>`;
-  };
+function tiles(figures: readonly Figure[]): string {
   const note = hasRange(figures) ? element("p", RANGE_NOTE, "soft") : "";
   return figures.length > 0 ? `<div class="tiles">${each(figures, tile)}</div>${note}` : "";
 }
 
-function table(figures: readonly Figure[], { labels }: Report): string {
-  const head = each(["This week", labels.before, labels.after, "Change"], (title) => element("th", title));
-  const row = (figure: Figure): string =>
-    `<tr>${element("th", figure.name)}${element("td", figure.before)}${element("td", figure.after)}<td>${moved(figure)}</td></tr>`;
-  return figures.length > 0 ? `<table><thead><tr>${head}</tr></thead><tbody>${each(figures, row)}</tbody></table>` : "";
+function noticeCard(notice: string): string {
+  return element("p", notice, "card notice warning");
 }
 
-function findingCard(finding: Finding, report: Report): string {
-  const standing = phrases.standingOf(finding, report);
-  return `<article class="card finding ${phrases.toneOf(finding)}">
-<header>${element("b", finding.severity)} ${element("code", finding.code)} ${element("span", phrases.resourceInWords(finding.resource), "soft")} ${standing ? element("span", standing, "chip") : ""}</header>
-${element("p", finding.problem)}
-<dl><dt>First</dt>${element("dd", phrases.whenInWords(finding, report))}<dt>Fix</dt>${element("dd", finding.fix)}</dl>
+function findingCard({ severity, code, tone, place, label, problem, when, fix }: WordedFinding): string {
+  return `<article class="card finding ${tone}">
+<header>${element("b", severity)} ${element("code", code)} ${element("span", place, "soft")} ${label ? element("span", label, "chip") : ""}</header>
+${element("p", problem)}
+<dl><dt>First</dt>${element("dd", when)}<dt>Fix</dt>${element("dd", fix)}</dl>
 </article>`;
 }
 
-function picture(chart: Chart, { subject }: Change, report: Report): string {
+function chartImage(chart: Chart, name: string, report: Report): string {
   const { elements, height } = svgChart(chart, report);
-  const label = htmlText(`The week of ${subject.name}`);
+  const label = htmlText(`The week of ${name}`);
   return `<div class="chart" tabindex="0"><svg viewBox="0 0 ${CHART_WIDTH} ${height}" role="img" aria-label="${label}">\n${elements}\n</svg></div>`;
 }
 
-function changeCard(change: Change, chart: Chart | undefined, report: Report): string {
+function changeCard(change: WordedChange, chart: Chart | undefined, report: Report): string {
+  const figures = figuresOf(change, report);
   return `<article class="card">
-<h3>${htmlText(change.subject.name)} ${element("small", phrases.placeInWords(change))}</h3>
-${element("p", phrases.actionsInWords(change, report), "soft")}
+<h3>${htmlText(change.name)} ${element("small", change.place)}</h3>
+${element("p", change.actions, "soft")}
 <ul class="words">${each(change.words, (line) => element("li", line))}</ul>
 ${each(change.notes, (note) => element("p", note, "soft"))}
-${chart ? picture(chart, change, report) : ""}
-${table(figuresOf(change, report), report)}
+${chart ? chartImage(chart, change.name, report) : ""}
+${figures.length > 0 ? htmlTable(figureTable(USAGE_TITLE, figures, report)) : ""}
 </article>`;
 }
 
-/** One page that runs no script and fetches nothing. */
-export function html(report: Report): string {
-  const { title, changes, findings, notices } = report;
-  const [chartOf, verdicts, notChecked] = [
-    chartsOf(report),
-    phrases.verdicts(report),
-    phrases.notCheckedInWords(report),
-  ];
-  const cut = changes.length > MOST_CHARTS ? [`Only the first ${MOST_CHARTS} changes have a chart.`] : [];
+/** A single page that runs no script and loads no other file. */
+export function reviewHtml(report: Report): string {
+  const { title, notices } = report;
+  const { verdicts, summary, week, footnote, changesTitle, changes, findings, notChecked } = reportInWords(report);
+  const chartOf = chartsOf(report);
+  const limit = changes.length > MAX_CHARTS ? [`Only the first ${MAX_CHARTS} changes have a chart.`] : [];
+  const changeCards = each(changes, (change, index) =>
+    changeCard(change, index < MAX_CHARTS ? chartOf(change) : undefined, report),
+  );
   return `<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-${element("title", `${title}: ${verdicts.map(({ text }) => text).join(", ")}`)}
+${element("title", `${title}: ${summary}`)}
 <style>${PAGE_STYLE}</style>
 </head>
 <body>
@@ -92,24 +92,15 @@ ${element("title", `${title}: ${verdicts.map(({ text }) => text).join(", ")}`)}
 <main>
 <header>
 ${element("h1", title)}
-${element("p", phrases.weekInWords(report), "soft")}
+${element("p", week, "soft")}
 <ul class="verdicts">${each(verdicts, ({ tone, text }) => element("li", text, `chip ${tone}`))}</ul>
 </header>
-${each([...notices, ...cut], (notice) => element("p", notice, "card notice warning"))}
-${section("The fleet's week", tiles(report))}
-${section(
-  "Findings",
-  each(findings ?? [], (finding) => findingCard(finding, report)),
-)}
-${section(
-  findings ? "Changes" : "Differences",
-  each(changes, (change, index) => changeCard(change, index < MOST_CHARTS ? chartOf(change) : undefined, report)),
-)}
-${section(
-  "Not checked",
-  each(notChecked, (line) => element("p", line, "card notice warning")),
-)}
-${element("footer", phrases.smallPrint(report))}
+${each([...notices, ...limit], noticeCard)}
+${section(TOTALS_TITLE, tiles(totalFigures(report)))}
+${section("Findings", each(findings, findingCard))}
+${section(changesTitle, changeCards)}
+${section("Not checked", each(notChecked, noticeCard))}
+${element("footer", footnote)}
 </main>
 </body>
 </html>

@@ -1,17 +1,55 @@
+import type { Imported } from "../../live/import/imported.js";
 import type { Report } from "../review-json.js";
+import type { StatusReport } from "../status-json.js";
 import { jsonText } from "./escape.js";
-import { html } from "./html.js";
-import { markdown } from "./markdown.js";
-import { svg } from "./svg.js";
-import { type Terminal, text } from "./text.js";
+import { hclProgram } from "./hcl.js";
+import { reviewHtml } from "./html.js";
+import { pageMarkdown, reviewMarkdown } from "./markdown.js";
+import { statusPage } from "./status.js";
+import { reviewSvg } from "./svg.js";
+import type { Terminal } from "./terminal.js";
+import { pageText, reviewText } from "./text.js";
+import { typescriptProgram } from "./typescript.js";
 
-const json = (report: Report): string => jsonText(report);
+// Every report in every format. The output always ends in a newline. Only the text format uses the terminal.
 
-const FORMATS = { text, markdown, json, html, svg };
+export type { Terminal };
 
-export type Format = keyof typeof FORMATS;
+const PLAIN_TERMINAL: Terminal = { width: 80, color: false };
 
-/** Ends in a newline. Only text looks at the terminal. */
-export function render(report: Report, format: Format, terminal: Terminal = { width: 80, color: false }): string {
-  return FORMATS[format](report, terminal);
+const REVIEW_FORMATS = {
+  text: reviewText,
+  markdown: reviewMarkdown,
+  json: (report: Report): string => jsonText(report),
+  html: reviewHtml,
+  svg: reviewSvg,
+};
+
+const STATUS_FORMATS = {
+  text: (report: StatusReport, terminal: Terminal): string => pageText(statusPage(report), terminal),
+  markdown: (report: StatusReport): string => pageMarkdown(statusPage(report)),
+  json: (report: StatusReport): string => jsonText(report),
+};
+
+const IMPORT_FORMATS = {
+  typescript: typescriptProgram,
+  hcl: hclProgram,
+  json: (imported: Imported): string => jsonText(imported, 2),
+};
+
+export type Format = keyof typeof REVIEW_FORMATS;
+export type StatusFormat = keyof typeof STATUS_FORMATS;
+export type ImportFormat = keyof typeof IMPORT_FORMATS;
+
+/** Writes a review or a drift report. */
+export function render(report: Report, format: Format, terminal: Terminal = PLAIN_TERMINAL): string {
+  return REVIEW_FORMATS[format](report, terminal);
+}
+
+export function renderStatus(report: StatusReport, format: StatusFormat, terminal: Terminal = PLAIN_TERMINAL): string {
+  return STATUS_FORMATS[format](report, terminal);
+}
+
+export function renderImport(imported: Imported, format: ImportFormat): string {
+  return IMPORT_FORMATS[format](imported);
 }

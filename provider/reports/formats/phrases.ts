@@ -1,107 +1,173 @@
-import { plural, printable } from "../../core/text.js";
-import { DAY, type Minute, minuteOf } from "../../core/time.js";
-import { stretchInWords, wallInWords } from "../../review/words.js";
-import type { Change, Finding, Report, ResourceName } from "../review-json.js";
+import type { Platform } from "../../core/rules.js";
+import { plural } from "../../core/text.js";
+import { DAY } from "../../core/time.js";
+import type { Change, Finding, Report, ResourceName, Subject } from "../review-json.js";
+import { dateInWords, instantInWords, stretchInWords, wallOf } from "../time-phrases.js";
 
-// The wording that the formats share. It is plain text, which each of them escapes.
+// The wording that all formats share. It is plain text, so each format must escape it.
 
-const wallOf = (instant: string): Minute => minuteOf(new Date(`${instant.slice(0, 16)}Z`));
-
-export function instantInWords(instant: string): string {
-  return wallInWords(wallOf(instant));
-}
-
-/** As in `Mon 2027-01-04`. */
-export function dateInWords(date: string): string {
-  return instantInWords(`${date}T00:00`).slice(0, -6);
-}
-
+/** What kind of news a phrase is. Each format turns it into a colour or an icon. */
 export type Tone = "error" | "warning" | "change" | "good" | "quiet";
 
-export function toneOf({ accepted, severity }: Finding): Tone {
+export interface Phrase {
+  readonly text: string;
+  readonly tone?: Tone;
+}
+
+export interface WordedChange extends Change {
+  readonly name: string;
+  /** For example `endpoint in workspace fraud`. */
+  readonly place: string;
+  /** What the change does to each resource. */
+  readonly actions: string;
+}
+
+export interface WordedFinding extends Finding {
+  readonly tone: Tone;
+  /** For example `EndpointSchedule scoring`. */
+  readonly place: string;
+  /** Whether the finding is accepted, new or old. */
+  readonly label?: string;
+  readonly when: string;
+}
+
+export interface WordedReport {
+  /** The result in short phrases, such as `2 changes` and `1 error`. */
+  readonly verdicts: readonly Phrase[];
+  /** The same phrases on one line. */
+  readonly summary: string;
+  readonly week: string;
+  readonly footnote: string;
+  readonly changesTitle: string;
+  readonly changes: readonly WordedChange[];
+  readonly findings: readonly WordedFinding[];
+  /** One line for each reason. */
+  readonly notChecked: readonly string[];
+}
+
+export const SCOPE_NOUNS: Readonly<Record<Platform, string>> = { h2o: "workspace", kubernetes: "namespace" };
+
+const ACTIONS = { create: "added", update: "edited", delete: "removed", same: "unchanged" };
+const MAX_NAMES_PER_REASON = 5;
+
+/** For example `a, b, c and 4 more`. */
+export function shortList(items: readonly string[], max: number): string {
+  return items.slice(0, max).join(", ") + (items.length > max ? ` and ${items.length - max} more` : "");
+}
+
+export interface Named {
+  readonly id: string;
+  readonly name: string;
+}
+
+/** Returns a function that gives an item's name, with its id added if another item in the same place has that name. */
+export function distinctNames<Item extends Named>(
+  all: readonly Item[],
+  placeOf: (item: Item) => string = () => "",
+): (item: Item) => string {
+  const keyOf = (item: Item): string => `${placeOf(item)}\n${item.name}`;
+  const ids = new Map<string, Set<string>>();
+  for (const item of all) ids.set(keyOf(item), (ids.get(keyOf(item)) ?? new Set<string>()).add(item.id));
+  const lastPart = (id: string): string => id.slice(id.lastIndexOf("/") + 1);
+  return (item) => {
+    const { id, name } = item;
+    const others = [...(ids.get(keyOf(item)) ?? [])].filter((other) => other !== id);
+    if (others.length === 0) return name;
+    return `${name} (${others.some((other) => lastPart(other) === lastPart(id)) ? id : lastPart(id)})`;
+  };
+}
+
+function toneOf({ accepted, severity }: Finding): Tone {
   return accepted ? "quiet" : severity;
 }
 
-/** The report in a few words each. */
-export function verdicts({
-  changes,
-  findings,
-  notChecked,
-  partial,
-  unchanged,
-}: Report): { tone: Tone; text: string }[] {
-  const counted = (tone: Tone, count: number, text: string) => (count > 0 ? [{ tone, text }] : []);
+function verdictsOf({ changes, findings, notChecked, partial, unchanged }: Report): Phrase[] {
+  const unlessZero = (count: number, tone: Tone, text: string): Phrase[] => (count > 0 ? [{ tone, text }] : []);
   const [errors = 0, warnings = 0, accepted = 0] = ["error", "warning", "quiet"].map(
     (tone) => findings?.filter((finding) => toneOf(finding) === tone).length,
   );
-  const [whole, noun] = [!partial && notChecked.length === 0, findings ? "change" : "difference"];
-  const none = (what: string) => ({
-    tone: whole ? ("good" as const) : ("quiet" as const),
-    text: whole ? `no ${what}s` : `no ${what}s in what was checked`,
-  });
+  const allChecked = !partial && notChecked.length === 0;
+  const none = (noun: string): Phrase =>
+    allChecked ? { tone: "good", text: `no ${noun}s` } : { tone: "quiet", text: `no ${noun}s in what was checked` };
+  const noun = findings ? "change" : "difference";
   return [
     changes.length > 0 ? { tone: "change", text: plural(changes.length, noun) } : none(noun),
-    ...counted("error", errors, plural(errors, "error")),
-    ...counted("warning", warnings, plural(warnings, "warning")),
+    ...unlessZero(errors, "error", plural(errors, "error")),
+    ...unlessZero(warnings, "warning", plural(warnings, "warning")),
     ...(findings && errors + warnings === 0 ? [none(accepted > 0 ? "open finding" : "finding")] : []),
-    ...counted("quiet", accepted, `${accepted} accepted`),
-    ...counted("warning", notChecked.length, `${notChecked.length} not checked`),
-    ...counted("warning", Number(partial), "partial plan"),
-    ...counted("quiet", changes.length > 0 ? unchanged : 0, `${unchanged} unchanged`),
+    ...unlessZero(accepted, "quiet", `${accepted} accepted`),
+    ...unlessZero(notChecked.length, "warning", `${notChecked.length} not checked`),
+    ...unlessZero(Number(partial), "warning", "partial plan"),
+    ...unlessZero(changes.length > 0 ? unchanged : 0, "quiet", `${unchanged} unchanged`),
   ];
 }
 
-export function weekInWords({ week, timezone }: Report): string {
+function weekInWords({ week, timezone }: Report): string {
   const [first, last] = [week.days[0], week.days[6]].map((day) => dateInWords(day?.date ?? ""));
-  const odd = week.days.find(({ from, to }) => to - from !== DAY);
-  return `${first} to ${last}, ${timezone}${odd ? `. The clocks change on ${dateInWords(odd.date)}` : ""}`;
+  const clockChange = week.days.find(({ from, to }) => to - from !== DAY);
+  return `${first} to ${last}, ${timezone}${clockChange ? `. The clocks change on ${dateInWords(clockChange.date)}` : ""}`;
 }
 
-export function smallPrint({ findings, horizonDays, now, tzdata }: Report): string {
-  const what = findings ? "Changes and findings" : "Differences";
-  return `${what} cover ${horizonDays} days from ${instantInWords(now)}. Zone rules: ${tzdata}.`;
+function resourceInWords({ kind, name }: ResourceName): string {
+  return `${kind} ${name}`;
 }
 
-export function placeInWords({ subject: { type, platform, scope } }: Change): string {
-  return `${type} in ${platform === "h2o" ? "workspace" : "namespace"} ${printable(scope)}`;
-}
-
-export function resourceInWords({ kind, name }: ResourceName): string {
-  return `${kind} ${printable(name)}`;
-}
-
-const ACTIONS = { create: "added", update: "edited", delete: "removed", same: "as it was" };
-
-/** Only a review knows what was done to a resource. A comparison has two sides, and no history. */
-export function actionsInWords({ resources }: Change, { findings }: Report): string {
+/** A drift report has no findings and no actions: it only compares two sides. */
+function actionsInWords({ resources }: Change, { findings }: Report): string {
   if (!findings) return resources.map(resourceInWords).join("; ");
   return resources.map((resource) => `${resourceInWords(resource)}: ${ACTIONS[resource.action]}`).join("; ");
 }
 
-export function whenInWords({ first, until, times = 1 }: Finding, { horizonDays }: Report): string {
+function whenInWords({ first, until, times = 1 }: Finding, { horizonDays }: Report): string {
   const stretch = until ? stretchInWords(wallOf(first), wallOf(until)) : instantInWords(first);
   return times > 1 ? `${stretch}, then ${plural(times - 1, "more time")} in ${horizonDays} days` : stretch;
 }
 
-/** How a finding stands to the change, when there is something to say. */
-export function standingOf({ accepted, introduced }: Finding, { changes }: Report): string | undefined {
+function labelOf({ accepted, introduced }: Finding, { changes }: Report): string | undefined {
   if (accepted) return "accepted";
   if (changes.length === 0) return undefined;
-  return introduced ? "new" : "already there";
+  return introduced ? "new" : "existed before";
 }
 
-const MOST_NAMED = 5;
-
-/** One entry for each reason, however many share it. */
-export function notCheckedInWords({ notChecked }: Report): string[] {
+function notCheckedInWords({ notChecked }: Report): string[] {
   const byReason = new Map<string, string[]>();
   for (const { what, reason } of notChecked) {
-    const whats = byReason.get(reason) ?? [];
-    whats.push(what);
-    byReason.set(reason, whats);
+    const names = byReason.get(reason) ?? [];
+    names.push(what);
+    byReason.set(reason, names);
   }
-  return [...byReason].map(([reason, whats]) => {
-    const more = whats.splice(MOST_NAMED).length;
-    return `${whats.join(", ")}${more > 0 ? ` and ${more} more` : ""}: ${reason}`;
-  });
+  return [...byReason].map(([reason, names]) => `${shortList(names, MAX_NAMES_PER_REASON)}: ${reason}`);
+}
+
+export function reportInWords(report: Report): WordedReport {
+  const { changes, findings = [], horizonDays, now, tzdata } = report;
+  const subjects = changes.map(({ subject }) => subject);
+  const servers = new Set([...subjects, ...findings].flatMap(({ server }) => server ?? []));
+  const atServer = (server?: string): string => (servers.size > 1 && server ? ` at ${server}` : "");
+  const placeOf = ({ type, platform, scope, server }: Subject): string =>
+    `${type} in ${SCOPE_NOUNS[platform]} ${scope}${atServer(server)}`;
+  const nameOf = distinctNames(subjects, placeOf);
+  const verdicts = verdictsOf(report);
+  const covered = report.findings ? "Changes and findings" : "Differences";
+  return {
+    verdicts,
+    summary: verdicts.map(({ text }) => text).join(", "),
+    week: weekInWords(report),
+    footnote: `${covered} cover ${horizonDays} days from ${instantInWords(now)}. Time zone data: ${tzdata}.`,
+    changesTitle: report.findings ? "Changes" : "Differences",
+    changes: changes.map((change) => ({
+      ...change,
+      name: nameOf(change.subject),
+      place: placeOf(change.subject),
+      actions: actionsInWords(change, report),
+    })),
+    findings: findings.map((finding) => ({
+      ...finding,
+      tone: toneOf(finding),
+      place: resourceInWords(finding.resource) + atServer(finding.server),
+      label: labelOf(finding, report),
+      when: whenInWords(finding, report),
+    })),
+    notChecked: notCheckedInWords(report),
+  };
 }

@@ -1,146 +1,93 @@
-import picocolors from "picocolors";
-import type { Colors } from "picocolors/types.js";
-import stringWidth from "string-width";
-import type { Named } from "../../backends/backend.js";
-import { printable, quote } from "../../core/text.js";
+import { quote } from "../../core/text.js";
+import { WEEK } from "../../core/time.js";
 import type { DeploymentStatus, EndpointStatus, StatusReport } from "../status-json.js";
-import { flow, padEnd, wrap } from "./columns.js";
-import { markdownText } from "./escape.js";
-import { instantInWords } from "./phrases.js";
-import type { Terminal } from "./text.js";
+import { instantInWords, wallOf } from "../time-phrases.js";
+import { distinctNames, type Named, type Phrase, SCOPE_NOUNS, shortList } from "./phrases.js";
+import { type Page, type Row, type Table, withoutEmptyColumns } from "./table.js";
 
-// A status report in words, for each format that people read.
+const STATUSES: Readonly<Record<EndpointStatus["status"], Phrase>> = {
+  active: { text: "Active", tone: "good" },
+  enabled: { text: "Enabled", tone: "change" },
+  disabled: { text: "Disabled", tone: "quiet" },
+  paused: { text: "Paused", tone: "warning" },
+  none: { text: "No schedule", tone: "quiet" },
+};
+const PROJECTED = "Calculated from the current schedules. Targets are assumed to be healthy unless they are paused.";
+const MAX_ENDPOINTS = 3;
 
-export interface Row {
-  readonly status: EndpointStatus["status"];
-  /** The name, the status, then the rest. One with nothing to say is empty. */
-  readonly cells: readonly string[];
-  readonly notes: readonly string[];
+interface Context {
+  readonly at: string;
+  deploymentName(deployment: Named): string;
+  endpointName(endpoint: Named): string;
 }
 
-export interface Table {
-  readonly columns: readonly string[];
-  readonly rows: readonly Row[];
-}
-
-export interface Page {
-  readonly title: string;
-  readonly remarks: readonly string[];
-  readonly tables: readonly Table[];
-}
-
-const STATUSES = { active: "Active", enabled: "Enabled", disabled: "Disabled", paused: "Paused", none: "No schedule" };
-const PROJECTED =
-  "Worked out from the schedules as they are now, taking every target that is not paused to be healthy.";
-const MOST_ENDPOINTS = 3;
-
-function rowOf(one: EndpointStatus | DeploymentStatus, cells: readonly string[], notes: readonly string[]): Row {
-  const { name, status, window } = one;
+function rowOf(name: string, status: Phrase, cells: readonly (string | null)[], notes: readonly string[]): Row {
   return {
-    status,
-    cells: [name, STATUSES[status], window ?? "", ...cells].map(printable),
-    notes: notes.map(printable),
+    name,
+    cells: [status, ...cells.map((text) => ({ text: text ?? "" }))],
+    notes: notes.map((text) => ({ text, tone: "warning" })),
   };
 }
 
-function endpointRow(endpoint: EndpointStatus): Row {
-  const { effectiveTarget, defaultTarget, waitingFor, next, notes } = endpoint;
-  const routed = (target: Named | null): string => target?.name ?? "detached";
-  const waiting = waitingFor ? [`The move to ${quote(waitingFor.name)} is waiting for it to be healthy.`] : [];
-  const change = next ? `${instantInWords(next.at)}, ${routed(next.target)}` : "";
-  return rowOf(endpoint, [routed(effectiveTarget), defaultTarget?.name ?? "none", change], [...waiting, ...notes]);
+function endpointRow(endpoint: EndpointStatus, { deploymentName, endpointName }: Context): Row {
+  const { status, window, effectiveTarget, defaultTarget, waitingFor, next, notes } = endpoint;
+  const targetName = (target: Named | null): string => (target ? deploymentName(target) : "detached");
+  const waiting = waitingFor
+    ? [`Waiting for ${quote(deploymentName(waitingFor))} to become healthy before routing to it.`]
+    : [];
+  const cells = [
+    window,
+    targetName(effectiveTarget),
+    defaultTarget ? deploymentName(defaultTarget) : "none",
+    next && `${instantInWords(next.at)}, ${targetName(next.target)}`,
+  ];
+  return rowOf(endpointName(endpoint), STATUSES[status], cells, [...waiting, ...notes]);
 }
 
-function endpointsInWords(endpoints: DeploymentStatus["endpoints"]): string {
-  const names = endpoints
+/** "Active" alone would suggest that the model is running, even while a window holds it at zero. */
+function deploymentStatus({ status, replicas, next }: DeploymentStatus, at: string): Phrase {
+  if (status !== "active" || replicas?.most !== 0) return STATUSES[status];
+  if (!next) return { ...STATUSES.active, text: "Active: off" };
+  const isThisWeek = wallOf(next.at) - wallOf(at) < WEEK;
+  const until = isThisWeek ? instantInWords(next.at).replace(/ \S+ /, " ") : instantInWords(next.at);
+  return { ...STATUSES.active, text: `Active: off until ${until}` };
+}
+
+function deploymentRow(deployment: DeploymentStatus, { at, deploymentName, endpointName }: Context): Row {
+  const { window, replicas, runningReplicas, endpoints, next, notes } = deployment;
+  const endpointNames = endpoints
     .toSorted((a, b) => Number(b.routing) - Number(a.routing))
-    .map(({ name, routing }) => (routing ? name : `${name} (not now)`));
-  const more = names.length - MOST_ENDPOINTS;
-  return names.slice(0, MOST_ENDPOINTS).join(", ") + (more > 0 ? ` and ${more} more` : "");
+    .map((endpoint) => endpointName(endpoint) + (endpoint.routing ? "" : " (at other times)"));
+  const cells = [
+    window,
+    replicas?.label.replace(/ replicas?/, "") ?? "",
+    String(runningReplicas ?? ""),
+    shortList(endpointNames, MAX_ENDPOINTS),
+    next && `${instantInWords(next.at)}, ${next.replicas.label}`,
+  ];
+  return rowOf(deploymentName(deployment), deploymentStatus(deployment, at), cells, notes);
 }
 
-function deploymentRow(deployment: DeploymentStatus): Row {
-  const { replicas, runningReplicas, endpoints, next, notes } = deployment;
-  const change = next ? `${instantInWords(next.at)}, ${next.replicas.label}` : "";
-  const count = replicas?.label.replace(/ replicas?/, "") ?? "";
-  return rowOf(deployment, [count, String(runningReplicas ?? ""), endpointsInWords(endpoints), change], notes);
-}
-
-function withoutEmptyColumns({ columns, rows }: Table): Table {
-  const used = columns.map((_, column) => rows.some(({ cells }) => cells[column] !== ""));
-  const kept = (cells: readonly string[]): string[] => cells.filter((_, column) => used[column]);
-  return { columns: kept(columns), rows: rows.map((row) => ({ ...row, cells: kept(row.cells) })) };
-}
-
-export function pageOf({ platform, scope, at, projected, timezone, endpoints, deployments }: StatusReport): Page {
-  const tables = [
-    {
-      columns: ["Endpoint", "Status", "Window", "Routes to", "Default", "Next change"],
-      rows: endpoints.map(endpointRow),
-    },
-    {
-      columns: ["Deployment", "Status", "Window", "Replicas", "Running", "Endpoints", "Next change"],
-      rows: deployments.map(deploymentRow),
-    },
-  ].filter(({ rows }) => rows.length > 0);
-  return {
-    title: `${platform === "h2o" ? "Workspace" : "Namespace"} ${printable(scope.name)} on ${instantInWords(at)}, ${timezone}`,
-    remarks: tables.length === 0 ? ["It has no deployments and no endpoints."] : projected ? [PROJECTED] : [],
-    tables: tables.map(withoutEmptyColumns),
+/** A status report in words, for the text and Markdown formats. */
+export function statusPage({ platform, scope, at, projected, timezone, endpoints, deployments }: StatusReport): Page {
+  const context = {
+    at,
+    deploymentName: distinctNames<Named>(deployments),
+    endpointName: distinctNames<Named>(endpoints),
   };
-}
-
-const NARROWEST = 20;
-const GAP = "  ";
-const TINTS = { active: "green", enabled: "cyan", disabled: "dim", paused: "yellow", none: "dim" } as const;
-
-const notesOf = ({ notes }: Row, width: number, { yellow }: Colors): string[] =>
-  notes.flatMap((note) => wrap(yellow(note), width, yellow(`${GAP}! `)));
-
-/** Nothing when it is too wide. */
-function asGrid({ columns, rows }: Table, width: number, colors: Colors): string[] | undefined {
-  const widths = columns.map((heading, column) =>
-    rows.reduce((most, { cells }) => Math.max(most, stringWidth(cells[column] ?? "")), heading.length),
-  );
-  if (widths.reduce((sum, each) => sum + GAP.length + each) > width) return undefined;
-  const line = (cells: readonly string[]): string =>
-    cells
-      .map((cell, column) => padEnd(cell, widths[column] ?? 0))
-      .join(GAP)
-      .trimEnd();
-  const tinted = ({ cells, status }: Row): string[] =>
-    cells.map((cell, column) => (column === 1 ? colors[TINTS[status]](cell) : cell || colors.dim("-")));
-  return [colors.bold(line(columns)), ...rows.flatMap((row) => [line(tinted(row)), ...notesOf(row, width, colors)])];
-}
-
-function asCard(columns: readonly string[], row: Row, width: number, colors: Colors): string {
-  const [name = "", status = ""] = row.cells;
-  const heading = `${columns[0]} ${colors.bold(name)}: ${colors[TINTS[row.status]](status)}`;
-  const facts = row.cells.flatMap((cell, at) => (at > 1 && cell ? `${colors.dim(`${columns[at]}:`)} ${cell}` : []));
-  return [...wrap(heading, width), ...flow(facts, width, GAP), ...notesOf(row, width, colors)].join("\n");
-}
-
-/** Tables where they all fit, and otherwise a few lines for each row. */
-export function statusText({ title, remarks, tables }: Page, terminal: Terminal): string {
-  const [width, colors] = [Math.max(terminal.width, NARROWEST), picocolors.createColors(terminal.color)];
-  const head = [colors.bold(title), ...remarks.map(colors.dim)].flatMap((line) => wrap(line, width)).join("\n");
-  const grids = tables.map((table) => asGrid(table, width, colors)?.join("\n"));
-  const body = grids.includes(undefined)
-    ? tables.flatMap(({ columns, rows }) => rows.map((row) => asCard(columns, row, width, colors)))
-    : grids;
-  return `${[head, ...body].join("\n\n")}\n`;
-}
-
-const line = (cells: readonly string[]): string => `| ${cells.join(" | ")} |`;
-
-function blocksOf({ columns, rows }: Table): string[] {
-  const grid = [columns, columns.map(() => "---"), ...rows.map(({ cells }) => cells.map(markdownText))].map(line);
-  const notes = rows.flatMap(({ cells: [name = ""], notes }) =>
-    notes.map((note) => `- ${markdownText(name)}: ${markdownText(note)}`),
-  );
-  return [grid.join("\n"), ...(notes.length > 0 ? [notes.join("\n")] : [])];
-}
-
-export function statusMarkdown({ title, remarks, tables }: Page): string {
-  return `${[`## ${markdownText(title)}`, ...remarks, ...tables.flatMap(blocksOf)].join("\n\n")}\n`;
+  const endpointTable: Table = {
+    columns: ["Endpoint", "Status", "Window", "Routes to", "Default", "Next change"],
+    align: "left",
+    rows: endpoints.map((endpoint) => endpointRow(endpoint, context)),
+  };
+  const deploymentTable: Table = {
+    columns: ["Deployment", "Status", "Window", "Replicas", "Running", "Endpoints", "Next change"],
+    align: "left",
+    rows: deployments.map((deployment) => deploymentRow(deployment, context)),
+  };
+  const tables = [endpointTable, deploymentTable].filter(({ rows }) => rows.length > 0).map(withoutEmptyColumns);
+  const noun = SCOPE_NOUNS[platform];
+  const title = `${noun.charAt(0).toUpperCase()}${noun.slice(1)} ${scope.name} on ${instantInWords(at)}, ${timezone}`;
+  if (tables.length === 0) return { title, remarks: [`This ${noun} has no deployments and no endpoints.`], tables };
+  return { title, remarks: projected ? [PROJECTED] : [], tables };
 }

@@ -1,7 +1,7 @@
-// Nothing is told by colour alone: targets have patterns and names, counts have heights and digits.
+// Colour is never the only signal: a target also has a pattern and a name, and a count has a height and a number.
 
 export const TARGET_STYLES = 5;
-/** The first is no pattern at all. With the colours, they repeat only after twenty targets. */
+/** Pattern 0 is a plain fill. Five colours and four patterns give twenty different targets. */
 export const PATTERNS = 4;
 
 const THEME = `
@@ -23,7 +23,7 @@ export const CHART_STYLE: string = `${THEME}
 text{font:12px ${FONT};fill:var(--ink);white-space:pre}
 .backdrop{fill:var(--card);stroke:var(--line)}.plot{fill:var(--plot)}.hours{fill:none;stroke:var(--hair)}.midnights{fill:none;stroke:var(--line)}
 .heading{font-size:15px;font-weight:650}.title{font-weight:650;font-size:13px}.outcome{font-weight:550}
-.day,.name,.asks,.faint{fill:var(--soft)}.day,.caption{text-anchor:middle}.asks{text-anchor:end}
+.day,.name,.count,.faint{fill:var(--soft)}.day,.caption{text-anchor:middle}.count{text-anchor:end}
 .caption{font-size:11px;font-weight:600;pointer-events:none;paint-order:stroke;stroke-width:4;stroke-linejoin:round}
 .on-bar{fill:var(--on-bar)}.halo{stroke:var(--plot)}.zero{fill:transparent}
 ${targets.join("")}
@@ -73,10 +73,10 @@ article.card:nth-of-type(n+51){content-visibility:auto;contain-intrinsic-size:au
 .tiles{display:grid;grid-template-columns:repeat(auto-fit,minmax(200px,1fr));gap:12px;margin-bottom:8px}
 .tiles .card{margin:0;padding:16px}.tiles strong{display:block;font-size:26px;line-height:1.3;letter-spacing:-.02em}
 .tiles .long{padding:6px 0;font-size:17px}.tiles p,.tiles small{display:block;font-size:13px}
-.either{font-weight:600}.down{color:var(--good);font-weight:600}.up{color:var(--warning);font-weight:600}
+.tiles p,td[class]{color:var(--tone);font-weight:600}th small{display:block}
 .words{margin:10px 0;padding-left:20px}
 .chart{margin-top:12px;overflow-x:auto}.chart svg{display:block;width:100%;min-width:760px}
 table{margin-top:12px;border-collapse:collapse;font-size:14px;font-variant-numeric:tabular-nums;overflow-wrap:normal}
-th,td{padding:4px 0 4px 28px;text-align:right;font-weight:400}th:first-child{padding-left:0;text-align:left}
+th,td{padding:4px 0 4px 28px;text-align:left;font-weight:400}.right :is(th,td):not(:first-child){text-align:right}th:first-child{padding-left:0}
 tbody tr{border-top:1px solid var(--line)}
 @media (max-width:600px){main{padding:24px 12px}.card{padding:14px}th,td{padding-left:10px}}`;

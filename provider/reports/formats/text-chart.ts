@@ -2,16 +2,14 @@ import type { Colors } from "picocolors/types.js";
 import stringWidth from "string-width";
 import { printable } from "../../core/text.js";
 import type { Span } from "../../core/time.js";
-import type { Count, Side, Target, Week } from "../review-json.js";
-import { type Chart, isCount, letterOf, OVERRULED } from "./chart.js";
-import { flow, padEnd, shorten } from "./columns.js";
-import { dateInWords } from "./phrases.js";
+import type { Side, Week } from "../review-json.js";
+import { type Chart, dayHeading, isCount, OVERRULED, type Stretch, targetNumber } from "./chart.js";
+import { flow, pad, shorten } from "./terminal.js";
 
-type Stretch = Count | Target;
 type Paint = (text: string) => string;
-type Cell = { readonly sign: string; readonly paint: Paint };
+type Cell = { readonly symbol: string; readonly paint: Paint };
 
-interface Signs {
+interface Symbols {
   readonly inForce: string;
   readonly overruled: string;
   count(count: number, counts: readonly number[]): string;
@@ -19,58 +17,59 @@ interface Signs {
 
 const BARS = "▁▂▃▄▅▆▇█";
 
-/** In proportion, except that no two counts share a height while there are heights enough. */
+/** A bar in proportion to the count. Different counts get different heights, unless there are more counts than bars. */
 function bar(count: number, counts: readonly number[]): string {
-  const above = counts.filter((other) => other > 0);
+  const positive = counts.filter((other) => other > 0);
   let height = 0;
-  for (const [index, other] of above.entries()) {
-    const fair = Math.ceil((BARS.length * other) / (above.at(-1) as number));
-    const room = BARS.length - (above.length - 1 - index);
-    height = above.length > BARS.length ? fair : Math.min(Math.max(fair, height + 1), room);
+  for (const [index, other] of positive.entries()) {
+    const proportional = Math.ceil((BARS.length * other) / (positive.at(-1) as number));
+    const highest = BARS.length - (positive.length - 1 - index);
+    height = positive.length > BARS.length ? proportional : Math.min(Math.max(proportional, height + 1), highest);
     if (other === count) break;
   }
   return BARS[height - 1] as string;
 }
 
-export const SIGNS = {
+export const SYMBOLS = {
   terminal: { inForce: "━", overruled: "┄", count: bar },
-  /** Those that every monospaced font has, so that a browser keeps the columns. */
+  /** Characters that every monospaced font has, so that the columns line up in a browser. */
   web: { inForce: "═", overruled: "-", count: (count) => (count > 9 ? "+" : String(count)) },
-} satisfies Record<string, Signs>;
+} satisfies Record<string, Symbols>;
 
-export interface TextChartOptions {
+interface TextChartOptions {
   readonly width: number;
   readonly colors: Colors;
-  readonly signs: Signs;
+  readonly symbols: Symbols;
 }
 
 const INDENT = "  ";
-const CELLS_A_DAY = [24, 12, 8, 6, 4, 3];
-const [SHORTEST_LABEL, LONGEST_LABEL] = [9, 24];
-const MOST_TRACKS = 12;
+const CELLS_PER_DAY = [24, 12, 8, 6, 4, 3];
+const [MIN_LABEL_WIDTH, MAX_LABEL_WIDTH] = [9, 24];
+const MAX_WINDOWS = 12;
+const TARGET_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 const MARKS = { change: ["^", "cyan"], warning: ["!", "yellow"], error: ["X", "red"] } as const;
 
-/** Draws charts of one week in characters. */
+/** Draws charts of one week as text. A cell is one character, and stands for one to eight hours. */
 export class TextCharts {
   private readonly perDay: number;
   private readonly cells: readonly Span[];
-  private readonly room: number;
-  private readonly blank: Cell = { sign: " ", paint: String };
+  private readonly labelWidth: number;
+  private readonly blank: Cell = { symbol: " ", paint: String };
 
   constructor(
     private readonly week: Week,
     private readonly options: TextChartOptions,
   ) {
-    const room = (perDay: number): number => options.width - INDENT.length - 1 - (7 * perDay + 8);
-    const perDay = CELLS_A_DAY.find((cells) => room(cells) >= SHORTEST_LABEL + cells / 2) ?? 3;
-    [this.perDay, this.room] = [perDay, Math.min(room(perDay), LONGEST_LABEL)];
+    const widthLeft = (perDay: number): number => options.width - INDENT.length - 1 - (7 * perDay + 8);
+    const perDay = CELLS_PER_DAY.find((cells) => widthLeft(cells) >= MIN_LABEL_WIDTH + cells / 2) ?? 3;
+    [this.perDay, this.labelWidth] = [perDay, Math.min(widthLeft(perDay), MAX_LABEL_WIDTH)];
     this.cells = week.days.flatMap(({ from, to }) => {
       const edge = (cell: number): number => from + Math.round(((to - from) * cell) / perDay);
       return Array.from({ length: perDay }, (_, cell) => ({ from: edge(cell), to: edge(cell + 1) }));
     });
   }
 
-  /** For each cell, the span that fills the most of it, if any touches it. */
+  /** For each cell, the span that covers the largest part of it. Undefined if no span touches the cell. */
   private sample<S extends Span>(spans: readonly S[]): (S | undefined)[] {
     let next = 0;
     return this.cells.map(({ from, to }) => {
@@ -85,60 +84,60 @@ export class TextCharts {
   }
 
   private row(cells: readonly Cell[]): string {
-    const rule = this.options.colors.dim("│");
-    let [line, run] = [rule, ""];
-    for (const [index, { sign, paint }] of cells.entries()) {
+    const divider = this.options.colors.dim("│");
+    let [line, run] = [divider, ""];
+    for (const [index, { symbol, paint }] of cells.entries()) {
       const endsDay = (index + 1) % this.perDay === 0;
-      run += sign;
+      run += symbol;
       if (!endsDay && cells[index + 1]?.paint === paint) continue;
-      [line, run] = [line + paint(run) + (endsDay ? rule : ""), ""];
+      [line, run] = [line + paint(run) + (endsDay ? divider : ""), ""];
     }
     return line;
   }
 
   private dayNames(): string {
-    const names = this.week.days.map(({ date }) => dateInWords(date).replace(/ .*-/, " "));
-    return names.map((name) => ` ${padEnd(name.slice(0, this.perDay >= 6 ? 6 : 3), this.perDay)}`).join("");
+    const names = this.week.days.map(({ date }) => dayHeading(date));
+    return names.map((name) => ` ${pad(name.slice(0, this.perDay >= 6 ? 6 : 3), this.perDay)}`).join("");
   }
 
   private paintOf(target: string | undefined, chart: Chart): Paint {
     const { blue, magenta, green, cyan, yellow } = this.options.colors;
-    return [blue, magenta, green, cyan, yellow][(chart.targets.get(target ?? "") ?? 0) % 5] as Paint;
+    return [blue, magenta, green, cyan, yellow][targetNumber(chart, target) % 5] as Paint;
   }
 
   private outcome(stretch: Stretch, chart: Chart): Cell {
-    const { colors, signs } = this.options;
+    const { colors, symbols } = this.options;
     if (!isCount(stretch)) {
       const { state, target } = stretch;
       if (state !== "routed")
-        return state === "unknown" ? { sign: "?", paint: colors.dim } : { sign: "·", paint: colors.red };
+        return state === "unknown" ? { symbol: "?", paint: colors.dim } : { symbol: "·", paint: colors.red };
       return {
-        sign: letterOf(chart.targets.get(target ?? "") ?? 0),
+        symbol: TARGET_LETTERS[targetNumber(chart, target)] ?? "#",
         paint: this.paintOf(target, chart),
       };
     }
     const { least, most } = stretch;
-    if (least === null) return { sign: "?", paint: colors.dim };
-    if (least !== most) return { sign: least === 0 ? "░" : "▒", paint: colors.blue };
+    if (least === null) return { symbol: "?", paint: colors.dim };
+    if (least !== most) return { symbol: least === 0 ? "░" : "▒", paint: colors.blue };
     return most === 0
-      ? { sign: "·", paint: colors.dim }
-      : { sign: signs.count(least, chart.counts), paint: colors.blue };
+      ? { symbol: "·", paint: colors.dim }
+      : { symbol: symbols.count(least, chart.counts), paint: colors.blue };
   }
 
-  /** What each panel shows in each cell. A difference too short to fill a cell is given one in the second panel. */
+  /** The stretch to show in each cell of each panel. A very short difference still gets a cell in the second panel. */
   private outcomes({ panels, marks }: Chart): Stretch[][] {
     const samples = panels.map(({ side }) => this.sample<Stretch>(side.effective) as Stretch[]);
     const [before, after] = samples;
     if (!before || !after) return samples;
     const differences = this.sample(marks.find(({ tone }) => tone === "change")?.spans ?? []);
-    const seen = new Set(differences.filter((_, cell) => before[cell]?.label !== after[cell]?.label));
+    const visible = new Set(differences.filter((_, cell) => before[cell]?.label !== after[cell]?.label));
     for (const [cell, difference] of differences.entries()) {
-      if (!difference || seen.has(difference)) continue;
+      if (!difference || visible.has(difference)) continue;
       const at = Math.max(difference.from, this.cells[cell]?.from ?? 0);
       const stretch = panels[1]?.side.effective.find(({ to }) => to > at);
       if (!stretch || stretch.label === after[cell]?.label) continue;
       after[cell] = stretch;
-      seen.add(difference);
+      visible.add(difference);
     }
     return samples;
   }
@@ -147,14 +146,17 @@ export class TextCharts {
     side: Side,
     stretches: readonly Stretch[],
     chart: Chart,
-    key: (cell: Cell, meaning: string) => Cell,
+    addToLegend: (cell: Cell, meaning: string) => Cell,
   ): [string, string][] {
-    const { colors, signs } = this.options;
+    const { colors, symbols } = this.options;
     const rows = side.windows
-      .slice(0, MOST_TRACKS)
+      .slice(0, MAX_WINDOWS)
       .map(({ name, target, desiredReplicas, inForce, overruled }): [string, string] => {
-        const wins = { sign: signs.inForce, paint: desiredReplicas === 0 ? colors.gray : this.paintOf(target, chart) };
-        const loses = { sign: signs.overruled, paint: colors.dim };
+        const wins = {
+          symbol: symbols.inForce,
+          paint: desiredReplicas === 0 ? colors.gray : this.paintOf(target, chart),
+        };
+        const loses = { symbol: symbols.overruled, paint: colors.dim };
         const spans = [
           ...inForce.map((span) => ({ ...span, cell: wins })),
           ...overruled.map((span) => ({ ...span, cell: loses })),
@@ -162,12 +164,14 @@ export class TextCharts {
         const cells = this.sample(spans.sort((a, b) => a.from - b.from)).map((span) => span?.cell ?? this.blank);
         return [printable(name), this.row(cells)];
       });
-    if (side.windows.length > MOST_TRACKS)
-      rows.push([`${side.windows.length - MOST_TRACKS} more`, colors.dim("windows not drawn")]);
+    if (side.windows.length > MAX_WINDOWS)
+      rows.push([`${side.windows.length - MAX_WINDOWS} more`, colors.dim("windows not drawn")]);
     if (side.overlaps.length > 0)
-      rows.push(["overlap", this.marked(side.overlaps, { sign: "=", paint: colors.yellow })]);
-    const outcomes = new Map([...new Set(stretches)].map((one) => [one, key(this.outcome(one, chart), one.label)]));
-    return [...rows, [chart.outcome, this.row(stretches.map((one) => outcomes.get(one) as Cell))]];
+      rows.push(["overlap", this.marked(side.overlaps, { symbol: "=", paint: colors.yellow })]);
+    const outcomes = new Map(
+      [...new Set(stretches)].map((stretch) => [stretch, addToLegend(this.outcome(stretch, chart), stretch.label)]),
+    );
+    return [...rows, [chart.outcome, this.row(stretches.map((stretch) => outcomes.get(stretch) as Cell))]];
   }
 
   private marked(spans: readonly Span[], cell: Cell): string {
@@ -175,31 +179,31 @@ export class TextCharts {
   }
 
   draw(chart: Chart): string[] {
-    const { colors, signs, width } = this.options;
+    const { colors, symbols, width } = this.options;
     const legend = new Map<string, Set<string>>();
-    const key = (cell: Cell, meaning: string): Cell => {
-      const sign = cell.paint(cell.sign);
-      legend.set(sign, (legend.get(sign) ?? new Set()).add(meaning));
+    const addToLegend = (cell: Cell, meaning: string): Cell => {
+      const symbol = cell.paint(cell.symbol);
+      legend.set(symbol, (legend.get(symbol) ?? new Set()).add(meaning));
       return cell;
     };
     const outcomes = this.outcomes(chart);
     const panels = chart.panels.map(({ title, side }, index) => ({
       title,
-      rows: this.panel(side, outcomes[index] ?? [], chart, key),
+      rows: this.panel(side, outcomes[index] ?? [], chart, addToLegend),
     }));
-    if (chart.overrules) key({ sign: signs.overruled, paint: colors.dim }, OVERRULED);
+    if (chart.hasOverruled) addToLegend({ symbol: symbols.overruled, paint: colors.dim }, OVERRULED);
     const marks = chart.marks.map(({ label, tone, spans }) => {
-      const [sign, color] = MARKS[tone];
-      return { label, paint: colors[color], row: this.marked(spans, { sign, paint: colors[color] }) };
+      const [symbol, color] = MARKS[tone];
+      return { label, paint: colors[color], row: this.marked(spans, { symbol, paint: colors[color] }) };
     });
 
     const labels = [
       ...panels.flatMap(({ title, rows }) => [title, ...rows.map(([name]) => ` ${name}`)]),
       ...marks.map(({ label }) => label),
     ];
-    const column = Math.min(this.room, Math.max(15, ...labels.map((label) => stringWidth(label))));
+    const column = Math.min(this.labelWidth, Math.max(15, ...labels.map((label) => stringWidth(label))));
     const line = (label: string, paint: Paint, row: string): string =>
-      `${INDENT}${paint(padEnd(shorten(label, column), column))} ${row}`.trimEnd();
+      `${INDENT}${paint(pad(shorten(label, column), column))} ${row}`.trimEnd();
     return [
       ...panels.flatMap(({ title, rows }, index) => [
         index === 0 ? line(title, colors.bold, colors.dim(this.dayNames().trimEnd())) : INDENT + colors.bold(title),
@@ -207,7 +211,7 @@ export class TextCharts {
       ]),
       ...marks.map(({ label, paint, row }) => line(label, paint, row)),
       ...flow(
-        [...legend].map(([sign, meanings]) => `${sign} ${colors.dim([...meanings].join(" or "))}`),
+        [...legend].map(([symbol, meanings]) => `${symbol} ${colors.dim([...meanings].join(" or "))}`),
         width,
         INDENT,
       ),

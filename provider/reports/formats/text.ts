@@ -1,24 +1,49 @@
 import picocolors from "picocolors";
 import type { Colors } from "picocolors/types.js";
-import stringWidth from "string-width";
 import { printable } from "../../core/text.js";
-import type { Change, Finding, Report } from "../review-json.js";
+import type { Report } from "../review-json.js";
 import { chartsOf } from "./chart.js";
-import { flow, padEnd, wrap } from "./columns.js";
-import { type Figure, figuresOf, hasRange, RANGE_NOTE, totalFigures } from "./figures.js";
-import * as phrases from "./phrases.js";
-import { SIGNS, TextCharts } from "./text-chart.js";
+import {
+  type Figure,
+  figuresOf,
+  figureTable,
+  hasRange,
+  RANGE_NOTE,
+  TOTALS_TITLE,
+  totalFigures,
+  USAGE_TITLE,
+} from "./figures.js";
+import { reportInWords, type WordedChange, type WordedFinding } from "./phrases.js";
+import { type Page, textTable } from "./table.js";
+import { painted, type Terminal, wrap } from "./terminal.js";
+import { SYMBOLS, TextCharts } from "./text-chart.js";
 
-export interface Terminal {
-  readonly width: number;
-  readonly color: boolean;
+const MIN_PAGE_WIDTH = 20;
+/** A chart of one week needs this many columns. */
+const MIN_CHART_WIDTH = 40;
+const MAX_CHART_WIDTH = 210;
+/** Longer lines of text are hard to read. */
+const MAX_PROSE_WIDTH = 110;
+const INDENT = "  ";
+
+type Paragraph = readonly string[];
+
+function joinParagraphs(paragraphs: readonly Paragraph[]): string {
+  const texts = paragraphs.filter((lines) => lines.length > 0).map((lines) => lines.join("\n"));
+  return `${texts.join("\n\n")}\n`;
 }
 
-/** A week takes this much to draw, and a longer line is hard to read. */
-const [NARROWEST, WIDEST, WIDEST_PROSE] = [40, 210, 110];
-const TONES = { error: "red", warning: "yellow", change: "cyan", good: "green", quiet: "dim" } as const;
+export function pageText({ title, remarks, tables }: Page, terminal: Terminal): string {
+  const width = Math.max(terminal.width, MIN_PAGE_WIDTH);
+  const colors = picocolors.createColors(terminal.color);
+  const head = [colors.bold(printable(title)), ...remarks.map(printable).map(colors.dim)];
+  return joinParagraphs([
+    head.flatMap((line) => wrap(line, width)),
+    ...tables.map((table) => textTable(table, width, colors)),
+  ]);
+}
 
-class TextReport {
+class TextReview {
   private readonly colors: Colors;
   private readonly width: number;
   private readonly charts: TextCharts;
@@ -28,100 +53,73 @@ class TextReport {
     private readonly report: Report,
     { width, color }: Terminal,
   ) {
-    const whole = Math.min(Math.max(width, NARROWEST), WIDEST);
+    const chartWidth = Math.min(Math.max(width, MIN_CHART_WIDTH), MAX_CHART_WIDTH);
     this.colors = picocolors.createColors(color);
-    this.width = Math.min(whole, WIDEST_PROSE);
-    this.charts = new TextCharts(report.week, { width: whole, colors: this.colors, signs: SIGNS.terminal });
+    this.width = Math.min(chartWidth, MAX_PROSE_WIDTH);
+    this.charts = new TextCharts(report.week, { width: chartWidth, colors: this.colors, symbols: SYMBOLS.terminal });
     this.chartOf = chartsOf(report);
   }
 
-  private prose(text: string, lead = "", paint: (text: string) => string = String): string[] {
-    return wrap(paint(printable(text)), this.width, lead);
+  private prose(text: string, prefix = "", paint: (text: string) => string = String): Paragraph {
+    return wrap(paint(printable(text)), this.width, prefix);
   }
 
-  private table(title: string, figures: readonly Figure[]): string[] {
-    const { bold, dim, green, yellow } = this.colors;
-    const { before, after } = this.report.labels;
-    const moved = ({ change }: Figure): string =>
-      change ? { down: green, up: yellow, either: String }[change.direction](change.text) : "";
-    const rows = [
-      [bold(title), dim(before), dim(after), ""],
-      ...figures.map((figure) => [` ${figure.name}`, figure.before, bold(figure.after), moved(figure)]),
-    ];
-    const widths = [0, 1, 2].map((column) => Math.max(...rows.map((row) => stringWidth(row[column] ?? ""))));
-    return rows.flatMap(([name = "", ...cells], index) => {
-      const numbers = cells.map(
-        (cell, column) => " ".repeat(Math.max(0, (widths[column + 1] ?? 0) - stringWidth(cell))) + cell,
-      );
-      const note = figures[index - 1]?.note;
-      const items = [padEnd(name, widths[0] ?? 0), ...numbers, ...(note ? [dim(note)] : [])];
-      // What does not fit stands further in than the names, so that it reads as part of its row.
-      const [first = "", ...others] = flow(items.filter(Boolean), this.width, "  ");
-      return [first, ...others.flatMap((line) => wrap(line.trimStart(), this.width, "     "))];
-    });
+  private figures(title: string, figures: readonly Figure[]): Paragraph {
+    if (figures.length === 0) return [];
+    const table = figureTable(title, figures, this.report);
+    return textTable(table, this.width - INDENT.length, this.colors).map((line) => INDENT + line);
   }
 
-  private change(change: Change): string[][] {
+  private change(change: WordedChange): Paragraph[] {
     const { bold, dim, cyan } = this.colors;
-    const [chart, figures] = [this.chartOf(change), figuresOf(change, this.report)];
+    const chart = this.chartOf(change);
     return [
       [
-        ...wrap(`${bold(printable(change.subject.name))} ${dim(phrases.placeInWords(change))}`, this.width, cyan("▌ ")),
-        ...this.prose(phrases.actionsInWords(change, this.report), "  ", dim),
+        ...wrap(`${bold(printable(change.name))} ${dim(printable(change.place))}`, this.width, cyan("▌ ")),
+        ...this.prose(change.actions, INDENT, dim),
         ...change.words.flatMap((line) => this.prose(line, "  • ")),
-        ...change.notes.flatMap((line) => this.prose(line, "  ", dim)),
+        ...change.notes.flatMap((line) => this.prose(line, INDENT, dim)),
       ],
       chart ? this.charts.draw(chart) : [],
-      figures.length > 0 ? this.table("This week", figures) : [],
+      this.figures(USAGE_TITLE, figuresOf(change, this.report)),
     ];
   }
 
-  private finding(finding: Finding): string[] {
+  private finding({ severity, code, tone, place, label, accepted, problem, when, fix }: WordedFinding): Paragraph {
     const { bold, dim } = this.colors;
-    const paint = this.colors[TONES[phrases.toneOf(finding)]];
-    const standing = phrases.standingOf(finding, this.report);
-    const place = `on ${phrases.resourceInWords(finding.resource)}${standing ? ` (${standing})` : ""}`;
-    const head = wrap(`${paint(bold(`${finding.severity} ${finding.code}`))} ${dim(place)}`, this.width, paint("▌ "));
-    if (finding.accepted) return head;
+    const paint = (text: string): string => painted({ text, tone }, this.colors);
+    const where = printable(`on ${place}${label ? ` (${label})` : ""}`);
+    const head = wrap(`${bold(paint(`${severity} ${code}`))} ${dim(where)}`, this.width, paint("▌ "));
+    if (accepted) return head;
     return [
       ...head,
-      ...this.prose(finding.problem, "  "),
-      ...this.prose(phrases.whenInWords(finding, this.report), dim("  First: ")),
-      ...this.prose(finding.fix, dim("  Fix:   ")),
+      ...this.prose(problem, INDENT),
+      ...this.prose(when, dim("  First: ")),
+      ...this.prose(fix, dim("  Fix:   ")),
     ];
   }
 
-  /** What matters most comes last, where it stays on the screen. */
-  paragraphs(): string[][] {
+  /** The most important parts come last, so that they stay on the screen. */
+  paragraphs(): Paragraph[] {
     const { report, colors } = this;
-    const [totals, notChecked] = [totalFigures(report), phrases.notCheckedInWords(report)];
-    const verdicts = phrases
-      .verdicts(report)
-      .map(({ tone, text }) => colors[TONES[tone]](tone === "quiet" ? text : colors.bold(text)));
+    const { bold, dim, yellow } = colors;
+    const { verdicts, week, footnote, changes, findings, notChecked } = reportInWords(report);
+    const totals = totalFigures(report);
+    const summary = verdicts.map((verdict) => (verdict.tone === "quiet" ? String : bold)(painted(verdict, colors)));
     return [
-      [
-        ...this.prose(report.title, "", colors.bold),
-        ...this.prose(`${phrases.weekInWords(report)}.`, "", colors.dim),
-        ...this.prose(phrases.smallPrint(report), "", colors.dim),
-      ],
-      ...report.changes.flatMap((change) => this.change(change)),
-      ...(report.findings ?? []).map((finding) => this.finding(finding)),
+      [...this.prose(report.title, "", bold), ...this.prose(`${week}.`, "", dim), ...this.prose(footnote, "", dim)],
+      ...changes.flatMap((change) => this.change(change)),
+      ...findings.map((finding) => this.finding(finding)),
       notChecked.length > 0
-        ? [colors.yellow(`▌ ${colors.bold("Not checked")}`), ...notChecked.flatMap((line) => this.prose(line, "  • "))]
+        ? [yellow(`▌ ${bold("Not checked")}`), ...notChecked.flatMap((line) => this.prose(line, "  • "))]
         : [],
-      totals.length > 0
-        ? [
-            ...this.table("The fleet's week", totals),
-            ...(hasRange(totals) ? this.prose(RANGE_NOTE, "  ", colors.dim) : []),
-          ]
-        : [],
-      report.notices.flatMap((notice) => this.prose(notice, colors.yellow("Note: "))),
-      wrap(verdicts.join(", "), this.width),
+      [...this.figures(TOTALS_TITLE, totals), ...(hasRange(totals) ? this.prose(RANGE_NOTE, INDENT, dim) : [])],
+      report.notices.flatMap((notice) => this.prose(notice, yellow("Note: "))),
+      wrap(summary.join(", "), this.width),
     ];
   }
 }
 
-export function text(report: Report, terminal: Terminal): string {
-  const paragraphs = new TextReport(report, terminal).paragraphs().filter((lines) => lines.length > 0);
-  return `${paragraphs.map((lines) => lines.join("\n")).join("\n\n")}\n`;
+export function reviewText(report: Report, terminal: Terminal): string {
+  return joinParagraphs(new TextReview(report, terminal).paragraphs());
 }

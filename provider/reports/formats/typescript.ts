@@ -18,7 +18,11 @@ function statement({ kind, name, inputs, problems }: ImportedResource): string {
   );
   const lines = [`new mlsched.${kind}(${literal(name)}, {`, ...fields.map((line) => `  ${line}`), "});"];
   if (problems.length === 0) return lines.join("\n");
-  const comment = ["Left out, because it cannot be adopted as it is.", ...problems.map(printable), ...lines];
+  const comment = [
+    "This resource is commented out, because it cannot be adopted:",
+    ...problems.map(printable),
+    ...lines,
+  ];
   return comment.map((line) => `// ${line}`).join("\n");
 }
 
