@@ -1,14 +1,14 @@
 import { chmodSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execaSync } from "execa";
-import { bundleController } from "./bundle-controller.js";
-import { bundleTerraform } from "./bundle-terraform.js";
+import { bundleController, bundleLargeDependencies, bundleTerraform } from "./bundles.js";
 import { root } from "./paths.js";
 
 const dist = join(root, "dist");
 rmSync(dist, { recursive: true, force: true });
 // Types are checked by `npm run typecheck`; leaving that out here keeps installs from git quick.
 execaSync("tsc", ["--noCheck"], { cwd: root, preferLocal: true, stdio: "inherit" });
+await bundleLargeDependencies(dist);
 await bundleController(join(dist, "controller"));
 await bundleTerraform(join(dist, "terraform"));
 

@@ -6,11 +6,11 @@ export type FrontEnd = "pulumi" | "terraform" | "cli";
 
 interface Setting {
   readonly description: string;
-  /** In Terraform's provider block it is the setting's own name, in snake case. */
+  /** Terraform's provider block uses the setting's own name, in snake case. */
   readonly pulumiKey: string;
   readonly variable?: string;
   readonly secret?: true;
-  /** Absent when it concerns both. */
+  /** Absent when the setting applies to both platforms. */
   readonly platform?: Platform;
 }
 
@@ -54,7 +54,7 @@ export const SETTINGS = {
     variable: "MLSCHED_REQUEST_TIMEOUT",
   },
   maxRetries: {
-    description: "How often to repeat a request that failed in a way that may pass. Default: 3.",
+    description: "How many times to retry a request after a temporary failure. Default: 3.",
     pulumiKey: "mlsched:maxRetries",
     variable: "MLSCHED_MAX_RETRIES",
   },
@@ -72,7 +72,7 @@ export interface Connection {
   readonly frontEnd: FrontEnd;
   /** From the stack's config or the provider block. */
   readonly given: Readonly<Partial<Record<SettingName, string>>>;
-  /** Those that are given, but not known until the apply. The environment must not stand in for them. */
+  /** Settings that are given, but unknown until the apply. Environment variables must not replace them. */
   readonly pending?: readonly SettingName[];
   readonly env: NodeJS.ProcessEnv;
 }
@@ -89,7 +89,7 @@ export function refusePending(connection: Connection, platform: Platform): void 
   throw new Failure("not-configured", problem, "The server's checks will run during the apply.");
 }
 
-/** What was given beats the environment. A blank value, as CI sets for a missing secret, counts as none. */
+/** A given value overrides the environment. A blank value counts as unset: CI sets one for a missing secret. */
 export function setting({ given, env }: Connection, name: SettingName): string | undefined {
   const { variable }: Setting = SETTINGS[name];
   return given[name]?.trim() || (variable && env[variable]?.trim()) || undefined;
@@ -99,7 +99,7 @@ export function snakeCase(name: string): string {
   return name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 }
 
-/** The places where this user can set it, to follow "Set". */
+/** Where this user can set the setting. The text follows the word "Set". */
 export function whereToSet({ frontEnd }: Connection, name: SettingName): string {
   const { pulumiKey, variable }: Setting = SETTINGS[name];
   const own = { pulumi: `the config key ${pulumiKey}`, terraform: `the provider's ${snakeCase(name)}`, cli: undefined };
@@ -111,7 +111,7 @@ export function badSetting(connection: Connection, name: SettingName, wanted: st
   const value = secret ? "" : ` ${quote(setting(connection, name))}`;
   return new Failure(
     "bad-setting",
-    `The setting ${name}${value} cannot be used.`,
+    (t) => `The setting ${t.input(name)}${value} cannot be used.`,
     `Set ${whereToSet(connection, name)} to ${wanted}.`,
   );
 }

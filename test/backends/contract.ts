@@ -29,14 +29,18 @@ export async function apply<K extends Kind>(backend: Backend, kind: K, parentId:
   return backend.write(kind, { current, desired, fields });
 }
 
-export const failure = (code: string) => ({ fault: { code } });
+/** Matches a `Failure` that has this code, and whose message matches `text`. */
+export const failure = (code: string, text?: string | RegExp) => ({
+  fault: { code },
+  ...(text && { message: typeof text === "string" ? expect.stringContaining(text) : expect.stringMatching(text) }),
+});
 
 const day = { name: "day", startCron: "0 9 * * 1-5", endCron: "0 17 * * 1-5", timezone: "Europe/Berlin" };
 const evening = { name: "evening", startCron: "0 18 * * 1-5", endCron: "0 22 * * 1-5", timezone: "UTC" };
 
 /** What every backend must do, whatever its server. */
 export function backendContract(newWorld: () => Promise<World>) {
-  /** A parent of the right sort, and two configs for it. */
+  /** A parent of the right kind, and two configs for it. */
   async function given(kind: Kind) {
     const world = await newWorld();
     const cpu = await world.addDeployment("cpu", 2);
@@ -64,7 +68,7 @@ export function backendContract(newWorld: () => Promise<World>) {
     return { world, id: await world.addEndpoint("score", "cpu"), name: "score", first, second };
   }
 
-  test("knows its server again, and no other", async () => {
+  test("recognises the server that it recorded, and no other", async () => {
     const world = await newWorld();
     const recorded = await world.backend().server();
     expect(await world.backend().isServer(recorded)).toBe(true);
@@ -78,7 +82,7 @@ export function backendContract(newWorld: () => Promise<World>) {
     await expect(world.backend().scope("no-such-scope")).rejects.toMatchObject(failure("unknown-scope"));
   });
 
-  test("lists once a run, unless asked afresh", async () => {
+  test("lists once a run, unless a fresh list is requested", async () => {
     const world = await newWorld();
     const backend = world.backend();
     const cpu = await world.addDeployment("cpu", 2);
@@ -103,14 +107,14 @@ export function backendContract(newWorld: () => Promise<World>) {
   });
 
   describe.each(KINDS)("%s", (kind) => {
-    test("is absent, and still is after it has been vetted", async () => {
+    test("is absent at first, and validation does not create it", async () => {
       const { world, id, name, first } = await given(kind);
       const current = (await world.backend().read(kind, id))!;
       expect(current).toMatchObject({ parent: { id, name }, exists: false, config: { enabled: false } });
-      const advice = await world
+      const diagnostics = await world
         .backend()
         .validate(kind, { current, desired: first, fields: Object.keys(first) as [] });
-      expect(advice.filter(({ severity }) => severity === "error")).toEqual([]);
+      expect(diagnostics.filter(({ severity }) => severity === "error")).toEqual([]);
       expect(await world.backend().read(kind, id)).toMatchObject({ exists: false });
     });
 
@@ -159,7 +163,7 @@ export function backendContract(newWorld: () => Promise<World>) {
 
     if (kind === "EndpointSchedule") return;
 
-    test("outlasts a pause, which it neither ends nor takes for the configured count", async () => {
+    test("survives a pause, and keeps both the pause and the configured count", async () => {
       const { world, id, first } = await given(kind);
       await apply(world.backend(), kind, id, first);
       await world.pause(id);
@@ -170,7 +174,7 @@ export function backendContract(newWorld: () => Promise<World>) {
     });
   });
 
-  test("a deployment's schedule and its on-demand config leave each other alone", async () => {
+  test("a deployment's schedule and its on-demand config do not change each other", async () => {
     const { world, id, second: schedule } = await given("DeploymentSchedule");
     const onDemand = { enabled: true, idleSeconds: 600, coldStartSeconds: 60, replicas: schedule.replicas };
     const backend = world.backend();

@@ -1,18 +1,22 @@
+// Finds the H2O environment and the platform token: in the settings, or else in the file that H2O's CLI saves.
+
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { parse, TomlError } from "smol-toml";
 import { Failure } from "../../core/diagnostic.js";
 import { printable, quote } from "../../core/text.js";
-import { RunCache } from "../requests/run-cache.js";
+import { RunCache } from "../run-cache.js";
 import { type Connection, setting, whereToSet } from "../settings.js";
-import { readCliFile } from "./cli-file.js";
 
 const DISCOVERY_PATH = "/.ai.h2o.cloud.discovery";
 
 export interface Address {
   readonly discovery: string;
-  /** Absent when only the address of discovery was given. */
+  /** Absent when only the discovery URL was given. */
   readonly environment?: string;
 }
 
-/** Nothing when the text is not an address, or holds a password. */
+/** Undefined when the text is not an HTTP or HTTPS URL, or contains a user or a password. */
 function parseUrl(text: string): URL | undefined {
   const url = URL.parse(text.includes("://") ? text : `https://${text}`);
   return url && /^https?:$/.test(url.protocol) && !url.username && !url.password ? url : undefined;
@@ -22,13 +26,13 @@ function rootOf({ origin, pathname }: URL): string {
   return origin + pathname.replace(/\/+$/, "");
 }
 
-/** One spelling for each address that paths are added to. */
+/** The normal form of a base URL, with no slash at the end. */
 export function normalUrl(text: string): string | undefined {
   const url = parseUrl(text);
   return url && rootOf(url);
 }
 
-/** Where H2O is and who the user is there, from the settings or else from H2O's CLI file. It sends no request. */
+/** Sends no request. */
 export class Account {
   readonly #file = new RunCache(() => readCliFile(this.connection.env));
 
@@ -49,18 +53,18 @@ export class Account {
     throw new Failure(
       "not-configured",
       "No H2O environment is set.",
-      `Set ${places} to its URL. To try without one, run \`mlsched sandbox\`.`,
+      `Set ${places} to its URL. To try mlsched without H2O, run \`mlsched sandbox\`.`,
     );
   }
 
-  /** Throws when no token could be right, so that a run without one ends before it touches the network. */
+  /** Throws when there is no token at all, so that the run stops before it uses the network. */
   async requireSomeToken(): Promise<void> {
     const { environment } = await this.address();
     if (setting(this.connection, "token") || (await this.#file.get())?.tokens.length) return;
     throw new Failure("not-configured", "No H2O token is set.", this.tokenFix(environment));
   }
 
-  /** A token from the file goes only to the environment and the client that it was saved for. */
+  /** A token from the CLI file is sent only to the environment and the client that it was saved for. */
   async platformToken(environment: string, clientId: string): Promise<string> {
     const given = setting(this.connection, "token");
     if (given) return given;
@@ -69,7 +73,7 @@ export class Account {
     if (saved && normalUrl(file?.endpoint ?? "") === environment) return saved.token;
     throw new Failure(
       "not-configured",
-      `No H2O token is set, and H2O's CLI file has none for Endpoint ${quote(environment)} with PlatformClientID ${quote(clientId)}.`,
+      `No H2O token is set, and H2O's CLI file has no token for Endpoint ${quote(environment)} with PlatformClientID ${quote(clientId)}.`,
       this.tokenFix(environment),
     );
   }
@@ -81,10 +85,10 @@ export class Account {
   }
 }
 
-/** To follow a fix that changes the credentials. */
+/** A sentence to add after a fix that changes the credentials. */
 export function storedConfigNote({ frontEnd }: Connection): string {
   if (frontEnd !== "pulumi") return "";
-  return " Pulumi's refresh and destroy use the config stored at the last up, unless given --run-program.";
+  return " Pulumi's refresh and destroy use the config stored by the last `pulumi up`, unless you pass --run-program.";
 }
 
 function environmentAt(url: string): Address {
@@ -98,5 +102,54 @@ export function checkedUrl(text: string, place: string): URL {
   const problem = text.includes("@")
     ? "An H2O address cannot hold a user or a password."
     : `${quote(text)} is not a URL.`;
-  throw new Failure("bad-setting", problem, `Set ${place} to one such as "https://cloud.example.com".`);
+  throw new Failure("bad-setting", problem, `Set ${place} to a URL such as "https://cloud.example.com".`);
+}
+
+/** What H2O's CLI has saved. */
+interface CliFile {
+  readonly path: string;
+  readonly endpoint?: string;
+  readonly tokens: readonly { readonly clientId?: string; readonly token: string }[];
+}
+
+/** Undefined when the default file is missing. A file that `H2OCONFIG` names must exist. */
+async function readCliFile(env: NodeJS.ProcessEnv): Promise<CliFile | undefined> {
+  const named = env.H2OCONFIG?.trim();
+  const home = env.HOME || env.USERPROFILE;
+  const path = named || (home && join(home, ".h2oai", "h2o-cli-config.toml"));
+  if (!path) return undefined;
+  const bytes = await readFile(path).catch(({ code }: NodeJS.ErrnoException) => {
+    if (!named && (code === "ENOENT" || code === "ENOTDIR")) return undefined;
+    throw badFile(path, `cannot be read (${code})`, "Set H2OCONFIG to a file that can be read.");
+  });
+  return bytes && parseCliFile(path, new TextDecoder().decode(bytes));
+}
+
+function parseCliFile(path: string, source: string): CliFile {
+  const entries = Object.entries(parseToml(path, source));
+  const text = (key: string): string | undefined => {
+    const [, value = ""] = entries.find(([name]) => name.trim().toLowerCase() === key.toLowerCase()) ?? [];
+    if (typeof value === "string") return value.trim() || undefined;
+    throw badFile(path, `has a value for ${key} that is not text`, "Put its value in double quotes.");
+  };
+  const tokens = ["Platform", ""].flatMap((prefix) => {
+    const token = text(`${prefix}Token`);
+    return token ? [{ clientId: text(`${prefix}ClientID`), token }] : [];
+  });
+  return { path, endpoint: text("Endpoint"), tokens };
+}
+
+function parseToml(path: string, source: string): object {
+  try {
+    return parse(source);
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    // The parser's message would quote the file, including its tokens.
+    const problem = `is not valid TOML at line ${error.line}, column ${error.column}`;
+    throw badFile(path, problem, 'Write each line as Key = "value", with straight quotes, and save it as UTF-8.');
+  }
+}
+
+function badFile(path: string, problem: string, fix: string): Failure {
+  return new Failure("bad-cli-file", `H2O's CLI file ${printable(path)} ${problem}.`, fix);
 }

@@ -1,12 +1,89 @@
-import type { z } from "zod";
+// Lists and finds H2O's workspaces, deployments and endpoints. The schemas keep only the fields that mlsched needs,
+// because a reply can contain a passphrase.
+
+import { z } from "zod";
 import { Failure } from "../../core/diagnostic.js";
 import { nearest, quote } from "../../core/text.js";
 import { scopeIdOf, shortId } from "../../model/ids.js";
 import type { Deployment, Endpoint, Freshness, Named } from "../backend.js";
-import { RunCache } from "../requests/run-cache.js";
+import { RunCache } from "../run-cache.js";
 import type { Api } from "./api.js";
-import * as wire from "./parents.js";
-import { allPages, pageOf } from "./replies.js";
+import { allPages, flag, optionalText, orZero, pageOf, text } from "./transport.js";
+
+const GPU = "nvidia.com/gpu";
+
+const names = { name: z.string().startsWith("workspaces/"), displayName: text };
+const named = ({ name, displayName }: { name: string; displayName: string }): Named => ({
+  id: name,
+  name: displayName || shortId(name),
+});
+
+const counts = { replicas: z.int().nullish(), previousReplicas: z.int().nullish() };
+const runningReplicas = orZero(z.int(), 0);
+const quantities = z.object({ [GPU]: z.coerce.string().nullish() }).nullish();
+const requirements = z.object({ requests: quantities, limits: quantities }).nullish();
+
+const model = z
+  .object({
+    kubernetesResourceSpec: z.object({ ...counts, kubernetesResourceRequirements: requirements }).nullish(),
+    runningReplicas,
+  })
+  .transform(({ kubernetesResourceSpec: spec, runningReplicas }) => {
+    const { requests, limits } = spec?.kubernetesResourceRequirements ?? {};
+    const gpus = Number(requests?.[GPU] ?? limits?.[GPU] ?? 0);
+    return { replicas: spec?.replicas, previousReplicas: spec?.previousReplicas, runningReplicas, gpus };
+  });
+type Element = z.output<typeof model>;
+
+/** A pause sets `replicas` to 0, and saves the configured count in `previousReplicas`. */
+function configuredCount({ replicas, previousReplicas }: Element, paused: boolean): number | undefined {
+  const count = paused ? previousReplicas : (replicas ?? 1);
+  return typeof count === "number" && count >= 0 ? count : undefined;
+}
+
+const workspace: z.ZodType<Named> = z.object(names).transform(named);
+
+const deployment: z.ZodType<Deployment> = z
+  .object({
+    ...names,
+    paused: flag,
+    single: model.nullish(),
+    split: z.object({ splitElements: z.array(model).nullish() }).nullish(),
+    shadow: z.object({ primaryElement: model.nullish(), secondaryElement: model.nullish() }).nullish(),
+    external: z.object({ ...counts, runningReplicas }).nullish(),
+  })
+  .transform((reply) => {
+    const { paused, single, split, shadow, external } = reply;
+    const elements = [single, ...(split?.splitElements ?? []), shadow?.primaryElement, shadow?.secondaryElement]
+      .concat(external && { replicas: undefined, previousReplicas: undefined, ...external, gpus: 0 })
+      .filter((element) => element !== undefined && element !== null);
+    const counts = elements.map((element) => configuredCount(element, paused));
+    // One replica of a split or shadow deployment is one pod of each model, but only while their counts are equal.
+    const gpus = elements.reduce((sum, element) => sum + element.gpus, 0);
+    const knowsGpus = elements.length > 0 && Number.isFinite(gpus) && (gpus === 0 || new Set(counts).size === 1);
+    return {
+      ...named(reply),
+      paused,
+      // Asking H2O for the health would need one request for each deployment.
+      healthy: !paused && elements.length > 0 && elements.every((element) => element.runningReplicas > 0),
+      replicas: counts[0],
+      runningReplicas: elements[0]?.runningReplicas,
+      gpus: knowsGpus ? gpus : undefined,
+    };
+  });
+
+const endpoint: z.ZodType<Endpoint> = z
+  .object({ ...names, path: optionalText, target: optionalText, effectiveTarget: optionalText })
+  .transform((reply) => ({
+    ...named(reply),
+    path: reply.path,
+    defaultTarget: reply.target,
+    effectiveTarget: reply.effectiveTarget,
+  }));
+
+export const endpointReply: z.ZodType<Endpoint> = z.object({ endpoint }).transform((reply) => reply.endpoint);
+const deploymentReply: z.ZodType<Deployment> = z.object({ deployment }).transform((reply) => reply.deployment);
+const workspaceReply: z.ZodType<Named> = z.object({ workspace }).transform((reply) => reply.workspace);
 
 const PAGE_SIZE = { pageSize: "200" };
 const WORKSPACE_ID = /^(?:workspaces\/([\w-]+)|(default|global|[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}))$/;
@@ -14,7 +91,7 @@ const WORKSPACE_ID = /^(?:workspaces\/([\w-]+)|(default|global|[\da-fA-F]{8}(?:-
 /** The deployments or the endpoints of each workspace. */
 class Collection<Item extends Named> {
   readonly #lists = new RunCache((scopeId) => this.#fetchList(scopeId));
-  /** The last word on each item, from a list, a read or a write. */
+  /** The latest version of each item, from a list, a read or a write. */
   readonly #byId = new Map<string, Item>();
 
   constructor(
@@ -32,13 +109,13 @@ class Collection<Item extends Named> {
     return item;
   }
 
-  /** Nothing when it is gone. A list can miss what moves between its pages, so it never proves that. */
+  /** Undefined when the item is deleted. A paged list can skip an item, so only a GET shows that. */
   async find(id: string, { fresh }: Freshness = {}): Promise<Item | undefined> {
     if (!fresh) await this.list(scopeIdOf(id));
     if (!fresh && this.#byId.has(id)) return this.#byId.get(id);
-    const answer = await this.api.get("deployer", id);
-    if (!answer.notFound) return this.remember(answer.parse(this.shape.reply));
-    // A route that the server lacks gives the same 404. The list throws in that case.
+    const response = await this.api.get("deployer", id);
+    if (!response.notFound) return this.remember(response.parse(this.shape.reply));
+    // A server that lacks this API route also returns 404. In that case, listing throws.
     await this.list(scopeIdOf(id));
     this.#byId.delete(id);
     return undefined;
@@ -48,21 +125,21 @@ class Collection<Item extends Named> {
     const { key, item } = this.shape;
     const page = pageOf(key, item);
     const items = await allPages(key, async (query) => {
-      const answer = await this.api.get("deployer", `${scopeId}/${key}`, { ...PAGE_SIZE, ...query });
-      const gone = answer.notFound && (await this.workspaces.isGone(scopeId));
-      return gone ? { items: [], nextPageToken: "" } : answer.parse(page);
+      const response = await this.api.get("deployer", `${scopeId}/${key}`, { ...PAGE_SIZE, ...query });
+      const gone = response.notFound && (await this.workspaces.isGone(scopeId));
+      return gone ? { items: [], nextPageToken: "" } : response.parse(page);
     });
-    return items.map((one) => this.remember(one));
+    return items.map((item) => this.remember(item));
   }
 }
 
 class Workspaces {
   readonly #byId = new RunCache(async (id) => {
-    const answer = await this.api.get("authz", id);
-    return answer.notFound ? undefined : answer.parse(wire.workspaceReply);
+    const response = await this.api.get("authz", id);
+    return response.notFound ? undefined : response.parse(workspaceReply);
   });
   readonly #all = new RunCache(() => {
-    const page = pageOf("workspaces", wire.workspace);
+    const page = pageOf("workspaces", workspace);
     return allPages("workspaces", async (query) =>
       (await this.api.get("authz", "workspaces", { ...PAGE_SIZE, ...query })).parse(page),
     );
@@ -70,7 +147,7 @@ class Workspaces {
 
   constructor(private readonly api: Api) {}
 
-  /** Names are matched here, because how H2O's filters take a quote is not known. */
+  /** Matches names locally, because H2O does not document how to escape a quote in a filter. */
   async resolve(given: string): Promise<Named> {
     const [, fullId, bareId] = WORKSPACE_ID.exec(given) ?? [];
     const id = fullId ?? bareId?.toLowerCase();
@@ -78,12 +155,14 @@ class Workspaces {
     if (byId) return byId;
 
     const all = await this.#all.get();
-    const matches = all.filter((one) => one.name.trim().normalize() === given.normalize() || shortId(one.id) === given);
+    const matches = all.filter(
+      ({ id, name }) => name.trim().normalize() === given.normalize() || shortId(id) === given,
+    );
     const [match, another] = matches;
     if (another) {
       const problem = `${matches.length} workspaces are called ${quote(given)}.`;
-      const ids = matches.map((one) => quote(shortId(one.id)));
-      throw new Failure("ambiguous-name", problem, `Write the id of one: ${ids.join(", ")}.`);
+      const ids = matches.map(({ id }) => quote(shortId(id)));
+      throw new Failure("ambiguous-name", problem, `Write one of these ids instead: ${ids.join(", ")}.`);
     }
     if (match) return match;
     const likely = nearest(
@@ -92,33 +171,33 @@ class Workspaces {
     );
     throw new Failure(
       "unknown-scope",
-      `This user sees no workspace ${quote(given)}.`,
+      `The workspace ${quote(given)} does not exist, or this user cannot see it.`,
       likely ? `Did you mean ${quote(likely)}?` : "Write a workspace's name or id, or ask its owner for access.",
     );
   }
 
   async isGone(id: string): Promise<boolean> {
     if (await this.#byId.get(id, { fresh: true })) return false;
-    // As with a deployment, the list shows that the route exists.
+    // A server that lacks this API route also returns 404. In that case, listing throws.
     await this.#all.get();
     return true;
   }
 }
 
 /** What exists in one environment. Each list is fetched once a run. */
-export interface Directory {
+export class Directory {
   readonly workspaces: Workspaces;
   readonly deployments: Collection<Deployment>;
   readonly endpoints: Collection<Endpoint>;
-}
 
-export function directoryOf(api: Api): Directory {
-  const workspaces = new Workspaces(api);
-  const collection = <Item extends Named>(key: string, item: z.ZodType<Item>, reply: z.ZodType<Item>) =>
-    new Collection(api, workspaces, { key, item, reply });
-  return {
-    workspaces,
-    deployments: collection("deployments", wire.deployment, wire.deploymentReply),
-    endpoints: collection("endpoints", wire.endpoint, wire.endpointReply),
-  };
+  constructor(api: Api) {
+    const workspaces = new Workspaces(api);
+    this.workspaces = workspaces;
+    this.deployments = new Collection(api, workspaces, {
+      key: "deployments",
+      item: deployment,
+      reply: deploymentReply,
+    });
+    this.endpoints = new Collection(api, workspaces, { key: "endpoints", item: endpoint, reply: endpointReply });
+  }
 }

@@ -1,51 +1,46 @@
-import { Failure } from "../../core/diagnostic.js";
-import type { KubeObject, Labels } from "./objects.js";
-import type { Resource } from "./resources.js";
+// mlsched stores each config in an annotation. The annotation is a JSON object whose first field is a format version.
 
-/** Of every label and annotation of ours. */
+import { Failure, type Message } from "../../core/diagnostic.js";
+import type { KubeObject, Labels, Resource } from "./objects.js";
+
+/** The prefix of every label and annotation that mlsched writes. */
 export const PREFIX = "mlsched/";
 
-const VERSION = 1;
-
-/** The text of an annotation: one JSON object that begins with the format's version. */
-export function formatAnnotation(value: object): string {
-  return JSON.stringify({ version: VERSION, ...value });
+export interface Annotation<Value> {
+  readonly key: string;
+  /** The format version that this release writes. It also reads every earlier version. */
+  readonly version: number;
+  /** Checks the fields other than the version. */
+  readonly schema: { safeParse(fields: unknown): { readonly data?: Value } };
 }
 
-/** In whole seconds, as the API server keeps its own. */
-export function timestamp(at: Date | number): string {
-  return new Date(at).toISOString().replace(/\.\d+/, "");
+export function formatAnnotation<Value>({ version }: Annotation<Value>, value: Value): string {
+  return JSON.stringify({ version, ...value });
 }
 
-/**
- * What one of our annotations holds, or nothing when the object lacks it. `check` is given the fields other than the
- * version, and gives nothing when their shape is wrong. Throws `newer-format` or `bad-annotation`.
- */
+/** Undefined when the object does not have the annotation. Throws `newer-format` or `bad-annotation`. */
 export function readAnnotation<Value>(
   { kind }: Resource,
-  { metadata }: KubeObject,
-  key: string,
-  check: (fields: Record<string, unknown>) => Value | undefined,
-): Value | undefined {
-  const text = metadata.annotations?.[key];
+  { metadata: { namespace, name, annotations } }: KubeObject,
+  { key, version: newest, schema }: Annotation<Value>,
+): { readonly version: number; readonly value: Value } | undefined {
+  const text = annotations?.[key];
   if (text === undefined) return undefined;
-  const place = `The annotation ${key} of ${kind} ${metadata.namespace}/${metadata.name}`;
+  const subject = `The annotation ${key} of ${kind} ${namespace}/${name}`;
   const { version, ...fields } = parseObject(text);
-  if (typeof version === "number" && version > VERSION) {
-    const problem = `${place} has format ${version}, and this release of mlsched reads up to ${VERSION}.`;
+  if (typeof version === "number" && version > newest) {
+    const problem = `${subject} has format ${version}, and this release of mlsched reads up to ${newest}.`;
     throw new Failure("newer-format", problem, "Upgrade mlsched.");
   }
-  const value = version === VERSION ? check(fields) : undefined;
-  if (value !== undefined) return value;
-  throw new Failure(
-    "bad-annotation",
-    `${place} is not as mlsched writes it.`,
-    `Remove it with \`kubectl annotate -n ${metadata.namespace} ${kind.toLowerCase()} ${metadata.name} ${key}-\`, then refresh and apply again.`,
-  );
+  const { data: value } = schema.safeParse(fields);
+  if (value && typeof version === "number" && Number.isInteger(version) && version >= 1) return { version, value };
+  const command = `kubectl annotate -n ${namespace} ${kind.toLowerCase()} ${name} ${key}-`;
+  const fix: Message = (t) => `Remove it with \`${command}\`. ${t.refresh} afterwards.`;
+  throw new Failure("bad-annotation", `${subject} is not in mlsched's format.`, fix);
 }
 
-/** For going through a whole namespace, which one unreadable annotation must not hide. */
-export function readable<Holder, Value>(reader: (object: Holder) => Value, object: Holder): Value | undefined {
+/** Returns undefined instead of a `Failure`, so that one bad annotation does not stop a listing of the namespace. */
+export function ifReadable<Source, Value>(reader: (object: Source) => Value, object: Source): Value | undefined {
   try {
     return reader(object);
   } catch (error) {
@@ -62,8 +57,13 @@ function parseObject(text: string): Record<string, unknown> {
   }
 }
 
-/** Labels or annotations with some set, and those given as undefined removed. */
-export function withEntries(entries: Labels | undefined, changes: Record<string, string | undefined>): Labels {
+/** A copy of labels or annotations with these changes. A value of undefined removes the key. */
+export function withKeys(entries: Labels | undefined, changes: Record<string, string | undefined>): Labels {
   const merged = Object.entries({ ...entries, ...changes });
   return Object.fromEntries(merged.filter((entry): entry is [string, string] => entry[1] !== undefined));
+}
+
+/** RFC 3339 in whole seconds, like the API server's own timestamps. */
+export function timestamp(at: Date | number): string {
+  return new Date(at).toISOString().replace(/\.\d+/, "");
 }

@@ -1,26 +1,267 @@
-import pRetry from "p-retry";
-import type { Diagnostic, Fault } from "../../core/diagnostic.js";
+// The provider's client for one API server. It uses plain JSON.
+
+import http from "node:http";
+import https from "node:https";
+import { type Diagnostic, Failure, Fault } from "../../core/diagnostic.js";
+import { quote } from "../../core/text.js";
 import type { Kind } from "../../model/config.js";
 import type { Change, Freshness, Live } from "../backend.js";
-import { type Api, Conflict } from "./api.js";
-import type { KubeObject, Metadata } from "./objects.js";
-import type { Resource } from "./resources.js";
+import { backOff, type Reply, Requests } from "../http.js";
+import { FRESH, RunCache } from "../run-cache.js";
+import type { Connection } from "../settings.js";
+import { type Credentials, credentialsFor, loadKubeconfig } from "./kubeconfig.js";
+import { groupOf, type KubeObject, type Metadata, pathOf, type Resource } from "./objects.js";
+import {
+  actionOn,
+  badReply,
+  bodyOf,
+  conflict,
+  errorStatusOf,
+  FIELD_MANAGER_QUERY,
+  forbidden,
+  isConflict,
+  readReply,
+} from "./replies.js";
 
-/** An API server as the provider uses it, which is more than the controller needs. */
-export interface Cluster extends Api {
-  /** Throws `Conflict` unless the server still has this `uid` and `resourceVersion`. Does not wait for finalizers. */
-  delete(resource: Resource, object: KubeObject): Promise<void>;
-  /** Merges into the object's status. Throws `Conflict` as `replace` does. */
-  patchStatus<T extends KubeObject>(resource: Resource<T>, object: T, status: object): Promise<T>;
-  /** Throws `forbidden` unless this user may. For a change of several steps, which must not stop halfway. */
-  demand(verb: string, resource: Resource, object: Metadata, subresource?: string): Promise<void>;
-  /** `not-installed` or `too-old`, when the cluster does not serve this kind. Asked once a run, unless afresh. */
-  lacks(resource: Resource, options?: Freshness): Promise<Fault | undefined>;
-  /** A document that every user may read, such as an OpenAPI schema. Fetched once a run, unless afresh. */
-  document(path: string, options?: Freshness): Promise<unknown>;
+interface Page {
+  readonly items: readonly KubeObject[];
+  readonly metadata: { readonly continue?: string };
 }
 
-/** The verbs of `Backend`, for one kind. */
+interface Discovery {
+  readonly groups?: readonly {
+    readonly name: string;
+    readonly versions: readonly { readonly groupVersion: string }[];
+  }[];
+  readonly resources?: readonly { readonly name: string }[];
+}
+
+const PAGE_SIZE = "500";
+const MAX_CONFLICT_RETRIES = 30;
+const TRUST_FIX = "Put the cluster's certificate authority in the kubeconfig, as certificate-authority-data.";
+
+export interface ListOptions extends Freshness {
+  readonly labelSelector?: string;
+}
+
+/** True only when the API server itself says that this object is missing. */
+function isNotFound(reply: Reply, name: string): boolean {
+  return reply.status === 404 && errorStatusOf(reply)?.details?.name === name;
+}
+
+/**
+ * The cluster that a connection's kubeconfig names. The constructor does no I/O.
+ *
+ * A kind that the cluster does not serve reads as absent, and cannot be created. Every write has a precondition, and
+ * throws a `conflict` when the precondition fails. So a retry after a lost reply never changes an object twice.
+ */
+export class Cluster {
+  readonly #transport: Transport;
+  readonly #lists = new Map<string, RunCache<readonly KubeObject[]>>();
+  readonly #documents = new RunCache(async (path) =>
+    bodyOf<object>({ verb: "get", resource: path }, await this.#transport.send("GET", path)),
+  );
+
+  readonly #permissions = new RunCache(async (attributes) => {
+    const path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+    const reply = await this.#transport.send("POST", path, { spec: { resourceAttributes: JSON.parse(attributes) } });
+    return bodyOf<{ status: { allowed: boolean } }>({ verb: "create", resource: path }, reply, "status").status.allowed;
+  });
+
+  constructor(connection: Connection) {
+    this.#transport = new Transport(connection);
+  }
+
+  server(): Promise<string> {
+    return this.#transport.server();
+  }
+
+  /** A document that every user may read, such as an OpenAPI schema. Cached for the run. */
+  document(path: string, options?: Freshness): Promise<unknown> {
+    return this.#documents.get(path, options);
+  }
+
+  /** Few users have permission to read namespaces, so a forbidden namespace counts as existing. */
+  async hasNamespace(name: string): Promise<boolean> {
+    const reply = await this.#transport.send("GET", `/api/v1/namespaces/${encodeURIComponent(name)}`);
+    if (isNotFound(reply, name)) return false;
+    const isForbidden = reply.status === 403 && errorStatusOf(reply);
+    if (!isForbidden) bodyOf({ verb: "get", resource: "namespaces", name }, reply, "metadata");
+    return true;
+  }
+
+  /** Returns `not-installed` or `too-old` when the cluster does not serve this kind. Cached for the run. */
+  async missingKind(resource: Resource, options?: Freshness): Promise<Fault | undefined> {
+    const { extension, apiVersion, kind, plural } = resource;
+    if (!extension) return undefined;
+    const { groups } = (await this.document("/apis", options)) as Discovery;
+    if (!groups) throw badReply({ verb: "get", resource: "/apis" }, { status: 200, headers: {}, text: "" });
+    const group = groups.find(({ name }) => name === groupOf(resource));
+    const wanted = `${extension.name} ${extension.oldest} or later`;
+    if (!group) {
+      return new Fault("not-installed", `${extension.name} is not installed in this cluster.`, `Install ${wanted}.`);
+    }
+    if (group.versions.some(({ groupVersion }) => groupVersion === apiVersion)) {
+      const { resources = [] } = (await this.document(`/apis/${apiVersion}`, options)) as Discovery;
+      if (resources.some(({ name }) => name === plural)) return undefined;
+    }
+    const problem = `${extension.name} is too old: the cluster has no ${kind} in ${apiVersion}.`;
+    return new Fault("too-old", problem, `Upgrade to ${wanted}, with its CRDs.`);
+  }
+
+  /** Throws `forbidden` unless the user has the permission. Call it before a change that must not stop halfway. */
+  async requirePermission(
+    verb: string,
+    resource: Resource,
+    { namespace, name }: Metadata,
+    subresource?: string,
+  ): Promise<void> {
+    const attributes = { verb, group: groupOf(resource), resource: resource.plural, subresource, namespace };
+    // The answer for the whole namespace is cached. A Role may also allow only some names.
+    if (await this.#permissions.get(JSON.stringify(attributes))) return;
+    if (await this.#permissions.get(JSON.stringify({ ...attributes, name }), FRESH)) return;
+    throw forbidden(actionOn(verb, resource, namespace, name, subresource));
+  }
+
+  async get<T extends KubeObject>(resource: Resource<T>, namespace: string, name: string): Promise<T | undefined> {
+    const reply = await this.#transport.send("GET", pathOf(resource, namespace, name));
+    if (isNotFound(reply, name) || (await this.#missingKindAfter(resource, reply))) return undefined;
+    return bodyOf(actionOn("get", resource, namespace, name), reply, "metadata");
+  }
+
+  /** Fetches every page. Cached for the run. */
+  async list<T extends KubeObject>(resource: Resource<T>, namespace: string, options: ListOptions = {}) {
+    const path = pathOf(resource, namespace);
+    const cache = this.#lists.get(path) ?? new RunCache((selector) => this.#listPages(resource, namespace, selector));
+    this.#lists.set(path, cache);
+    return (await cache.get(options.labelSelector, options)) as readonly T[];
+  }
+
+  async create<T extends KubeObject>(resource: Resource<T>, object: T): Promise<T> {
+    const { apiVersion, kind } = resource;
+    const path = pathOf(resource, object.metadata.namespace) + FIELD_MANAGER_QUERY;
+    const reply = await this.#transport.send("POST", path, { apiVersion, kind, ...object });
+    return this.#writeResult("create", resource, object, reply);
+  }
+
+  /** The precondition is the object's `resourceVersion`. */
+  async replace<T extends KubeObject>(resource: Resource<T>, object: T): Promise<T> {
+    const { apiVersion, kind } = resource;
+    const path = pathOf(resource, object.metadata.namespace, object.metadata.name) + FIELD_MANAGER_QUERY;
+    const reply = await this.#transport.send("PUT", path, { apiVersion, kind, ...object });
+    return this.#writeResult("update", resource, object, reply);
+  }
+
+  async patchStatus<T extends KubeObject>(resource: Resource<T>, object: T, status: object): Promise<T> {
+    const { namespace, name, resourceVersion } = object.metadata;
+    const path = `${pathOf(resource, namespace, name)}/status${FIELD_MANAGER_QUERY}`;
+    const reply = await this.#transport.send("PATCH", path, { metadata: { resourceVersion }, status });
+    return this.#writeResult("patch", resource, object, reply, "status");
+  }
+
+  /** The preconditions are the object's `uid` and `resourceVersion`. Does not wait for finalizers. */
+  async delete(resource: Resource, object: KubeObject): Promise<void> {
+    const { namespace, name, uid, resourceVersion } = object.metadata;
+    const options = { preconditions: { uid, resourceVersion } };
+    const reply = await this.#transport.send("DELETE", pathOf(resource, namespace, name), options);
+    if (!isNotFound(reply, name)) await this.#writeResult("delete", resource, object, reply);
+  }
+
+  async #writeResult<T>(
+    verb: string,
+    resource: Resource,
+    object: KubeObject,
+    reply: Reply,
+    subresource?: string,
+  ): Promise<T> {
+    const { namespace, name } = object.metadata;
+    const gone = verb !== "create" && isNotFound(reply, name);
+    if (gone || (reply.status === 409 && errorStatusOf(reply))) throw conflict(resource, object);
+    const missing = await this.#missingKindAfter(resource, reply);
+    if (missing) throw Failure.of(missing);
+    return bodyOf(actionOn(verb, resource, namespace, name, subresource), reply, "metadata");
+  }
+
+  /** The server checks permissions first, so a missing kind can return 403 as well as 404. */
+  async #missingKindAfter(resource: Resource, { status }: Reply): Promise<Fault | undefined> {
+    return status === 403 || status === 404 ? this.missingKind(resource) : undefined;
+  }
+
+  async #listPages(resource: Resource, namespace: string, labelSelector: string): Promise<KubeObject[]> {
+    const action = actionOn("list", resource, namespace);
+    const items: KubeObject[] = [];
+    const seen = new Set<string>();
+    for (let next = ""; ; ) {
+      const query = new URLSearchParams({
+        limit: PAGE_SIZE,
+        ...(labelSelector && { labelSelector }),
+        ...(next && { continue: next }),
+      });
+      const reply = await this.#transport.send("GET", `${pathOf(resource, namespace)}?${query}`);
+      if (await this.#missingKindAfter(resource, reply)) return [];
+      const page = bodyOf<Page>(action, reply, "items");
+      items.push(...page.items);
+      // A page may be empty and still not be the last.
+      next = page.metadata.continue ?? "";
+      if (next === "") return items;
+      if (seen.has(next)) throw badReply(action, reply);
+      seen.add(next);
+    }
+  }
+}
+
+/** Sends requests with the URL, certificates and credentials from the kubeconfig. */
+class Transport {
+  readonly #kubeconfig = new RunCache(() => loadKubeconfig(this.connection));
+  /** Cached, so that a credential plugin runs once and connections are reused. */
+  readonly #credentials = new RunCache(() => this.#signIn());
+  #server: string | undefined;
+  #requests: Requests | undefined;
+
+  constructor(private readonly connection: Connection) {}
+
+  async server(): Promise<string> {
+    this.#server ??= (await this.#kubeconfig.get()).server;
+    return this.#server;
+  }
+
+  /** Returns the reply, whatever its status. After a 401, reloads the credentials once: they may have rotated. */
+  async send(method: string, path: string, body?: object): Promise<Reply> {
+    const url = new URL((await this.server()) + path);
+    const credentials = await this.#credentials.get();
+    const reply = await this.#sendAs(credentials, method, url, body);
+    if (reply.status !== 401) return reply;
+    const latest = await this.#credentials.get();
+    return this.#sendAs(latest === credentials ? await this.#credentials.get("", FRESH) : latest, method, url, body);
+  }
+
+  async #signIn(): Promise<Credentials> {
+    const kubeconfig = await this.#kubeconfig.get("", { fresh: this.#requests !== undefined });
+    if (kubeconfig.server !== (await this.server())) {
+      const problem = `The kubeconfig's server changed from ${await this.server()} to ${kubeconfig.server} during this run.`;
+      throw new Failure("bad-kubeconfig", problem, "Switch back to the first context, and try again.");
+    }
+    return credentialsFor(kubeconfig, this.connection);
+  }
+
+  #sendAs({ agent, headers: credentials }: Credentials, method: string, url: URL, body?: object): Promise<Reply> {
+    this.#requests ??= new Requests(this.connection, { name: "Kubernetes", trustFix: TRUST_FIX });
+    const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
+    const payload = body ? JSON.stringify(body) : "";
+    const content = body && { "content-type": type, "content-length": Buffer.byteLength(payload) };
+    return this.#requests.send({
+      method,
+      url,
+      attempt: (signal, common) => {
+        const headers = { ...common, ...credentials, ...content, accept: "application/json" };
+        const request = (url.protocol === "http:" ? http : https).request(url, { method, agent, headers, signal });
+        return readReply(request, payload, signal);
+      },
+    });
+  }
+}
+
+/** The methods of `Backend`, for one kind of resource. */
 export interface KindBackend<K extends Kind> {
   read(parentId: string, options?: Freshness): Promise<Live<K> | undefined>;
   validate(change: Change<K>): Promise<readonly Diagnostic[]>;
@@ -28,13 +269,26 @@ export interface KindBackend<K extends Kind> {
   remove(current: Live<K>): Promise<void>;
 }
 
-/** Runs a read followed by a guarded write, again and again while something else gets in between. */
-export function untilNoConflict<Value>(attempt: () => Promise<Value>): Promise<Value> {
-  return pRetry(attempt, {
-    retries: 30,
-    minTimeout: 10,
-    maxTimeout: 500,
-    randomize: true,
-    shouldRetry: ({ error }) => error instanceof Conflict,
-  });
+/** Repeats a read and the write that follows it, until no other writer changes the object in between. */
+export async function retryOnConflict<Value>(readAndWrite: () => Promise<Value>): Promise<Value> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await readAndWrite();
+    } catch (error) {
+      if (!isConflict(error) || attempt > MAX_CONFLICT_RETRIES) throw error;
+      await backOff(attempt, 10, 500);
+    }
+  }
+}
+
+export function parentGone(description: string): Failure {
+  return new Failure("parent-gone", `${description} no longer exists.`, "Create it again, or remove this resource.");
+}
+
+export function editedElsewhere(kind: Kind, parentName: string): Failure {
+  return new Failure(
+    "edited-elsewhere",
+    (t) => `The ${t.resource(kind)} of ${quote(parentName)} was changed elsewhere during this run.`,
+    (t) => `${t.refresh} to see the difference and apply again.`,
+  );
 }

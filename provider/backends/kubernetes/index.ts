@@ -1,46 +1,44 @@
 import { Failure } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
-import type { Kind } from "../../model/config.js";
+import type { Configs, Kind, RoutingConfig } from "../../model/config.js";
 import { shortId } from "../../model/ids.js";
-import type { Backend } from "../backend.js";
-import { timeoutSeconds } from "../requests/limits.js";
-import { RunCache } from "../requests/run-cache.js";
+import type { Backend, Named } from "../backend.js";
+import { timeoutSeconds } from "../http.js";
+import { FRESH, RunCache } from "../run-cache.js";
 import { badSetting, type Connection, setting, whereToSet } from "../settings.js";
-import { FRESH } from "./api.js";
-import { ApiServer } from "./client/api-server.js";
-import type { KindBackend } from "./cluster.js";
-import { namespaceFault, namespaceOf } from "./resources.js";
-import { EndpointSchedules } from "./routing/schedules.js";
+import { Cluster, type KindBackend } from "./cluster.js";
+import { namespaceFault, namespaceOf } from "./objects.js";
+import { targetsOf } from "./routing/format.js";
+import { EndpointSchedules } from "./routing/schedule.js";
 import { listDeployments } from "./scaling/deployments.js";
-import { dismantleOnDemand, OnDemandConfigs } from "./scaling/on-demand.js";
-import { removeEntry } from "./scaling/scaled-object.js";
+import { deleteOnDemandObjects, OnDemandConfigs } from "./scaling/on-demand.js";
+import { type DeploymentRef, removeEntry } from "./scaling/scaled-object.js";
 import { deploymentSchedules } from "./scaling/schedule.js";
-import type { Site } from "./scaling/site.js";
-import { Turns } from "./turns.js";
 
-export { contextOfServer } from "./client/kubeconfig.js";
+export { contextOfServer } from "./kubeconfig.js";
 
 /** The cluster that the connection's kubeconfig names. */
 export function kubernetesBackend(connection: Connection): Backend {
   const kedaNamespace = setting(connection, "kedaNamespace");
-  if (kedaNamespace && namespaceFault(kedaNamespace))
+  if (kedaNamespace && namespaceFault(kedaNamespace)) {
     throw badSetting(connection, "kedaNamespace", "a namespace's name");
+  }
 
-  const cluster = new ApiServer(connection);
+  const cluster = new Cluster(connection);
   const namespaces = new RunCache((name) => cluster.hasNamespace(name));
-  const siteOf = (id: string): Site => ({
+  const refOf = (id: string): DeploymentRef => ({
     cluster,
     namespace: namespaceOf(id),
     deployment: shortId(id),
-    patienceSeconds: timeoutSeconds(connection),
+    timeoutSeconds: timeoutSeconds(connection),
   });
   const routing = new EndpointSchedules(cluster);
-  const turns = new Turns();
+  const queue = new WriteQueue();
   const addOn = { namespace: kedaNamespace, setAt: whereToSet(connection, "kedaNamespace") };
   const kinds: { [K in Kind]: KindBackend<K> } = {
-    DeploymentSchedule: deploymentSchedules(siteOf),
-    EndpointSchedule: turns.routes(routing),
-    OnDemandConfig: turns.workloads(new OnDemandConfigs(siteOf, addOn)),
+    DeploymentSchedule: deploymentSchedules(refOf),
+    EndpointSchedule: routing,
+    OnDemandConfig: new OnDemandConfigs(refOf, addOn),
   };
 
   return {
@@ -50,9 +48,9 @@ export function kubernetesBackend(connection: Connection): Backend {
 
     async scope(given) {
       const name = given.trim().replace(/^namespaces\//, "");
-      const misnamed = namespaceFault(name);
-      if (misnamed) throw Failure.of(misnamed);
-      // This run may have made it since it was first asked for.
+      const fault = namespaceFault(name);
+      if (fault) throw Failure.of(fault);
+      // This run may have created the namespace after the first lookup.
       if ((await namespaces.get(name)) || (await namespaces.get(name, FRESH))) {
         return { id: `namespaces/${name}`, name };
       }
@@ -65,11 +63,42 @@ export function kubernetesBackend(connection: Connection): Backend {
 
     read: (kind, parentId, options) => kinds[kind].read(parentId, options),
     validate: (kind, change) => kinds[kind].validate(change),
-    write: (kind, change) => kinds[kind].write(change),
-    remove: (kind, current) => kinds[kind].remove(current),
+    write: (kind, change) =>
+      queue.run(kind, change.current.parent, [change.current.config, change.desired], () => kinds[kind].write(change)),
+    remove: (kind, current) => queue.run(kind, current.parent, [current.config], () => kinds[kind].remove(current)),
     async removeLeftovers(kind, parentId) {
-      if (kind === "OnDemandConfig") await dismantleOnDemand(siteOf(parentId));
-      if (kind === "DeploymentSchedule") await removeEntry(siteOf(parentId), kind);
+      if (kind === "OnDemandConfig") await deleteOnDemandObjects(refOf(parentId));
+      if (kind === "DeploymentSchedule") await removeEntry(refOf(parentId), kind);
     },
   };
+}
+
+interface PendingWrite {
+  readonly kind: Kind;
+  readonly deployments: readonly string[];
+  readonly done: Promise<unknown>;
+}
+
+/**
+ * An EndpointSchedule and the OnDemandConfig of one of its targets each read the other before they write. If one run
+ * wrote both in parallel, neither would see the other. So the later write waits for the earlier write.
+ */
+class WriteQueue {
+  readonly #pending = new Set<PendingWrite>();
+
+  run<Value>(
+    kind: Kind,
+    parent: Named,
+    configs: readonly Configs[Kind][],
+    write: () => Promise<Value>,
+  ): Promise<Value> {
+    if (kind === "DeploymentSchedule") return write();
+    const deployments = kind === "OnDemandConfig" ? [parent.id] : (configs as RoutingConfig[]).flatMap(targetsOf);
+    const earlier = [...this.#pending].filter(
+      (other) => other.kind !== kind && other.deployments.some((id) => deployments.includes(id)),
+    );
+    const pending = { kind, deployments, done: Promise.allSettled(earlier.map(({ done }) => done)).then(write) };
+    this.#pending.add(pending);
+    return pending.done.finally(() => this.#pending.delete(pending));
+  }
 }

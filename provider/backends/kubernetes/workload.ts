@@ -1,20 +1,26 @@
+// Facts about a Deployment that both scaling and routing need: whether it is paused, healthy or on demand, and which
+// Service reaches it. Running controllers read the same labels, annotations and trigger, so these must not change.
+
 import { createHash } from "node:crypto";
+import { Fault, type Message, type Terms } from "../../core/diagnostic.js";
+import { nearest, quote } from "../../core/text.js";
+import type { Services } from "../../model/config.js";
 import type { Interceptor } from "../backend.js";
 import { PREFIX } from "./annotations.js";
-import type { KubeDeployment, KubeObject, ScaledObject } from "./objects.js";
+import type { KubeDeployment, KubeObject, ScaledObject, Service } from "./objects.js";
 
-/** A Deployment and the ScaledObjects that name it, ours or not. */
+/** A Deployment and all the ScaledObjects that scale it, including those that mlsched did not create. */
 export interface Workload {
   readonly deployment: KubeDeployment;
   readonly scaledObjects: readonly ScaledObject[];
 }
 
-/** On the ScaledObjects and InterceptorRoutes that mlsched made. Other tools overwrite the common `managed-by`. */
-export const OUR_LABELS = { [`${PREFIX}managed`]: "true" } as const;
+/** Marks the objects that mlsched created. The usual `managed-by` label is not safe: other tools overwrite it. */
+export const MANAGED_LABELS = { [`${PREFIX}managed`]: "true" } as const;
 
 const PAUSED = "autoscaling.keda.sh/paused";
 export const PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas";
-/** Equal to `PAUSED_REPLICAS` while that is set by a removal of ours, and not by a person. */
+/** Has the same value as `PAUSED_REPLICAS` when mlsched set the pause during a removal, and a person did not. */
 export const RELEASING = `${PREFIX}releasing`;
 
 export const WAKE_HEADER = "x-wake-target";
@@ -22,40 +28,40 @@ const INTERCEPTOR = { name: "keda-add-ons-http-interceptor-proxy", port: 8080 } 
 const SCALER = { name: "keda-add-ons-http-external-scaler", port: 9090 } as const;
 export const ADD_ON_SERVICES = [INTERCEPTOR, SCALER] as const;
 
-/** KEDA puts `keda-hpa-` before it, and allows 63 characters. */
-const LONGEST_NAME = 54;
+/** KEDA adds the prefix `keda-hpa-`, and allows 63 characters in all. */
+const MAX_NAME_LENGTH = 54;
 
 /** The name of a Deployment's ScaledObject and InterceptorRoute. */
 export function objectNameFor(deployment: string): string {
-  if (deployment.length <= LONGEST_NAME) return deployment;
+  if (deployment.length <= MAX_NAME_LENGTH) return deployment;
   const hash = createHash("sha256").update(deployment).digest("hex").slice(0, 8);
-  return `${deployment.slice(0, LONGEST_NAME - hash.length - 1).replace(/[.-]+$/, "")}-${hash}`;
+  return `${deployment.slice(0, MAX_NAME_LENGTH - hash.length - 1).replace(/[.-]+$/, "")}-${hash}`;
 }
 
-export function isOurs({ metadata }: KubeObject): boolean {
+export function isManaged({ metadata }: KubeObject): boolean {
   return Object.keys({ ...metadata.labels, ...metadata.annotations }).some((key) => key.startsWith(PREFIX));
 }
 
-/** Whether an autoscaler or a ScaledObject is aimed at this Deployment. */
+/** Whether an autoscaler or a ScaledObject scales this Deployment. */
 export function scales({ spec }: { spec: Pick<ScaledObject["spec"], "scaleTargetRef"> }, deployment: string): boolean {
   const { name, kind } = spec.scaleTargetRef;
   return name === deployment && (kind || "Deployment") === "Deployment";
 }
 
-/** Picks the Deployment's own from a namespace's ScaledObjects. */
+/** `scaledObjects` may be all the ScaledObjects of the namespace. */
 export function workloadOf(deployment: KubeDeployment, scaledObjects: readonly ScaledObject[]): Workload {
   return { deployment, scaledObjects: scaledObjects.filter((object) => scales(object, deployment.metadata.name)) };
 }
 
-/** Whether one of KEDA's switches is on. KEDA takes anything that Go does not read as false to be true. */
-export function isSwitchedOn({ metadata }: ScaledObject, annotation: string): boolean {
+/** Whether a boolean KEDA annotation is true. KEDA reads every value as true, unless Go parses it as false. */
+export function isFlagSet({ metadata }: ScaledObject, annotation: string): boolean {
   return !/^(0|f|F|false|FALSE|False)$/.test(metadata.annotations?.[annotation] ?? "false");
 }
 
-/** Whether a person has paused it, by either of KEDA's annotations. */
+/** Whether a person paused the ScaledObject, with either of KEDA's pause annotations. */
 export function isPausedObject(object: ScaledObject): boolean {
   const { [PAUSED_REPLICAS]: pinned, [RELEASING]: releasing } = object.metadata.annotations ?? {};
-  return (pinned !== undefined && pinned !== releasing) || isSwitchedOn(object, PAUSED);
+  return (pinned !== undefined && pinned !== releasing) || isFlagSet(object, PAUSED);
 }
 
 export function isPaused({ scaledObjects }: Workload): boolean {
@@ -74,23 +80,95 @@ export function interceptorFor(namespace: string, deployment: string, kedaNamesp
   return { backendRef: { ...INTERCEPTOR, namespace: kedaNamespace }, header: wakeHeader(namespace, deployment) };
 }
 
-/** The add-on's namespace, when requests wake what this ScaledObject scales. */
-export function wakingNamespace({ spec }: ScaledObject): string | undefined {
+/** The namespace of the HTTP add-on. Undefined unless on-demand is enabled on this ScaledObject. */
+export function addOnNamespaceOf({ spec }: ScaledObject): string | undefined {
   const address = spec.triggers.find(({ type }) => type === "external-push")?.metadata.scalerAddress;
   return address?.split(/[.:]/)[1];
 }
 
-/** How traffic must reach the workload while on-demand is on. Nothing while it is off. */
+/** The interceptor that traffic must go through. Undefined unless on-demand is enabled. */
 export function interceptorOf({ deployment: { metadata }, scaledObjects }: Workload): Interceptor | undefined {
-  const ours = scaledObjects.find(isOurs);
-  const kedaNamespace = ours && wakingNamespace(ours);
+  const managed = scaledObjects.find(isManaged);
+  const kedaNamespace = managed && addOnNamespaceOf(managed);
   return kedaNamespace ? interceptorFor(metadata.namespace, metadata.name, kedaNamespace) : undefined;
 }
 
-/** Whether an endpoint may move onto it. One that is asleep counts, or it could never be chosen. */
+/** Whether an endpoint may move onto the workload. A sleeping workload counts as healthy: only traffic wakes it. */
 export function isHealthy(workload: Workload): boolean {
   const { metadata, spec, status } = workload.deployment;
   if (metadata.deletionTimestamp || isPaused(workload)) return false;
   if (spec.replicas === 0) return interceptorOf(workload) !== undefined;
   return (status?.availableReplicas ?? 0) > 0;
+}
+
+export interface ServicePort {
+  readonly name: string;
+  readonly port: number;
+}
+
+function selects({ spec: { selector = {}, type } }: Service, { spec }: KubeDeployment): boolean {
+  const wanted = Object.entries(selector);
+  const labels = spec.template.metadata?.labels ?? {};
+  return type !== "ExternalName" && wanted.length > 0 && wanted.every(([key, value]) => labels[key] === value);
+}
+
+/** The `services` input that chooses a Service for a Deployment, as code. */
+function servicesCode(t: Terms, deployment: string, service: Services[string]): string {
+  return t.code({ services: { [deployment]: service } });
+}
+
+function namedService(name: string, all: readonly Service[]): Service | Fault {
+  const found = all.find(({ metadata }) => metadata.name === name);
+  if (found) return found;
+  const names = all.map(({ metadata }) => metadata.name);
+  const likely = nearest(name, names);
+  const fix: Message = likely
+    ? `Write ${quote(likely)}, or create the Service.`
+    : (t) => `Create the Service, or correct its name in \`${t.input("services")}\`.`;
+  return new Fault("no-service", `The namespace has no Service ${quote(name)}.`, fix);
+}
+
+function onlyService(deployment: KubeDeployment, all: readonly Service[]): Service | Fault {
+  const { name } = deployment.metadata;
+  const [first, ...others] = all.filter((service) => selects(service, deployment));
+  if (!first) {
+    const fix: Message = (t) => `Create a Service, or choose one with ${servicesCode(t, name, { name: "NAME" })}.`;
+    return new Fault("no-service", `No Service selects the pods of Deployment ${quote(name)}.`, fix);
+  }
+  if (others.length === 0) return first;
+  const names = [first, ...others].map(({ metadata }) => quote(metadata.name)).join(", ");
+  const problem = `Several Services select the pods of Deployment ${quote(name)}: ${names}.`;
+  const fix: Message = (t) => `Choose one, such as ${servicesCode(t, name, { name: first.metadata.name })}.`;
+  return new Fault("ambiguous-service", problem, fix);
+}
+
+/** The Service and port that reach a Deployment: the user's choice, or else the only candidate. */
+export function serviceFor(
+  deployment: KubeDeployment,
+  inNamespace: readonly Service[],
+  given: Services = {},
+): ServicePort | Fault {
+  const workload = deployment.metadata.name;
+  const choice = Object.hasOwn(given, workload) ? given[workload] : undefined;
+  const service = choice ? namedService(choice.name, inNamespace) : onlyService(deployment, inNamespace);
+  if (service instanceof Fault) return service;
+
+  const { name } = service.metadata;
+  const ports = (service.spec.ports ?? []).filter(({ protocol = "TCP" }) => protocol === "TCP").map(({ port }) => port);
+  const [port, ...others] = ports.filter((each) => each === (choice?.port ?? each));
+  if (port === undefined) {
+    const problem = `Service ${quote(name)} has no TCP port${choice?.port === undefined ? "" : ` ${choice.port}`}.`;
+    return new Fault(
+      "no-service",
+      problem,
+      ports.length ? `Write one of: ${ports.join(", ")}.` : "Add a TCP port to it.",
+    );
+  }
+  if (others.length === 0) return { name, port };
+  const problem = `Service ${quote(name)} has several ports: ${ports.join(", ")}.`;
+  return new Fault(
+    "ambiguous-service",
+    problem,
+    (t) => `Choose one, such as ${servicesCode(t, workload, { name, port })}.`,
+  );
 }

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 
-import { proxyFor } from "../../../provider/backends/requests/proxy.js";
+import { proxyFor } from "../../../provider/backends/http.js";
 import { clientId, platformToken } from "../../../provider/sandbox/tokens.js";
 import { cpu, fraud } from "../../sandbox/demo.js";
 import { privateCa } from "../../support/private-ca.js";
@@ -58,7 +58,7 @@ describe("the address", () => {
     expect(await withOnly({ H2O_CLOUD_ENVIRONMENT }).isServer("https://cloud.test")).toBe(true);
   });
 
-  test("may redirect, and is then recorded as the environment names itself", async () => {
+  test("may redirect, and the URL that the environment reports is recorded", async () => {
     const sandbox = await testSandbox();
     const alias = await listening(
       createServer(({ url }, response) => response.writeHead(301, { location: sandbox.url + url }).end()),
@@ -73,19 +73,19 @@ describe("the address", () => {
     ["ftp://cloud.test", '"ftp://cloud.test" is not a URL. Set the variable H2O_CLOUD_ENVIRONMENT'],
     ["https://me:hunter2@cloud.test", /^An H2O address cannot hold a user or a password/],
   ])("%s is refused", async (H2O_CLOUD_ENVIRONMENT, message) => {
-    await expect(withOnly({ H2O_CLOUD_ENVIRONMENT }).server()).rejects.toThrow(message);
+    await expect(withOnly({ H2O_CLOUD_ENVIRONMENT }).server()).rejects.toMatchObject(failure("bad-setting", message));
   });
 
-  test("of something else, or of an environment without MLOps, says so", async () => {
+  test("is refused when it is not H2O, or has no MLOps", async () => {
     const sandbox = await testSandbox();
     const elsewhere = backendOn(sandbox, { H2O_CLOUD_ENVIRONMENT: `${sandbox.url}/projects` });
     await expect(read(elsewhere)).rejects.toMatchObject(failure("unknown-environment"));
     sandbox.addFault({ fault: "status", status: 200, body: "{}", path: `^${DISCOVERY}/v1/services$` });
-    await expect(read(backendOn(sandbox))).rejects.toThrow("does not offer services/mlops-api");
+    await expect(read(backendOn(sandbox))).rejects.toMatchObject(failure("unsupported", "services/mlops-api"));
   });
 
   test.each(["H2O_CLOUD_ENVIRONMENT", "H2O_CLOUD_CLIENT_PLATFORM_TOKEN"])(
-    "a blank %s costs no request",
+    "a blank %s fails before any request",
     async (name) => {
       const sandbox = await testSandbox();
       const error = await read(backendOn(sandbox, { [name]: "" })).catch((error) => error);
@@ -132,9 +132,9 @@ describe("H2O's CLI file", () => {
     [Buffer.from('\ufeffPlatformToken = "hunter2"', "utf16le"), "UTF-8"],
     ['Endpoint = ["hunter2"]', "has a value for Endpoint that is not text"],
   ])("is never quoted when it is broken (%#)", async (content, words) => {
-    const { message } = await read(withOnly({ H2OCONFIG: fileWith(content) })).catch((error) => error);
-    expect(message).toContain(words);
-    expect(message).not.toContain("hunter2");
+    const error = await read(withOnly({ H2OCONFIG: fileWith(content) })).catch((thrown) => thrown);
+    expect(error).toMatchObject(failure("bad-cli-file", words));
+    expect(error.message).not.toContain("hunter2");
   });
 
   test("must exist when it is named, and is not read when the variables suffice", async () => {
@@ -177,7 +177,7 @@ describe("tokens", () => {
     expect(sandbox.requests().filter(({ status }) => status !== 200)).toEqual([]);
   });
 
-  test("that are revoked are replaced once, however many requests find out", async () => {
+  test("that are revoked are replaced once, even when many requests fail", async () => {
     const sandbox = await testSandbox();
     const backend = backendOn(sandbox);
     await read(backend);
@@ -187,9 +187,9 @@ describe("tokens", () => {
   });
 
   test.each([
-    ["pulumi", /mlsched:token.*\/auth\/get-platform-token.*unless given --run-program\. \[unauthenticated\]/],
+    ["pulumi", /mlsched:token.*\/auth\/get-platform-token.*unless you pass --run-program\. \[unauthenticated\]/],
     ["cli", /Set the variable H2O_CLOUD_CLIENT_PLATFORM_TOKEN .*get-platform-token\. \[unauthenticated\]/],
-  ] as const)("a refused one is tried once, and %s users learn what to do", async (frontEnd, message) => {
+  ] as const)("a refused token is tried once, and %s users learn what to do", async (frontEnd, message) => {
     const sandbox = await testSandbox();
     const backend = backendOn(sandbox, { H2O_CLOUD_CLIENT_PLATFORM_TOKEN: "stale" }, { frontEnd });
     await expect(many(backend)).rejects.toThrow(message);
@@ -205,20 +205,22 @@ describe("tokens", () => {
     expect(await backend.presets()).toHaveLength(2);
   });
 
-  test("one that the server echoes reaches neither an error nor the debug log", async () => {
+  test("a token that the server echoes reaches neither an error nor the debug log", async () => {
     const sandbox = await testSandbox();
     const body = JSON.stringify({ error: "invalid_grant", error_description: `${platformToken} is unknown` });
     sandbox.addFault({ fault: "status", status: 400, body, path: "/auth/token" });
     const write = vi.spyOn(process.stderr, "write").mockReturnValue(true);
     onTestFinished(() => write.mockRestore());
-    await expect(read(backendOn(sandbox, { MLSCHED_DEBUG: "1" }))).rejects.toThrow('"[token] is unknown"');
+    await expect(read(backendOn(sandbox, { MLSCHED_DEBUG: "1" }))).rejects.toMatchObject(
+      failure("unauthenticated", '"[token] is unknown"'),
+    );
     await read(backendOn(sandbox, { MLSCHED_DEBUG: "1" }));
     const log = write.mock.calls.join("");
     expect(log).toContain(`POST ${sandbox.url}/auth/token 200`);
     expect(log).not.toMatch(new RegExp(`sandbox-(access|platform)|${sandbox.deployment("scorer-cpu").passphrase}`));
   });
 
-  test("H2O_CLOUD_TOKEN_ENDPOINT_URL takes the place of the issuer's word", async () => {
+  test("H2O_CLOUD_TOKEN_ENDPOINT_URL overrides the issuer's token endpoint", async () => {
     const sandbox = await testSandbox();
     sandbox.addFault({ fault: "html", path: "openid-configuration", times: "always" });
     expect(await read(backendOn(sandbox, { H2O_CLOUD_TOKEN_ENDPOINT_URL: `${sandbox.url}/auth/token` }))).toBeDefined();
@@ -227,13 +229,15 @@ describe("tokens", () => {
   test("H2O_CLOUD_TOKEN_ENDPOINT_URL is called as it is written", async () => {
     const sandbox = await testSandbox();
     const H2O_CLOUD_TOKEN_ENDPOINT_URL = `${sandbox.url}/elsewhere/token/?policy=ci`;
-    await expect(read(backendOn(sandbox, { H2O_CLOUD_TOKEN_ENDPOINT_URL }))).rejects.toThrow("HTTP 404");
+    await expect(read(backendOn(sandbox, { H2O_CLOUD_TOKEN_ENDPOINT_URL }))).rejects.toMatchObject(
+      failure("unsupported", "HTTP 404"),
+    );
     expect(sandbox.requests().at(-1)).toMatchObject({ path: "/elsewhere/token/", query: { policy: "ci" } });
   });
 });
 
 describe("the network", () => {
-  test("a private authority is trusted only when it is named", async () => {
+  test("a private certificate authority is trusted only when its file is set", async () => {
     const tls = await privateCa(folder());
     const sandbox = await testSandbox({ tls });
     const trusting = (file: string) => read(backendOn(sandbox, { MLOPS_AUTH_CA_FILE_OVERRIDE: file }));

@@ -6,7 +6,7 @@ import { backendOn } from "./demo.js";
 
 const schedule = { enabled: true, windows: [peak] };
 
-describe("nothing but H2O's own word counts as gone", () => {
+describe("only H2O's own 404 means that an object is gone", () => {
   const faults = [
     [{ fault: "status", status: 401 }, "unauthenticated"],
     [{ fault: "status", status: 403 }, "forbidden"],
@@ -38,14 +38,14 @@ describe("nothing but H2O's own word counts as gone", () => {
     await expect(backendOn(sandbox).remove("DeploymentSchedule", live)).rejects.toMatchObject(failure(code));
   });
 
-  test.each(["^/mlops/", "^/(mlops|authz)/"])("nor does a server that has none of the routes %s", async (path) => {
+  test.each(["^/mlops/", "^/(mlops|authz)/"])("a server that lacks the routes %s is unsupported", async (path) => {
     const sandbox = await testSandbox();
     sandbox.addFault({ fault: "status", status: 404, path, times: "always" });
     await expect(backendOn(sandbox).read("DeploymentSchedule", cpu)).rejects.toMatchObject(failure("unsupported"));
     await expect(backendOn(sandbox).read("EndpointSchedule", score)).rejects.toMatchObject(failure("unsupported"));
   });
 
-  test("nor does a list that lacks the deployment", async () => {
+  test("a deployment that is missing from the list is still found", async () => {
     const sandbox = await testSandbox();
     sandbox.addFault({ fault: "status", status: 200, body: "{}", path: "/deployments$" });
     expect(await backendOn(sandbox).read("DeploymentSchedule", cpu)).toMatchObject({ parent: { id: cpu } });
@@ -78,7 +78,7 @@ describe("each refusal has its own message", () => {
     await expect(apply(backend, "OnDemandConfig", cpu, { enabled: true, idleSeconds: 300 })).rejects.toThrow(message);
   });
 
-  test("a parent that is deleted after the read is not an older server", async () => {
+  test("a parent that is deleted after the read is parent-gone, not unsupported", async () => {
     const sandbox = await testSandbox();
     const backend = backendOn(sandbox);
     const current = (await backend.read("DeploymentSchedule", cpu))!;
@@ -94,7 +94,7 @@ describe("each refusal has its own message", () => {
     await expect(backendOn(sandbox).remove("DeploymentSchedule", live)).rejects.toMatchObject(failure("not-deleted"));
   });
 
-  test("a rollout is waited for, within bounds", async () => {
+  test("a write during a rollout is retried, up to the retry limit", async () => {
     const sandbox = await testSandbox();
     const backend = backendOn(sandbox, { MLSCHED_MAX_RETRIES: "1" });
     sandbox.addFault({ fault: "status", status: 409, method: "PATCH" });
@@ -104,13 +104,13 @@ describe("each refusal has its own message", () => {
     expect(sandbox.writes().map(({ status }) => status)).toEqual([409, 200, 409, 409]);
   });
 
-  test("a long Retry-After is passed on", async () => {
+  test("the error shows a long Retry-After", async () => {
     const sandbox = await testSandbox();
     sandbox.addFault({ fault: "status", status: 429, retryAfter: 600, path: "^/mlops/" });
     await expect(backendOn(sandbox).deployments(fraud)).rejects.toThrow("Try again in 10m. [rate-limited]");
   });
 
-  test("a reply of the wrong shape is named by place, never by value", async () => {
+  test("the error for a malformed reply shows the path, and never the value", async () => {
     const sandbox = await testSandbox();
     const body = JSON.stringify({ deployments: [{ name: cpu, paused: "open sesame" }] });
     sandbox.addFault({ fault: "status", status: 200, body, path: "/deployments$" });
@@ -122,18 +122,18 @@ describe("each refusal has its own message", () => {
   });
 });
 
-describe("advice", () => {
+describe("warnings", () => {
   const night = { enabled: true, windows: [{ ...peak, name: "night", desiredReplicas: 0 }] };
   const { desiredReplicas: _, ...timing } = peak;
 
   async function codes(sandbox, kind, id, desired) {
     const backend = backendOn(sandbox);
     const current = (await backend.read(kind, id))!;
-    const advice = await backend.validate(kind, { current, desired, fields: Object.keys(desired) });
-    return advice.map(({ severity, code }) => `${severity} ${code}`);
+    const diagnostics = await backend.validate(kind, { current, desired, fields: Object.keys(desired) });
+    return diagnostics.map(({ severity, code }) => `${severity} ${code}`);
   }
 
-  test("on a count over the server's limit, unless that route fails", async () => {
+  test("for a count over the server's limit, unless the request for the limit fails", async () => {
     const sandbox = await testSandbox({ settings: { maxReplicas: 4 } });
     expect(await codes(sandbox, "DeploymentSchedule", cpu, schedule)).toEqual([]);
     sandbox.configure({ maxReplicas: 0 });
@@ -142,7 +142,7 @@ describe("advice", () => {
     expect(await codes(sandbox, "DeploymentSchedule", cpu, schedule)).toEqual([]);
   });
 
-  test("on a low window with on-demand mode, whichever comes second", async () => {
+  test("for a low window with on-demand mode, whichever config is written second", async () => {
     const sandbox = await testSandbox();
     expect(await codes(sandbox, "DeploymentSchedule", cpu, night)).toEqual([]);
     sandbox.setOnDemand({ deployment: "scorer-cpu" });
@@ -154,7 +154,7 @@ describe("advice", () => {
     expect(await codes(sandbox, "OnDemandConfig", gpu, { enabled: true })).toEqual(["warning low-window-on-demand"]);
   });
 
-  test("on a stopped target that no window starts", async () => {
+  test("for a stopped target that no window starts", async () => {
     const sandbox = await testSandbox({ now: "2027-01-04T05:00Z" });
     const routing = { enabled: true, windows: [{ ...timing, target: gpu }] };
     expect(await codes(sandbox, "EndpointSchedule", score, routing)).toEqual([]);
@@ -164,7 +164,7 @@ describe("advice", () => {
     expect(await codes(sandbox, "EndpointSchedule", score, routing)).toEqual([]);
   });
 
-  test("on an older server", async () => {
+  test("for an older server", async () => {
     const sandbox = await testSandbox({ settings: { scheduling: false } });
     expect(await codes(sandbox, "DeploymentSchedule", cpu, schedule)).toEqual(["warning unsupported"]);
   });

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { cpu, fraud, gpu, peak, score } from "../../sandbox/demo.js";
 import { testSandbox } from "../../support/sandbox.js";
 import { vectors } from "../../support/vectors.js";
-import { apply } from "../contract.js";
+import { apply, failure } from "../contract.js";
 import { backendOn } from "./demo.js";
 
 const FIELDS = { idle_timeout: "idleSeconds", cold_start_timeout: "coldStartSeconds" };
@@ -12,7 +12,7 @@ const KIND_OF = {
   "on-demand": "OnDemandConfig",
 };
 
-describe("the requests are those of H2O's Python client", () => {
+describe("the requests match those of H2O's Python client", () => {
   test.each(vectors("h2o-requests"))("$call", async ({ call, method, path, query, body }) => {
     const sandbox = await testSandbox();
     sandbox.setDeploymentSchedule({ deployment: "scorer-cpu", windows: [peak] });
@@ -76,7 +76,7 @@ describe("replies", () => {
     ]);
   });
 
-  test("never take a window's count for the configured one, nor keep a passphrase", async () => {
+  test("keep the configured count apart from a window's count, and drop the passphrase", async () => {
     const sandbox = await testSandbox({ now: "2027-01-04T10:00Z" });
     sandbox.setDeploymentSchedule({ deployment: "scorer-gpu", windows: [peak] });
     const live = await backendOn(sandbox).read("DeploymentSchedule", gpu);
@@ -107,7 +107,7 @@ describe("replies", () => {
   });
 });
 
-test("a preset label left by a cleared schedule is no schedule, and does not come back", async () => {
+test("the preset of a cleared schedule does not count as a schedule, and does not come back", async () => {
   const sandbox = await testSandbox({ settings: { presetSurvivesClear: true } });
   sandbox.setDeploymentSchedule({ deployment: "scorer-cpu", windows: [peak], preset: "old" });
   await sandbox.api("PATCH", `${cpu}/schedule?updateMask=windows,enabled`, {});
@@ -131,12 +131,15 @@ describe("an endpoint", () => {
     expect(live).toMatchObject({ activeWindow: "peak", activeTarget: gpu, parent: { effectiveTarget: gpu } });
   });
 
-  test.each([false, true])("shows a move that waits on health (activeTargetWaits: %s)", async (activeTargetWaits) => {
-    const sandbox = await testSandbox({ now: "2027-01-04T10:00Z", settings: { activeTargetWaits } });
-    sandbox.updateDeployment({ deployment: "scorer-gpu", healthy: false });
-    const live = await apply(backendOn(sandbox), "EndpointSchedule", score, routing);
-    expect(live).toMatchObject({ activeTarget: gpu, parent: { effectiveTarget: cpu } });
-  });
+  test.each([false, true])(
+    "shows a move that waits for a healthy target (activeTargetWaits: %s)",
+    async (activeTargetWaits) => {
+      const sandbox = await testSandbox({ now: "2027-01-04T10:00Z", settings: { activeTargetWaits } });
+      sandbox.updateDeployment({ deployment: "scorer-gpu", healthy: false });
+      const live = await apply(backendOn(sandbox), "EndpointSchedule", score, routing);
+      expect(live).toMatchObject({ activeTarget: gpu, parent: { effectiveTarget: cpu } });
+    },
+  );
 
   test("gets a new default without its schedule being sent again, and keeps it when the schedule goes", async () => {
     const sandbox = await testSandbox();
@@ -165,7 +168,7 @@ describe("workspaces", () => {
     expect((await backendOn(sandbox).scope(name.trim())).id).toBe(resourceName);
   });
 
-  test("a misspelt name gets the nearest, and a shared one gets the ids", async () => {
+  test("the error suggests the nearest name for a misspelt name, and the ids for a duplicate name", async () => {
     const sandbox = await testSandbox();
     const twin = sandbox.addWorkspace({ name: "fraud" });
     await expect(backendOn(sandbox).scope("Fruad")).rejects.toThrow('Did you mean "fraud"? [unknown-scope]');
@@ -174,7 +177,7 @@ describe("workspaces", () => {
 });
 
 describe("lists", () => {
-  test("go on past empty pages", async () => {
+  test("continue after empty pages", async () => {
     const sandbox = await testSandbox({ settings: { pageSize: 1 } });
     sandbox.addFault({ fault: "empty-page", path: "/deployments$", skip: 1, times: 3 });
     sandbox.addFault({ fault: "empty-page", path: "/workspaces$" });
@@ -182,9 +185,11 @@ describe("lists", () => {
     expect(await backend.deployments((await backend.scope("fraud")).id)).toHaveLength(3);
   });
 
-  test("that never end are given up", async () => {
+  test("fail when they never end", async () => {
     const sandbox = await testSandbox();
     sandbox.addFault({ fault: "empty-page", path: "/deployments$", times: "always" });
-    await expect(backendOn(sandbox).deployments(fraud)).rejects.toThrow("list of deployments does not end");
+    await expect(backendOn(sandbox).deployments(fraud)).rejects.toMatchObject(
+      failure("bad-reply", "list of deployments does not end"),
+    );
   });
 });

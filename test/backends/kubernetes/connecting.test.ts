@@ -3,10 +3,12 @@ import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
-import { type AddressInfo, connect, type Socket } from "node:net";
+import { createRequire } from "node:module";
+import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, expect, onTestFinished, test } from "vitest";
+import { pipeline } from "node:stream";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import { privateCa } from "../../support/private-ca.js";
 import { backendWith } from "./connect.js";
@@ -15,7 +17,7 @@ const folder = mkdtempSync(join(tmpdir(), "mlsched-connecting-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 const { certFile, keyFile } = await privateCa(folder);
 
-async function listen(server: http.Server) {
+async function listen(server: Server) {
   const sockets: Socket[] = [];
   await once(server.on("connection", (socket) => sockets.push(socket)).listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => {
@@ -37,7 +39,7 @@ async function apiServer(scheme = "https") {
   return { port, server: `${scheme}://127.0.0.1:${port}`, credentials };
 }
 
-/** It leads every tunnel to one port, and with none never answers. */
+/** A proxy that connects every tunnel to `port`. With no port, it never answers. */
 async function proxyTo(port?: number) {
   const asked: (string | undefined)[] = [];
   const server = http.createServer().on("connect", ({ url }, socket) => {
@@ -53,7 +55,7 @@ async function proxyTo(port?: number) {
   return { asked, url: `http://127.0.0.1:${await listen(server)}` };
 }
 
-function ask(cluster: object, user?: object, given = {}, env = {}) {
+function askWith(backend: typeof backendWith, cluster: object, user?: object, given = {}, env = {}) {
   const kubeconfig = join(folder, "config");
   const config = {
     clusters: [{ name: "test", cluster: { "certificate-authority": "ca.pem", ...cluster } }],
@@ -62,7 +64,7 @@ function ask(cluster: object, user?: object, given = {}, env = {}) {
     "current-context": "test",
   };
   writeFileSync(kubeconfig, stringify(config));
-  return backendWith({ kubeconfig, maxRetries: "0", ...given }, env).scope("fraud");
+  return backend({ kubeconfig, maxRetries: "0", ...given }, env).scope("fraud");
 }
 
 function plugin(name: string, script: string) {
@@ -71,43 +73,98 @@ function plugin(name: string, script: string) {
   return { exec: { apiVersion: "client.authentication.k8s.io/v1", command: `./bin/${name}` } };
 }
 
-test("the cluster's authority is trusted by a context that has no user", async () => {
-  const { server, credentials } = await apiServer();
-  await ask({ server });
-  expect(credentials).toEqual([undefined]);
-});
+/** The built package uses a bundle in place of the official client. */
+const builtBackendWith: typeof backendWith = (given, env) =>
+  createRequire(import.meta.url)("../../../dist/provider/backends/kubernetes/index.js").kubernetesBackend({
+    frontEnd: "pulumi",
+    given,
+    env: { HOME: folder, ...env },
+  });
 
-test.each([false, true])("plain HTTP, as from `kubectl proxy`, works and gets no credential (%#)", async (skip) => {
-  const { server, credentials } = await apiServer("http");
-  await ask({ server, "insecure-skip-tls-verify": skip }, { token: "secret" });
-  expect(credentials).toEqual([undefined]);
-});
+describe.each([
+  ["the source", backendWith],
+  ["the built package", builtBackendWith],
+])("%s", (_, backend) => {
+  const ask = askWith.bind(undefined, backend);
 
-test("a plugin's path is taken from the kubeconfig's folder", async () => {
-  const { server, credentials } = await apiServer();
-  await ask({ server }, plugin("token", `echo '{"status":{"token":"from-plugin"}}'`));
-  expect(credentials).toEqual(["Bearer from-plugin"]);
-});
+  test("a token is read from `tokenFile`, relative to the kubeconfig's folder", async () => {
+    const { server, credentials } = await apiServer();
+    writeFileSync(join(folder, "token"), "from-file\n");
+    await ask({ server }, { tokenFile: "token" });
+    expect(credentials).toEqual(["Bearer from-file"]);
+  });
 
-test("a plugin that waits for a person is given up on", async () => {
-  const { server } = await apiServer();
-  await expect(ask({ server }, plugin("prompt", "sleep 3"), { requestTimeout: "1s" })).rejects.toThrow(
-    /context "test" gave no credentials within 1s.*\[timed-out\]/,
-  );
-});
+  test("an OIDC user's ID token is sent", async () => {
+    const { server, credentials } = await apiServer();
+    const parts = [{ alg: "none" }, { exp: Date.now() / 1000 + 3600 }, {}];
+    const token = parts.map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
+    await ask({ server }, { "auth-provider": { name: "oidc", config: { "id-token": token } } });
+    expect(credentials).toEqual([`Bearer ${token}`]);
+  });
 
-test("HTTPS_PROXY applies, unless the kubeconfig names a proxy of its own", async () => {
-  const { port } = await apiServer();
-  const [usual, own] = [await proxyTo(port), await proxyTo(port)];
-  const cluster = { server: "https://cluster.invalid:6443", "insecure-skip-tls-verify": true };
-  await ask(cluster, { token: "secret" }, {}, { HTTPS_PROXY: usual.url });
-  await ask({ ...cluster, "proxy-url": own.url }, { token: "secret" }, {}, { HTTPS_PROXY: usual.url });
-  expect([usual.asked, own.asked]).toEqual([["cluster.invalid:6443"], ["cluster.invalid:6443"]]);
-});
+  test("an auth provider's token is picked from its command's output", async () => {
+    const { server, credentials } = await apiServer();
+    plugin("helper", `echo '{"access":"from-helper"}'`);
+    const config = { "cmd-path": join(folder, "bin/helper"), "token-key": "{.access}", "expiry-key": "{.expiry}" };
+    await ask({ server }, { "auth-provider": { name: "gcp", config } });
+    expect(credentials).toEqual(["Bearer from-helper"]);
+  });
 
-test("a proxy that never answers is a timeout", async () => {
-  const [{ server }, { url }] = [await apiServer(), await proxyTo()];
-  await expect(ask({ server, "proxy-url": url }, { token: "secret" }, { requestTimeout: "1s" })).rejects.toThrow(
-    "[timed-out]",
-  );
+  test("a SOCKS proxy is used", async () => {
+    const { port, server, credentials } = await apiServer();
+    let tunnels = 0;
+    const socks = createServer(async (socket) => {
+      socket.on("error", () => {});
+      await once(socket, "data");
+      socket.write(Buffer.from([5, 0]));
+      await once(socket, "data");
+      socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+      tunnels++;
+      pipeline(socket, connect(port, "127.0.0.1"), socket, () => {});
+    });
+    const cluster = { server, "proxy-url": `socks5://127.0.0.1:${await listen(socks)}` };
+    await ask({ ...cluster, "insecure-skip-tls-verify": true }, { token: "secret" });
+    expect([tunnels, credentials]).toEqual([1, ["Bearer secret"]]);
+  });
+
+  test("the cluster's certificate authority is trusted by a context that has no user", async () => {
+    const { server, credentials } = await apiServer();
+    await ask({ server });
+    expect(credentials).toEqual([undefined]);
+  });
+
+  test.each([false, true])("plain HTTP, as from `kubectl proxy`, works and gets no credential (%#)", async (skip) => {
+    const { server, credentials } = await apiServer("http");
+    await ask({ server, "insecure-skip-tls-verify": skip }, { token: "secret" });
+    expect(credentials).toEqual([undefined]);
+  });
+
+  test("a plugin's path is taken from the kubeconfig's folder", async () => {
+    const { server, credentials } = await apiServer();
+    await ask({ server }, plugin("token", `echo '{"status":{"token":"from-plugin"}}'`));
+    expect(credentials).toEqual(["Bearer from-plugin"]);
+  });
+
+  test("a plugin that waits for input times out", async () => {
+    const { server } = await apiServer();
+    await expect(ask({ server }, plugin("prompt", "sleep 3"), { requestTimeout: "1s" })).rejects.toThrow(
+      /context "test" gave no credentials within 1s.*\[timed-out\]/,
+    );
+  });
+
+  test("HTTPS_PROXY applies, unless the kubeconfig names a proxy of its own", async () => {
+    const { port } = await apiServer();
+    const [usual, own] = [await proxyTo(port), await proxyTo(port)];
+    const cluster = { server: "https://cluster.invalid:6443", "insecure-skip-tls-verify": true };
+    await ask(cluster, { token: "secret" }, {}, { HTTPS_PROXY: usual.url });
+    await ask({ ...cluster, "proxy-url": own.url }, { token: "secret" }, {}, { HTTPS_PROXY: usual.url });
+    expect([usual.asked, own.asked]).toEqual([["cluster.invalid:6443"], ["cluster.invalid:6443"]]);
+  });
+
+  test("a proxy that never answers is a timeout", async () => {
+    const [{ server }, { url }] = [await apiServer(), await proxyTo()];
+    await expect(ask({ server, "proxy-url": url }, { token: "secret" }, { requestTimeout: "1s" })).rejects.toThrow(
+      "[timed-out]",
+    );
+  });
 });

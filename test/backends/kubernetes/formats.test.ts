@@ -2,10 +2,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { interceptorRouteSpec } from "../../../provider/backends/kubernetes/scaling/manifests.js";
+import { annotationFor, entriesOf, rendererOf } from "../../../provider/backends/kubernetes/scaling/format.js";
 import { handEditsOf } from "../../../provider/backends/kubernetes/scaling/scaled-object.js";
-import { storedOn } from "../../../provider/backends/kubernetes/scaling/stored.js";
-import { isOurs } from "../../../provider/backends/kubernetes/workload.js";
+import { isManaged } from "../../../provider/backends/kubernetes/workload.js";
 
 // The files in formats/ are objects as released versions wrote them. Add files for a new format, and never edit one.
 const fixture = (name: string) => parse(readFileSync(join(import.meta.dirname, "formats", `${name}.yaml`), "utf8"));
@@ -27,25 +26,52 @@ test.each([
   ["v1-schedule-on-demand", schedule, onDemand],
   ["v1-disabled", { ...schedule, enabled: false }, undefined],
   ["v1-on-demand-defaults", undefined, { enabled: true, replicas: 1 }],
-])("the ScaledObject %s is read as it was meant, and shows no drift", (name, scheduled, woken) => {
+])("the ScaledObject %s gives its configs, and shows no drift", (name, scheduled, onDemandConfig) => {
   const object = fixture(name);
-  const { DeploymentSchedule, OnDemandConfig } = storedOn(object);
-  expect([DeploymentSchedule?.config, OnDemandConfig?.config]).toEqual([scheduled, woken]);
-  expect(isOurs(object)).toBe(true);
-  expect(handEditsOf({ deployment: "scorer" }, object)).toEqual([]);
+  const { DeploymentSchedule, OnDemandConfig } = entriesOf(object);
+  expect([DeploymentSchedule?.config, OnDemandConfig?.config]).toEqual([scheduled, onDemandConfig]);
+  expect(isManaged(object)).toBe(true);
+  expect(handEditsOf("scorer", object)).toEqual([]);
 });
 
 test("the InterceptorRoute v1-interceptor-route shows no drift", () => {
   const route = fixture("v1-interceptor-route");
-  expect(isOurs(route)).toBe(true);
-  expect(interceptorRouteSpec("fraud", "scorer", onDemand, service)).toEqual(route.spec);
+  expect(isManaged(route)).toBe(true);
+  expect(
+    rendererOf(fixture("v1-schedule-on-demand")).interceptorRouteSpec("fraud", "scorer", onDemand, service),
+  ).toEqual(route.spec);
+});
+
+test("the phrases for hand edits stay the same, because state stores them", () => {
+  const object = fixture("v1-schedule");
+  Object.assign(object.spec, { maxReplicaCount: 9, pollingInterval: undefined, fallback: { replicas: 1 } });
+  Object.assign(object.metadata.annotations, {
+    "autoscaling.keda.sh/force-activation": "true",
+    "mlsched/releasing": "2",
+  });
+  expect(handEditsOf("scorer", object)).toEqual([
+    "ScaledObject scorer: spec.pollingInterval was removed",
+    "ScaledObject scorer: spec.maxReplicaCount is 9, not 8",
+    'ScaledObject scorer: spec.fallback was added: {"replicas":1}',
+    "ScaledObject scorer: the annotation autoscaling.keda.sh/force-activation was added",
+    "ScaledObject scorer: a removal was begun and not finished",
+  ]);
+});
+
+test.each(["v1-schedule", "v1-schedule-on-demand"])("the annotations of %s are written back byte for byte", (name) => {
+  const object = fixture(name);
+  const { DeploymentSchedule, OnDemandConfig } = entriesOf(object);
+  expect({
+    ...annotationFor("DeploymentSchedule", DeploymentSchedule),
+    ...annotationFor("OnDemandConfig", OnDemandConfig),
+  }).toEqual(object.metadata.annotations);
 });
 
 describe.each(["mlsched/deployment-schedule", "mlsched/on-demand-config"])("the annotation %s", (key) => {
   const readAfter = (edit: (text: string) => string) => () => {
     const object = fixture("v1-schedule-on-demand");
     object.metadata.annotations[key] = edit(object.metadata.annotations[key]);
-    storedOn(object);
+    entriesOf(object);
   };
 
   test("is refused in a newer format", () => {
@@ -58,8 +84,10 @@ describe.each(["mlsched/deployment-schedule", "mlsched/on-demand-config"])("the 
     ["emptied", () => ""],
     ["cut short", (text: string) => text.slice(0, -1)],
     ["without a version", (text: string) => text.replace('"version":1,', "")],
+    ["with version 0", (text: string) => text.replace('"version":1,', '"version":0,')],
     ["with a count in quotes", (text: string) => text.replace('"replicas":2', '"replicas":"2"')],
   ])("is refused %s, with the command that clears it", (_, edit) => {
+    expect(readAfter(edit)).toThrow("[bad-annotation]");
     expect(readAfter(edit)).toThrow(`kubectl annotate -n fraud scaledobject scorer ${key}-`);
   });
 });

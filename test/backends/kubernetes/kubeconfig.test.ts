@@ -5,6 +5,7 @@ import { afterAll, expect, test } from "vitest";
 import { stringify } from "yaml";
 
 import { contextOfServer } from "../../../provider/backends/kubernetes/index.js";
+import { failure } from "../contract.js";
 import { backendWith } from "./connect.js";
 
 // Asking for the server reads the kubeconfig, and sends no request.
@@ -45,10 +46,14 @@ test("the stack's setting beats KUBECONFIG, which beats the home folder, and a c
   mkdirSync(join(home, ".kube"));
   file(".kube/config", stringify(config("home")));
   const KUBECONFIG = ["first", "other"].map((name) => file(name, stringify(config(name)))).join(delimiter);
-  expect(await backendWith({}, { HOME: home }).server()).toContain("home");
-  expect(await backendWith({}, { HOME: home, KUBECONFIG }).server()).toContain("first");
-  expect(await backendWith({ context: "other" }, { HOME: home, KUBECONFIG }).server()).toContain("other");
-  expect(await backendWith({ kubeconfig: text }, { HOME: home, KUBECONFIG }).server()).toContain("prod");
+  expect(await backendWith({}, { HOME: home }).server()).toBe("https://home.invalid:6443");
+  expect(await backendWith({}, { HOME: home, KUBECONFIG }).server()).toBe("https://first.invalid:6443");
+  expect(await backendWith({ context: "other" }, { HOME: home, KUBECONFIG }).server()).toBe(
+    "https://other.invalid:6443",
+  );
+  expect(await backendWith({ kubeconfig: text }, { HOME: home, KUBECONFIG }).server()).toBe(
+    "https://prod.invalid:6443",
+  );
 });
 
 test("with no kubeconfig there is no server, not even localhost", async () => {
@@ -60,18 +65,22 @@ test("with no kubeconfig there is no server, not even localhost", async () => {
 });
 
 test.each([
-  [{ kubeconfig: "/no/such/file" }, /names no file that exists/],
-  [{ kubeconfig: btoa(text) }, /names no file that exists/],
-  [{ kubeconfig: home }, /cannot be read \(EISDIR\)/],
-  [{ kubeconfig: text.replace(TOKEN, `[${TOKEN}`) }, /is not valid near line \d+/],
-  [{ kubeconfig: text, context: "staging" }, /context "staging" cannot be used.*"prod"/],
-  [{ kubeconfig: stringify(config("prod", { "current-context": "" })) }, /no current context.*"prod"/],
-  [{ kubeconfig: text.replace("https:", "ftp:") }, /is not a web address/],
-])("a kubeconfig that cannot be used is explained without being shown (%#)", async (given, message) => {
+  [{ kubeconfig: "/no/such/file" }, "bad-kubeconfig", /is not the path of an existing file/],
+  [{ kubeconfig: btoa(text) }, "bad-kubeconfig", /is not the path of an existing file/],
+  [{ kubeconfig: home }, "bad-kubeconfig", /cannot be read \(EISDIR\)/],
+  [{ kubeconfig: text.replace(TOKEN, `[${TOKEN}`) }, "bad-kubeconfig", /is not valid near line \d+/],
+  [{ kubeconfig: text, context: "staging" }, "bad-setting", /context "staging" cannot be used.*"prod"/],
+  [
+    { kubeconfig: stringify(config("prod", { "current-context": "" })) },
+    "not-configured",
+    /no current context.*"prod"/,
+  ],
+  [{ kubeconfig: text.replace("https:", "ftp:") }, "bad-kubeconfig", /is not an HTTP or HTTPS URL/],
+])("the error for a bad kubeconfig does not show its text (%#)", async (given, code, message) => {
   const error = await backendWith(given)
     .server()
     .catch((thrown) => thrown);
-  expect(error.message).toMatch(message);
+  expect(error).toMatchObject(failure(code, message));
   expect(error.message).not.toContain(TOKEN);
   expect(error.message).not.toContain(btoa(text).slice(0, 40));
 });

@@ -15,8 +15,8 @@ import { closedWindow, pause } from "./scaling.js";
 
 const ON_DEMAND = { enabled: true, replicas: 1, idleSeconds: 3600 };
 
-describe.concurrent("midway", () => {
-  test("a pause keeps a disabled on-demand config whole when its deletion is refused", async (context) => {
+describe.concurrent("a change between two steps", () => {
+  test("deleting a disabled on-demand config is refused during a pause, and changes nothing", async (context) => {
     const { namespace, target } = await newWorld(context);
     const live = await apply(newRun(), "OnDemandConfig", target("cpu"), { ...ON_DEMAND, enabled: false });
     await pause(namespace, "cpu");
@@ -37,20 +37,20 @@ describe.concurrent("midway", () => {
     expect([await route.backends(), await route.marks()]).toEqual([["cpu"], []]);
   });
 
-  test("a ScaledObject that has lost its annotation is not left scaling by a deletion that succeeds", async (context) => {
+  test("a deletion fails when the ScaledObject has lost its annotation", async (context) => {
     const { namespace, target } = await newWorld(context);
     const config = { enabled: true, replicas: 1, windows: [closedWindow(0)] };
     const live = await apply(newRun(), "DeploymentSchedule", target("cpu"), config);
     const object = ref("ScaledObject", namespace, "cpu");
     await admin.patch(object, { metadata: { annotations: { "mlsched/deployment-schedule": null } } });
-    await expect(newRun().remove("DeploymentSchedule", live)).rejects.toThrow(
-      `kubectl delete -n ${namespace} scaledobject cpu`,
+    await expect(newRun().remove("DeploymentSchedule", live)).rejects.toMatchObject(
+      failure("bad-annotation", `kubectl delete -n ${namespace} scaledobject cpu`),
     );
     await admin.delete(object);
     await newRun().remove("DeploymentSchedule", live);
   });
 
-  test("KEDA is found by a run that had looked for it before it was installed", async ({ onTestFinished }) => {
+  test("a run finds KEDA when it is installed during the run", async ({ onTestFinished }) => {
     const bare = await bareApiServer();
     onTestFinished(bare.stop);
     const namespace = await freshNamespace("bare", bare.api);

@@ -25,14 +25,14 @@ const KINDS = Object.keys(configs) as Kind[];
 async function expectRefusal(run: () => Backend, kind: Kind, id: string, code: string, message: RegExp, more = {}) {
   const current = (await run().read(kind, id))!;
   const change = { current, desired: { ...configs[kind], ...more }, fields: [] };
-  const [advice] = await run().validate(kind, change);
-  expect(advice).toMatchObject({ severity: "error", code });
-  expect(`${advice!.problem} ${advice!.fix}`).toMatch(message);
-  await expect(run().write(kind, change)).rejects.toThrow(message);
+  const [first] = await run().validate(kind, change);
+  expect(first).toMatchObject({ severity: "error", code });
+  expect(`${first!.problem} ${first!.fix}`).toMatch(message);
+  await expect(run().write(kind, change)).rejects.toMatchObject(failure(code, message));
   expect(await run().read(kind, id)).toMatchObject({ exists: false });
 }
 
-describe.concurrent("what Kubernetes cannot take", () => {
+describe.concurrent("what Kubernetes refuses", () => {
   let namespace: string;
   beforeAll(async () => {
     namespace = await freshNamespace("refusals");
@@ -74,10 +74,10 @@ describe.concurrent("what Kubernetes cannot take", () => {
     expect((await scaledObject(namespace, name)).spec).toMatchObject(theirs.spec as object);
   });
 
-  test("someone else's objects under the names that ours would have", async () => {
+  test("someone else's objects with the names that mlsched needs", async () => {
     const [id] = await Promise.all([workload("squatted"), workload("bystander")]);
     await foreignScaledObject("squatted", "bystander");
-    await expectRefusal(run, "DeploymentSchedule", id, "name-taken", /ScaledObject for this deployment would be named/);
+    await expectRefusal(run, "DeploymentSchedule", id, "name-taken", /"squatted".*another ScaledObject/);
 
     const routed = await workload("routed");
     const spec = {
@@ -86,7 +86,7 @@ describe.concurrent("what Kubernetes cannot take", () => {
       scalingMetric: { concurrency: { targetValue: 1 } },
     };
     await admin.apply({ ...ref("InterceptorRoute", namespace, "routed"), spec });
-    await expectRefusal(run, "OnDemandConfig", routed, "name-taken", /InterceptorRoute for this deployment/);
+    await expectRefusal(run, "OnDemandConfig", routed, "name-taken", /"routed".*another InterceptorRoute/);
     await run().remove("OnDemandConfig", (await run().read("OnDemandConfig", routed))!);
     expect(await admin.get(ref("InterceptorRoute", namespace, "routed"))).toMatchObject({ spec });
   });
@@ -102,7 +102,7 @@ describe.concurrent("what Kubernetes cannot take", () => {
       });
     await refused("no-service", /No Service selects the pods of Deployment "served"/);
     await Promise.all([service("public", 80, 9090), service("private", 80)]);
-    await refused("ambiguous-service", /"private", "public".*services: \{ "served": \{ name: "private" \} \}/);
+    await refused("ambiguous-service", /"private", "public".*services: \{\s?"?served"?: ?\{\s?"?name"?: ?"private"/);
     await refused("no-service", /no Service "pubilc". Write "public"/, { services: { served: { name: "pubilc" } } });
     await refused("ambiguous-service", /several ports: 80, 9090/, { services: { served: { name: "public" } } });
     await refused("no-service", /no TCP port 81/, { services: { served: { name: "public", port: 81 } } });
@@ -120,7 +120,7 @@ describe.concurrent("what Kubernetes cannot take", () => {
     await expectRefusal(elsewhere, "OnDemandConfig", id, "not-installed", /"default".*mlsched:kedaNamespace/);
   });
 
-  test("a missing permission, by verb and resource, before anything is changed", async () => {
+  test("a missing permission, is reported with its verb and resource, before anything is changed", async () => {
     const id = await workload("guarded");
     const rule = (group: string, resource: string, ...verbs: string[]) => ({
       apiGroups: [group],
@@ -170,12 +170,12 @@ describe.concurrent("what Kubernetes cannot take", () => {
     await createWorkload(there, "scorer", { api: bare.api });
     const id = `namespaces/${there}/deployments/scorer`;
     const run = (given = {}) => backendWith({ kubeconfig: bare.kubeconfig, ...given });
-    /** Discovery and schemas follow a change of definitions a moment later. Only the vetting is repeated. */
+    /** Discovery and schemas follow a change of definitions a moment later. Only the validation is repeated. */
     const refused = async (kind: Kind, code: string, message: RegExp) => {
       await eventually(async () => {
         const current = (await run().read(kind, id))!;
-        const [advice] = await run().validate(kind, { current, desired: configs[kind], fields: [] });
-        expect(advice?.problem).toMatch(message);
+        const [first] = await run().validate(kind, { current, desired: configs[kind], fields: [] });
+        expect(first?.problem).toMatch(message);
       });
       await expectRefusal(run, kind, id, code, message);
     };
@@ -200,8 +200,8 @@ describe.concurrent("what Kubernetes cannot take", () => {
     // No operator runs here, so nothing brings the workload back to its configured count.
     const config = { ...configs.DeploymentSchedule, replicas: 3 };
     const live = await apply(run(), "DeploymentSchedule", id, config);
-    const impatient = run({ requestTimeout: "10s" });
-    await expect(impatient.remove("DeploymentSchedule", live)).rejects.toMatchObject(failure("keda-unresponsive"));
+    const shortTimeout = run({ requestTimeout: "4s" });
+    await expect(shortTimeout.remove("DeploymentSchedule", live)).rejects.toMatchObject(failure("keda-unresponsive"));
     expect(await run().read("DeploymentSchedule", id)).toMatchObject({
       config,
       parent: { paused: false },

@@ -43,7 +43,7 @@ describe.concurrent("the ScaledObject", () => {
     return lives.map((live) => (live!.exists ? live!.config : undefined));
   }
 
-  test("a read tells when KEDA cannot follow it, until a write mends that", async () => {
+  test("a read reports KEDA's error, until a write fixes the spec", async () => {
     const [id, wanted] = [await workload("troubled"), schedule(2, openWindow(3))];
     const trouble = async () => (await run().read("DeploymentSchedule", id))!.trouble?.code;
     await apply(run(), "DeploymentSchedule", id, wanted);
@@ -59,7 +59,7 @@ describe.concurrent("the ScaledObject", () => {
     ["DeploymentSchedule", "OnDemandConfig"],
     ["OnDemandConfig", "DeploymentSchedule"],
     ["OnDemandConfig", "OnDemandConfig"],
-  ] as const)("is shared when the %s comes first and the %s goes first", async ([comes, goes]) => {
+  ] as const)("is shared when the %s comes first and the %s is deleted first", async ([comes, goes]) => {
     const name = `${comes}-${goes}`.toLowerCase();
     const id = await workload(name);
     const wanted = { DeploymentSchedule: schedule(2, openWindow(3)), OnDemandConfig: onDemand };
@@ -77,7 +77,7 @@ describe.concurrent("the ScaledObject", () => {
     }
   });
 
-  test("loses nothing when separate runs create, update, swap and delete its two halves at once", async () => {
+  test("loses nothing when separate runs create, update, swap and delete its two entries at once", async () => {
     const id = await workload("raced");
     const [first, second] = [schedule(2, openWindow(3)), schedule(2, openWindow(0))];
     const slower = { ...onDemand, idleSeconds: 7200 };
@@ -98,19 +98,19 @@ describe.concurrent("the ScaledObject", () => {
     }
   });
 
-  test("takes one of two writes that began from the same reading, and refuses the other", async () => {
+  test("accepts one of two writes that started from the same read, and refuses the other", async () => {
     const id = await workload("contested");
     const current = await apply(run(), "DeploymentSchedule", id, schedule(2, closedWindow(1)));
-    const rivals = [3, 4].map((count) => schedule(2, closedWindow(count)));
+    const competing = [3, 4].map((count) => schedule(2, closedWindow(count)));
     const results = await Promise.allSettled(
-      rivals.map((desired) => run().write("DeploymentSchedule", { current, desired, fields: ["windows"] })),
+      competing.map((desired) => run().write("DeploymentSchedule", { current, desired, fields: ["windows"] })),
     );
     const winner = results.findIndex(({ status }) => status === "fulfilled");
     expect(results[1 - winner]).toMatchObject({ reason: failure("edited-elsewhere") });
-    expect(await configs(id)).toEqual([rivals[winner], undefined]);
+    expect(await configs(id)).toEqual([competing[winner], undefined]);
   });
 
-  test("moves between counts that are within the autoscaler's tolerance, and back to the configured one when disabled", async () => {
+  test("moves between counts that are within the autoscaler's tolerance, and back to the configured count when disabled", async () => {
     const id = await workload("close", 10);
     for (const count of [11, 9]) {
       await apply(run(), "DeploymentSchedule", id, schedule(10, openWindow(count)));
@@ -182,7 +182,7 @@ describe.concurrent("the ScaledObject", () => {
     expect((await scaledObject(namespace, "edited")).metadata).toMatchObject(theirs);
   });
 
-  test("is not written over a hand edit that was made after the reading", async () => {
+  test("is not written over a hand edit that was made after the read", async () => {
     const id = await workload("overtaken");
     const current = await apply(run(), "DeploymentSchedule", id, schedule(2, closedWindow(3)));
     await admin.patch(ref("ScaledObject", namespace, "overtaken"), { spec: { maxReplicaCount: 7 } });
@@ -191,7 +191,7 @@ describe.concurrent("the ScaledObject", () => {
     expect((await scaledObject(namespace, "overtaken")).spec.maxReplicaCount).toBe(7);
   });
 
-  test("outlasts the replacement of its Deployment", async () => {
+  test("survives the replacement of its Deployment", async () => {
     const id = await workload("replaced");
     await apply(run(), "DeploymentSchedule", id, schedule(2, openWindow(3)));
     await reaches(namespace, "replaced", 3);
@@ -202,7 +202,7 @@ describe.concurrent("the ScaledObject", () => {
     await reaches(namespace, "replaced", 3);
   });
 
-  test("warns when its two halves disagree on the configured count, and takes the higher", async () => {
+  test("warns when its two entries disagree on the configured count, and uses the higher count", async () => {
     const id = await workload("disputed");
     await apply(run(), "OnDemandConfig", id, { ...onDemand, replicas: 3 });
     const current = (await run().read("DeploymentSchedule", id))!;

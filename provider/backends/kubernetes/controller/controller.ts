@@ -1,40 +1,45 @@
+import { randomBytes } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
-import { readable } from "../annotations.js";
-import { Conflict, FRESH } from "../api.js";
+import { quote } from "../../../core/text.js";
+import { FRESH } from "../../run-cache.js";
+import { ifReadable } from "../annotations.js";
+import type { Cluster } from "../cluster.js";
+import { EVENTS, type KubeObject } from "../objects.js";
+import { isConflict } from "../replies.js";
+import { SCHEDULED_ROUTES, type Status, scheduleOf, statusOf } from "../routing/format.js";
 import { HTTP_ROUTES, type HttpRoute } from "../routing/http-route.js";
-import { settle } from "../routing/settle.js";
-import { SCHEDULED_ROUTES, scheduleOf, statusOf } from "../routing/stored.js";
-import { listSurroundings, type Surroundings } from "../routing/surroundings.js";
-import { EVENTS, eventFor, type News, newsOfWait, newsOfWrite } from "./events.js";
-import type { ControllerApi } from "./in-cluster-api.js";
+import { listNamespaceObjects, type NamespaceObjects, reconcile } from "../routing/reconcile.js";
+import { CONTROLLER } from "./manifest.js";
 
+export type ControllerApi = Pick<Cluster, "list" | "create" | "replace">;
 export type Log = (message: string, fields: Readonly<Record<string, unknown>>) => void;
 
-/** How long the Deployments, Services and ScaledObjects go unread while every route is at rest. */
-const RECHECK_MILLISECONDS = 60_000;
-const WRITES_AT_ONCE = 8;
+/** How long the lists of Deployments, Services and ScaledObjects are cached while every route is stable. */
+const CACHE_MS = 60_000;
+const MAX_PARALLEL_WRITES = 8;
 
-function settled(route: HttpRoute, around: Surroundings, now: Date): HttpRoute {
+function reconcileStored(route: HttpRoute, objects: NamespaceObjects, now: Date): HttpRoute {
   const schedule = scheduleOf(route);
-  return schedule ? settle(route, schedule, around, now) : route;
+  return schedule ? reconcile(route, schedule, objects, now) : route;
 }
 
-/** Whether only the clock, or something rare, could move it. */
-function isAtRest(route: HttpRoute, around: Surroundings, now: Date): boolean {
+/** Whether the route needs no write, and waits for no target. */
+function isStable(route: HttpRoute, objects: NamespaceObjects, now: Date): boolean {
   const check = () => {
     const { target, waitingFor, activeWindow } = statusOf(route) ?? {};
     const lacksDefault = activeWindow === undefined && target !== scheduleOf(route)?.defaultTarget;
-    return waitingFor === undefined && !lacksDefault && settled(route, around, now) === route;
+    return waitingFor === undefined && !lacksDefault && reconcileStored(route, objects, now) === route;
   };
-  return readable(check, route) ?? true;
+  return ifReadable(check, route) ?? true;
 }
 
-/** Keeps one namespace's routes on their schedules. All that matters is on the routes, so a restart loses nothing. */
+/** Keeps one namespace's routes on their schedules. All state is on the routes, so a restart loses nothing. */
 export class Controller {
-  readonly #limit = pLimit(WRITES_AT_ONCE);
-  #known: { readonly around: Surroundings; readonly at: number } | undefined;
-  /** The wait or failure last reported of each route, so that each is reported once. */
-  #standing = new Map<string | undefined, string>();
+  readonly #limit = pLimit(MAX_PARALLEL_WRITES);
+  #cached: { readonly objects: NamespaceObjects; readonly at: number } | undefined;
+  /** The last warning reported for each route, by uid, so that a warning is not repeated on every pass. */
+  #warnings = new Map<string | undefined, string>();
 
   constructor(
     private readonly api: ControllerApi,
@@ -42,55 +47,55 @@ export class Controller {
     private readonly log: Log,
   ) {}
 
-  /** False when a route changed under it, so that another pass is due at once. Throws when it cannot list. */
+  /** Returns false after a write conflict: the next pass should then start soon. Throws when a list fails. */
   async pass(now: Date): Promise<boolean> {
     const routes = await this.api.list(HTTP_ROUTES, this.namespace, { labelSelector: SCHEDULED_ROUTES, fresh: true });
     if (routes.length === 0) return true;
-    const around = await this.#surroundings(routes, now);
-    const outcomes = await this.#limit.map(routes, (route) => this.#move(route, around, now));
+    const objects = await this.#namespaceObjects(routes, now);
+    const outcomes = await this.#limit.map(routes, (route) => this.#move(route, objects, now));
 
-    // After all the moves, which are the urgent part.
-    const earlier = this.#standing;
-    this.#standing = new Map();
-    await this.#limit.map(outcomes, async ({ route, change, standing }) => {
+    // Record the Events last, because moving traffic is more urgent.
+    const reported = this.#warnings;
+    this.#warnings = new Map();
+    await this.#limit.map(outcomes, async ({ route, change, warning }) => {
       if (change) await this.#report(route, change, now);
-      if (!standing) return;
-      this.#standing.set(route.metadata.uid, standing.message);
-      if (standing.message !== earlier.get(route.metadata.uid)) await this.#report(route, standing, now);
+      if (!warning) return;
+      this.#warnings.set(route.metadata.uid, warning.message);
+      if (warning.message !== reported.get(route.metadata.uid)) await this.#report(route, warning, now);
     });
     return !outcomes.some(({ conflict }) => conflict);
   }
 
-  /** What was read earlier can show that nothing is to be done, and is never the ground for a write. */
-  async #surroundings(routes: readonly HttpRoute[], now: Date): Promise<Surroundings> {
-    const known = this.#known;
-    const isRecent = known && Math.abs(now.getTime() - known.at) < RECHECK_MILLISECONDS;
-    if (isRecent && routes.every((route) => isAtRest(route, known.around, now))) return known.around;
-    this.#known = undefined;
-    const around = await listSurroundings(this.api, this.namespace, FRESH);
-    this.#known = { around, at: now.getTime() };
-    return around;
+  /** Uses the cached lists only when they show that no write is needed. A write always uses new lists. */
+  async #namespaceObjects(routes: readonly HttpRoute[], now: Date): Promise<NamespaceObjects> {
+    const cached = this.#cached;
+    const isRecent = cached && Math.abs(now.getTime() - cached.at) < CACHE_MS;
+    if (isRecent && routes.every((route) => isStable(route, cached.objects, now))) return cached.objects;
+    this.#cached = undefined;
+    const objects = await listNamespaceObjects(this.api, this.namespace, FRESH);
+    this.#cached = { objects, at: now.getTime() };
+    return objects;
   }
 
-  async #move(route: HttpRoute, around: Surroundings, now: Date): Promise<Outcome> {
+  async #move(route: HttpRoute, objects: NamespaceObjects, now: Date): Promise<Outcome> {
     try {
-      const next = settled(route, around, now);
-      const standing = newsOfWait(statusOf(next));
-      if (next === route) return { route, standing };
+      const next = reconcileStored(route, objects, now);
+      const warning = waitingEvent(statusOf(next));
+      if (next === route) return { route, warning };
       // A target may change between the read and the write, so the next pass reads again.
-      this.#known = undefined;
+      this.#cached = undefined;
       await this.api.replace(HTTP_ROUTES, next);
-      return { route, standing, change: newsOfWrite(readable(statusOf, route), route, next) };
+      return { route, warning, change: moveEvent(ifReadable(statusOf, route), route, next) };
     } catch (error) {
-      if (error instanceof Conflict) return { route, conflict: true };
-      return { route, standing: { type: "Warning", reason: "Failed", message: (error as Error).message } };
+      if (isConflict(error)) return { route, conflict: true };
+      return { route, warning: { type: "Warning", reason: "Failed", message: (error as Error).message } };
     }
   }
 
-  async #report(route: HttpRoute, news: News, now: Date): Promise<void> {
+  async #report(route: HttpRoute, event: RouteEvent, now: Date): Promise<void> {
     const { name } = route.metadata;
-    this.log(news.message, { route: name, reason: news.reason });
-    await this.api.create(EVENTS, eventFor(route, news, now)).catch((error: Error) => {
+    this.log(event.message, { route: name, reason: event.reason });
+    await this.api.create(EVENTS, eventObject(route, event, now)).catch((error: Error) => {
       this.log("An Event could not be recorded.", { route: name, error: error.message });
     });
   }
@@ -98,7 +103,53 @@ export class Controller {
 
 interface Outcome {
   readonly route: HttpRoute;
-  readonly change?: News;
-  readonly standing?: News;
+  readonly change?: RouteEvent;
+  readonly warning?: RouteEvent;
   readonly conflict?: true;
+}
+
+/** An Event for a route's owner. Do not change the reasons: users alert on them. */
+interface RouteEvent {
+  readonly type: "Normal" | "Warning";
+  readonly reason: "Moved" | "Detached" | "Restored" | "Waiting" | "Failed";
+  readonly message: string;
+}
+
+/** The Event for a write that moved traffic. `before` is the route's status before the write. */
+function moveEvent(before: Status | undefined, route: HttpRoute, reconciled: HttpRoute): RouteEvent | undefined {
+  if (isDeepStrictEqual(route.spec, reconciled.spec)) return undefined;
+  const { target, activeWindow, backendRefs } = statusOf(reconciled) ?? {};
+  if (isDeepStrictEqual(before?.backendRefs, backendRefs)) {
+    return {
+      type: "Warning",
+      reason: "Restored",
+      message: "The rule's backendRefs were edited, and are now put back.",
+    };
+  }
+  if (target === undefined) {
+    const message = "No window is open and there is no default target, so the rule serves nothing.";
+    return { type: "Normal", reason: "Detached", message };
+  }
+  const why = activeWindow === undefined ? "as no window is open" : `in window ${quote(activeWindow)}`;
+  return { type: "Normal", reason: "Moved", message: `Traffic goes to ${quote(target)}, ${why}.` };
+}
+
+function waitingEvent(status: Status | undefined): RouteEvent | undefined {
+  if (status?.waitingFor === undefined) return undefined;
+  const message = `Window ${quote(status.activeWindow)} is open, and traffic stays where it is until ${quote(status.waitingFor)} is healthy.`;
+  return { type: "Warning", reason: "Waiting", message };
+}
+
+function eventObject({ metadata: { namespace, name, uid } }: HttpRoute, event: RouteEvent, now: Date): KubeObject {
+  const { apiVersion, kind } = HTTP_ROUTES;
+  const object = {
+    metadata: { namespace, name: `${CONTROLLER}.${randomBytes(8).toString("hex")}` },
+    involvedObject: { apiVersion, kind, namespace, name, uid },
+    source: { component: CONTROLLER },
+    firstTimestamp: now,
+    lastTimestamp: now,
+    count: 1,
+    ...event,
+  };
+  return object;
 }

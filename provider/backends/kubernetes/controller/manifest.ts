@@ -1,10 +1,51 @@
+// The Kubernetes objects that run the endpoint controller, and the check that it is running.
+
 import { createHash } from "node:crypto";
-import { Failure } from "../../../core/diagnostic.js";
-import { DEPLOYMENTS, groupOf, namespaceFault, type Resource, SCALED_OBJECTS, SERVICES } from "../resources.js";
+import { Failure, Fault } from "../../../core/diagnostic.js";
+import { quote } from "../../../core/text.js";
+import {
+  DEPLOYMENTS,
+  EVENTS,
+  groupOf,
+  type KubeDeployment,
+  namespaceFault,
+  type Resource,
+  SCALED_OBJECTS,
+  SERVICES,
+} from "../objects.js";
 import { HTTP_ROUTES } from "../routing/http-route.js";
-import { CONTROLLER, NAME_LABEL } from "../routing/presence.js";
-import { EVENTS } from "./events.js";
-import { PROBES } from "./probes.js";
+
+export const CONTROLLER = "mlsched-controller";
+/** Identifies the controller, even when a tool adds a prefix to its name. */
+const NAME_LABEL = "app.kubernetes.io/name";
+
+/** A warning when the namespace has no running controller. */
+export function controllerFault(namespace: string, deployments: readonly KubeDeployment[]): Fault | undefined {
+  const controllers = deployments.filter(({ metadata }) => metadata.labels?.[NAME_LABEL] === CONTROLLER);
+  if (controllers.some(({ status }) => status?.availableReplicas)) return undefined;
+  const effect = "so traffic will not move when a window opens or closes.";
+  if (controllers[0]) {
+    return new Fault(
+      "controller-down",
+      `The endpoint controller of namespace ${quote(namespace)} has no available pod, ${effect}`,
+      `Run \`kubectl describe -n ${namespace} pod -l ${NAME_LABEL}=${CONTROLLER}\`, and read the pod's log.`,
+    );
+  }
+  return new Fault(
+    "no-controller",
+    `Namespace ${quote(namespace)} has no endpoint controller, ${effect}`,
+    `Add an EndpointController from mlsched/kubernetes, or apply the output of \`mlsched controller manifest --namespace ${namespace}\`.`,
+  );
+}
+
+/** Where the controller answers the kubelet. */
+export const PROBES = {
+  port: 8080,
+  /** Fails when a pass is stuck. */
+  liveness: "/livez",
+  /** Fails when the last pass could not read the namespace. */
+  readiness: "/readyz",
+} as const;
 
 /** A tag and no digest, so that new pods can get the zone rules and the fixes of newer releases. */
 const DEFAULT_IMAGE = "node:24-alpine";
@@ -16,7 +57,7 @@ export interface ControllerOptions {
   readonly imagePullSecrets?: readonly string[];
 }
 
-/** The user `node` of the stock images. */
+/** The user `node` of the official Node.js images. */
 const USER = 1000;
 const [FOLDER, FILE] = ["/app", "controller.js"];
 const RBAC = "rbac.authorization.k8s.io";
@@ -29,16 +70,16 @@ function allow(resource: Resource, ...verbs: string[]) {
 export function controllerManifest(script: string, options: ControllerOptions) {
   const { namespace: given = "", image, imagePullSecrets = [] } = options;
   const namespace = given.trim();
-  const misnamed = namespaceFault(namespace);
-  if (misnamed) throw Failure.of(misnamed);
+  const fault = namespaceFault(namespace);
+  if (fault) throw Failure.of(fault);
   const labels = { [NAME_LABEL]: CONTROLLER };
   const metadata = { name: CONTROLLER, namespace, labels };
-  // A new script is a new ConfigMap, which rolls the Deployment.
+  // A new script gets a new ConfigMap name, which restarts the pod.
   const scriptName = `${CONTROLLER}-${createHash("sha256").update(script).digest("hex").slice(0, 10)}`;
   const container = {
     name: "controller",
     image: image?.trim() || DEFAULT_IMAGE,
-    // Left alone, Node sizes its heap by the machine's memory.
+    // By default, Node sizes its heap from the machine's memory, not from the pod's limit.
     command: ["node", "--optimize-for-size", "--max-old-space-size=192", `${FOLDER}/${FILE}`],
     ports: [{ name: "probes", containerPort: PROBES.port }],
     livenessProbe: { httpGet: { path: PROBES.liveness, port: "probes" }, periodSeconds: 20, timeoutSeconds: 5 },
@@ -92,7 +133,7 @@ export function controllerManifest(script: string, options: ControllerOptions) {
       apiVersion: "apps/v1" as const,
       kind: "Deployment" as const,
       metadata,
-      // Two pods at once, as in a rollout, do no harm: every write is guarded by the version that was read.
+      // Two pods during a rollout are safe: every write has a `resourceVersion` precondition.
       spec: { replicas: 1, selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } },
     },
   };

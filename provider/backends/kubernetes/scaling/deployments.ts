@@ -1,10 +1,21 @@
+// Reads Deployments, together with the objects that scale them.
+
 import type { Deployment, Freshness } from "../../backend.js";
-import { readable } from "../annotations.js";
-import type { Api } from "../api.js";
-import type { Autoscaler, KubeDeployment } from "../objects.js";
-import { AUTOSCALERS, DEPLOYMENTS, idOf, SCALED_OBJECTS } from "../resources.js";
-import { isHealthy, isOurs, isPaused, scales, type Workload, workloadOf } from "../workload.js";
-import { configuredReplicas, storedOn } from "./stored.js";
+import { ifReadable } from "../annotations.js";
+import { type Cluster, parentGone } from "../cluster.js";
+import {
+  AUTOSCALERS,
+  type Autoscaler,
+  DEPLOYMENTS,
+  idOf,
+  type KubeDeployment,
+  type KubeObject,
+  SCALED_OBJECTS,
+  type ScaledObject,
+} from "../objects.js";
+import { isHealthy, isManaged, isPaused, scales, type Workload, workloadOf } from "../workload.js";
+import { configuredReplicas, entriesOf } from "./format.js";
+import { type DeploymentRef, getManagedObject } from "./scaled-object.js";
 
 const GPU = /\/(gpu|mig-.+)$/;
 
@@ -13,7 +24,7 @@ function gpusOf({ spec }: KubeDeployment): number {
   return limits.reduce((sum, [name, amount]) => sum + (GPU.test(name) ? Number(amount) : 0), 0);
 }
 
-export function describeWorkload(workload: Workload, autoscalers: readonly Autoscaler[]): Deployment {
+function describeWorkload(workload: Workload, autoscalers: readonly Autoscaler[]): Deployment {
   const { deployment, scaledObjects } = workload;
   const { namespace, name } = deployment.metadata;
   const isScaled = scaledObjects.length > 0 || autoscalers.some((autoscaler) => scales(autoscaler, name));
@@ -23,29 +34,69 @@ export function describeWorkload(workload: Workload, autoscalers: readonly Autos
     paused: isPaused(workload),
     healthy: isHealthy(workload),
     replicas: isScaled
-      ? configuredReplicas(readable(storedOn, scaledObjects.find(isOurs)) ?? {})
+      ? configuredReplicas(ifReadable(entriesOf, scaledObjects.find(isManaged)) ?? {})
       : deployment.spec.replicas,
     runningReplicas: deployment.status?.availableReplicas ?? 0,
     gpus: gpusOf(deployment),
   };
 }
 
-export async function listDeployments(api: Api, namespace: string, options?: Freshness): Promise<Deployment[]> {
+export async function listDeployments(cluster: Cluster, namespace: string, options?: Freshness): Promise<Deployment[]> {
   const [deployments, scaledObjects, autoscalers] = await Promise.all([
-    api.list(DEPLOYMENTS, namespace, options),
-    api.list(SCALED_OBJECTS, namespace, options),
-    api.list(AUTOSCALERS, namespace, options),
+    cluster.list(DEPLOYMENTS, namespace, options),
+    cluster.list(SCALED_OBJECTS, namespace, options),
+    cluster.list(AUTOSCALERS, namespace, options),
   ]);
   return deployments.map((deployment) => describeWorkload(workloadOf(deployment, scaledObjects), autoscalers));
 }
 
-/** From this run's list when it is there, since the run may have made it after listing. */
-export async function findDeployment(
-  api: Api,
-  namespace: string,
-  name: string,
-  { fresh }: Freshness = {},
-): Promise<KubeDeployment | undefined> {
-  const listed = fresh ? [] : await api.list(DEPLOYMENTS, namespace);
-  return listed.find(({ metadata }) => metadata.name === name) ?? api.get(DEPLOYMENTS, namespace, name);
+/** Uses this run's list first. If the Deployment is not there, asks the server: the run may have created it since. */
+async function findDeployment(ref: DeploymentRef, { fresh }: Freshness = {}): Promise<KubeDeployment | undefined> {
+  const { cluster, namespace, deployment } = ref;
+  const listed = fresh ? [] : await cluster.list(DEPLOYMENTS, namespace);
+  return listed.find(({ metadata }) => metadata.name === deployment) ?? cluster.get(DEPLOYMENTS, namespace, deployment);
+}
+
+export async function existingDeployment(ref: DeploymentRef, options?: Freshness): Promise<KubeDeployment> {
+  const found = await findDeployment(ref, options);
+  if (!found) throw parentGone(`The deployment ${ref.namespace}/${ref.deployment}`);
+  return found;
+}
+
+export interface Snapshot {
+  readonly deployment: KubeDeployment;
+  readonly parent: Deployment;
+  /** mlsched's ScaledObject. */
+  readonly object: ScaledObject | undefined;
+}
+
+export async function makeSnapshot(
+  ref: DeploymentRef,
+  deployment: KubeDeployment,
+  object?: ScaledObject,
+): Promise<Snapshot> {
+  if (object) return { deployment, object, parent: describeWorkload({ deployment, scaledObjects: [object] }, []) };
+  const [scaledObjects, autoscalers] = await Promise.all([
+    ref.cluster.list(SCALED_OBJECTS, ref.namespace),
+    ref.cluster.list(AUTOSCALERS, ref.namespace),
+  ]);
+  const others = scaledObjects.filter((listed) => !isManaged(listed));
+  return { deployment, object, parent: describeWorkload(workloadOf(deployment, others), autoscalers) };
+}
+
+/** Undefined when the Deployment is gone. */
+export async function readSnapshot(ref: DeploymentRef, options?: Freshness): Promise<Snapshot | undefined> {
+  const [deployment, object] = await Promise.all([findDeployment(ref, options), getManagedObject(ref)]);
+  return deployment && makeSnapshot(ref, deployment, object);
+}
+
+/** The annotation's time. After a hand edit that time is too old, so the time in `managedFields` is used. */
+export function lastModified(
+  annotated: string,
+  objects: readonly (KubeObject | undefined)[],
+  handEdits: readonly string[],
+): string | undefined {
+  const writes = handEdits.length === 0 ? [] : objects.flatMap((object) => object?.metadata.managedFields ?? []);
+  const times = writes.flatMap(({ subresource, time }) => (subresource || !time ? [] : time));
+  return [annotated, ...times].sort().at(-1);
 }

@@ -1,55 +1,59 @@
+// OnDemandConfig on Kubernetes: an entry on the ScaledObject, and an InterceptorRoute. The InterceptorRoute stays while
+// the config is disabled, so that an HTTPRoute that goes through the interceptor keeps working.
+
 import { type Diagnostic, errorAt, Failure, Fault } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
 import type { OnDemandSettings } from "../../../model/config.js";
 import type { Change, Freshness, Live } from "../../backend.js";
-import { FRESH } from "../api.js";
-import type { KindBackend } from "../cluster.js";
-import type { InterceptorRoute, KubeDeployment } from "../objects.js";
-import { INTERCEPTOR_ROUTES, SCALED_OBJECTS, SERVICES } from "../resources.js";
-import { letGatewaysCatchUp, missingGrant, reroute, routesThroughInterceptor } from "../routing/reroute.js";
-import { type ServicePort, serviceFor } from "../service-lookup.js";
-import { interceptorFor, isOurs, objectNameFor, wakingNamespace } from "../workload.js";
+import { FRESH } from "../../run-cache.js";
+import { type KindBackend, retryOnConflict } from "../cluster.js";
 import {
-  existingDeployment,
-  kedaObstacles,
-  lastModified,
-  refuseObstacles,
-  type Snapshot,
-  snapshotOf,
-  snapshotWith,
-  vetted,
-} from "./common.js";
-import { addOnFault, addOnPlaceFault } from "./installation.js";
-import { deleteRoute, fetchRoute, putRoute, routeEdits } from "./interceptor-route.js";
-import { kedaTrouble } from "./keda-status.js";
-import { interceptorRouteSpec } from "./manifests.js";
-import { nameTaken } from "./rivals.js";
+  INTERCEPTOR_ROUTES,
+  type InterceptorRoute,
+  type KubeDeployment,
+  SCALED_OBJECTS,
+  SERVICES,
+} from "../objects.js";
+import { missingGrant, reroute, routesThroughInterceptor, waitForGateways } from "../routing/interceptor.js";
 import {
+  addOnNamespaceOf,
+  interceptorFor,
+  isManaged,
+  MANAGED_LABELS,
+  objectNameFor,
+  type ServicePort,
+  serviceFor,
+} from "../workload.js";
+import { addOnFault, kedaErrors, validateScaling } from "./checks.js";
+import { existingDeployment, lastModified, makeSnapshot, readSnapshot, type Snapshot } from "./deployments.js";
+import { differences, entriesOf, LATEST_RENDERER, rendererOf } from "./format.js";
+import {
+  type DeploymentRef,
   disableOnDemand,
+  getManagedObject,
   handEditsOf,
-  readObject,
-  refuseOrphan,
-  refusePaused,
+  kedaStatusFault,
+  nameTaken,
   removeEntry,
   storeEntry,
+  throwIfCountLost,
+  throwIfPaused,
 } from "./scaled-object.js";
-import type { Site } from "./site.js";
-import { storedOn } from "./stored.js";
 
 const KIND = "OnDemandConfig";
 
 export interface AddOnSetting {
-  /** Absent when the user has not said. */
+  /** Undefined when the user has not set it. */
   readonly namespace: string | undefined;
-  /** Where they can, to follow "Set". */
+  /** Where the user can set it. The text follows the word "set". */
   readonly setAt: string;
 }
 
 const DEFAULT_KEDA_NAMESPACE = "keda";
 
-/** A Service that can no longer be told from the others is kept, so that reading and disabling always work. */
-async function targetOf(
-  { cluster, namespace }: Site,
+/** If the Service is missing or ambiguous, uses the target of `keep`, so that reading and disabling still work. */
+async function findService(
+  { cluster, namespace }: DeploymentRef,
   deployment: KubeDeployment,
   { services }: OnDemandSettings,
   options: Freshness & { readonly keep?: InterceptorRoute } = {},
@@ -59,143 +63,145 @@ async function targetOf(
   return found instanceof Fault && kept ? { name: kept.service, port: kept.port ?? 0 } : found;
 }
 
-/** For a workload that is no longer put to sleep, or is gone. The entry goes last, so that it can be repeated. */
-export async function dismantleOnDemand(site: Site): Promise<void> {
-  await reroute(site.cluster, site.namespace, site.deployment);
-  // Without its route, the interceptor answers 404 to what a gateway still sends it.
-  await letGatewaysCatchUp(site.cluster, site.namespace);
-  await deleteRoute(site);
-  await removeEntry(site, KIND);
+/** For a config that is disabled, or whose Deployment is gone. Removes the entry last, so it can be repeated. */
+export async function deleteOnDemandObjects(ref: DeploymentRef): Promise<void> {
+  await reroute(ref.cluster, ref.namespace, ref.deployment);
+  // Without the InterceptorRoute, the interceptor returns 404 for requests that a gateway still sends to it.
+  await waitForGateways(ref.cluster, ref.namespace);
+  await deleteInterceptorRoute(ref);
+  await removeEntry(ref, KIND);
 }
 
 export class OnDemandConfigs implements KindBackend<typeof KIND> {
   constructor(
-    private readonly siteOf: (deploymentId: string) => Site,
+    private readonly refOf: (deploymentId: string) => DeploymentRef,
     private readonly addOn: AddOnSetting,
   ) {}
 
   async read(parentId: string, options?: Freshness): Promise<Live<typeof KIND> | undefined> {
-    const site = this.siteOf(parentId);
-    const snapshot = await snapshotOf(site, options);
+    const ref = this.refOf(parentId);
+    const snapshot = await readSnapshot(ref, options);
     if (!snapshot) return undefined;
-    const route = storedOn(snapshot.object)[KIND] && (await fetchRoute(site));
-    const live = await this.#liveOf(site, snapshot, route);
-    // A Service that this run has changed since it was listed would pass for a hand edit.
-    return live.handEdits?.length ? this.#liveOf(site, snapshot, route, FRESH) : live;
+    const route = entriesOf(snapshot.object)[KIND] && (await getInterceptorRoute(ref));
+    const live = await this.#liveOf(ref, snapshot, route);
+    // Read again without the cache: a Service that this run changed would look like a hand edit.
+    return live.handEdits?.length ? this.#liveOf(ref, snapshot, route, FRESH) : live;
   }
 
   validate(change: Change<typeof KIND>): Promise<readonly Diagnostic[]> {
-    const site = this.siteOf(change.current.parent.id);
-    return vetted(site, KIND, change, async (options) => {
+    const ref = this.refOf(change.current.parent.id);
+    return validateScaling(ref, KIND, change, async (options) => {
       const [deployment, routes] = await Promise.all([
-        existingDeployment(site, options),
-        site.cluster.list(INTERCEPTOR_ROUTES, site.namespace, options),
+        existingDeployment(ref, options),
+        ref.cluster.list(INTERCEPTOR_ROUTES, ref.namespace, options),
       ]);
-      const route = routes.find(({ metadata }) => metadata.name === objectNameFor(site.deployment));
-      return (await this.#survey(site, change, deployment, route, options)).obstacles;
+      const route = routes.find(({ metadata }) => metadata.name === objectNameFor(ref.deployment));
+      return (await this.#check(ref, change, deployment, route, options)).errors;
     });
   }
 
   /**
-   * The InterceptorRoute must exist before its trigger does. Otherwise it is written second, so that of two runs at
-   * once only the one that got the ScaledObject goes on.
+   * A new InterceptorRoute is written before the ScaledObject, whose trigger needs it. An existing InterceptorRoute is
+   * written afterwards: of two concurrent runs, only the run that wrote the ScaledObject then changes it.
    */
   async write(change: Change<typeof KIND>): Promise<Live<typeof KIND>> {
-    const site = this.siteOf(change.current.parent.id);
-    const { cluster, namespace } = site;
+    const ref = this.refOf(change.current.parent.id);
+    const { cluster, namespace } = ref;
     const [deployment, object, route] = await Promise.all([
-      existingDeployment(site, FRESH),
-      readObject(site),
-      fetchRoute(site),
+      existingDeployment(ref, FRESH),
+      getManagedObject(ref),
+      getInterceptorRoute(ref),
     ]);
-    refusePaused(site, object);
-    const { obstacles, target, kedaNamespace } = await this.#survey(site, change, deployment, route, FRESH);
-    refuseObstacles(obstacles);
+    throwIfPaused(ref, object);
+    const { errors, target, kedaNamespace } = await this.#check(ref, change, deployment, route, FRESH);
+    if (errors[0]) throw Failure.of(errors[0]);
     if (target instanceof Fault) throw Failure.of(target);
 
-    const named = { namespace, name: objectNameFor(site.deployment) };
-    const wakes = object !== undefined && wakingNamespace(object) !== undefined;
-    await cluster.demand(object ? "update" : "create", SCALED_OBJECTS, named);
-    await cluster.demand(route ? "update" : "create", INTERCEPTOR_ROUTES, named);
-    if (object && !wakes && change.desired.enabled) await cluster.demand("patch", SCALED_OBJECTS, named, "status");
+    const metadata = { namespace, name: objectNameFor(ref.deployment) };
+    const isOnDemand = object !== undefined && addOnNamespaceOf(object) !== undefined;
+    await cluster.requirePermission(object ? "update" : "create", SCALED_OBJECTS, metadata);
+    await cluster.requirePermission(route ? "update" : "create", INTERCEPTOR_ROUTES, metadata);
+    if (object && !isOnDemand && change.desired.enabled)
+      await cluster.requirePermission("patch", SCALED_OBJECTS, metadata, "status");
 
-    const spec = interceptorRouteSpec(namespace, site.deployment, change.desired, target);
-    const created = route ? undefined : await putRoute(site, spec);
-    const written = await storeEntry(site, KIND, change, { kedaNamespace });
-    const routeAfter = created ?? (await putRoute(site, spec));
-    await reroute(cluster, namespace, site.deployment);
-    return this.#liveOf(site, await snapshotWith(site, deployment, written), routeAfter);
+    const spec = LATEST_RENDERER.interceptorRouteSpec(namespace, ref.deployment, change.desired, target);
+    const created = route ? undefined : await putInterceptorRoute(ref, spec);
+    const written = await storeEntry(ref, KIND, change, { kedaNamespace });
+    const routeAfter = created ?? (await putInterceptorRoute(ref, spec));
+    await reroute(cluster, namespace, ref.deployment);
+    return this.#liveOf(ref, await makeSnapshot(ref, deployment, written), routeAfter);
   }
 
   async remove({ parent }: Live<typeof KIND>): Promise<void> {
-    const site = this.siteOf(parent.id);
-    const { cluster, namespace, deployment } = site;
-    const [object, route] = await Promise.all([readObject(site), fetchRoute(site)]);
-    refuseOrphan(site, object);
-    const stored = storedOn(object);
-    if (!stored[KIND] && !(route && isOurs(route))) return;
-    refusePaused(site, object);
+    const ref = this.refOf(parent.id);
+    const { cluster, namespace, deployment } = ref;
+    const [object, route] = await Promise.all([getManagedObject(ref), getInterceptorRoute(ref)]);
+    throwIfCountLost(ref, object);
+    const entries = entriesOf(object);
+    if (!entries[KIND] && !(route && isManaged(route))) return;
+    throwIfPaused(ref, object);
 
-    const users = await routesThroughInterceptor(cluster, namespace, deployment);
-    if (users.length > 0) {
-      const problem = `Requests for the deployment ${quote(deployment)} still go through the interceptor, and would get 404: HTTPRoute ${users.map(quote).join(", ")}.`;
-      throw new Failure("interceptor-in-use", problem, "Send them to the deployment's Service first, and try again.");
+    const routes = await routesThroughInterceptor(cluster, namespace, deployment);
+    if (routes.length > 0) {
+      const problem = `HTTPRoute ${routes.map(quote).join(", ")} still sends requests for the deployment ${quote(deployment)} through the interceptor. After this removal, they would get 404.`;
+      throw new Failure("interceptor-in-use", problem, "Point the route at the deployment's Service, and try again.");
     }
-    const named = { namespace, name: objectNameFor(deployment) };
-    await cluster.demand("delete", INTERCEPTOR_ROUTES, named);
-    if (!stored.DeploymentSchedule) await cluster.demand("delete", SCALED_OBJECTS, named);
+    const metadata = { namespace, name: objectNameFor(deployment) };
+    await cluster.requirePermission("delete", INTERCEPTOR_ROUTES, metadata);
+    if (!entries.DeploymentSchedule) await cluster.requirePermission("delete", SCALED_OBJECTS, metadata);
 
-    await disableOnDemand(site);
-    await dismantleOnDemand(site);
+    await disableOnDemand(ref);
+    await deleteOnDemandObjects(ref);
   }
 
-  async #survey(
-    site: Site,
+  async #check(
+    ref: DeploymentRef,
     change: Change<typeof KIND>,
     deployment: KubeDeployment,
     route: InterceptorRoute | undefined,
     options?: Freshness,
-  ): Promise<{ obstacles: Diagnostic[]; target: ServicePort | Fault; kedaNamespace: string }> {
-    const { cluster, namespace } = site;
+  ): Promise<{ errors: Diagnostic[]; target: ServicePort | Fault; kedaNamespace: string }> {
+    const { cluster, namespace } = ref;
     const { current, desired } = change;
     const kedaNamespace = this.addOn.namespace ?? current.interceptor?.backendRef.namespace ?? DEFAULT_KEDA_NAMESPACE;
-    const turnsOff = current.exists && !desired.enabled;
+    const isDisabling = current.exists && !desired.enabled;
     const [keda, target, addOn, grant] = await Promise.all([
-      kedaObstacles(site, change, options),
-      targetOf(site, deployment, desired, { ...options, keep: turnsOff ? route : undefined }),
-      turnsOff ||
-        addOnFault(cluster).then((fault) => fault ?? addOnPlaceFault(cluster, kedaNamespace, this.addOn.setAt)),
-      desired.enabled && missingGrant(cluster, namespace, site.deployment, kedaNamespace, options),
+      kedaErrors(ref, change, options),
+      findService(ref, deployment, desired, { ...options, keep: isDisabling ? route : undefined }),
+      isDisabling || addOnFault(cluster, kedaNamespace, this.addOn.setAt),
+      desired.enabled && missingGrant(cluster, namespace, ref.deployment, kedaNamespace, options),
     ]);
-    const taken = route && !isOurs(route) && nameTaken(INTERCEPTOR_ROUTES, route);
+    const taken = route && !isManaged(route) && nameTaken(INTERCEPTOR_ROUTES, route);
     const at = (key: string, value: unknown, fault: unknown): Diagnostic[] =>
       fault instanceof Fault ? [errorAt([key], value, fault)] : [];
-    const obstacles = [
+    const errors = [
       ...keda,
       ...at("namespace", namespace, addOn),
-      ...at("deployment", site.deployment, taken),
+      ...at("deployment", ref.deployment, taken),
       ...at("services", desired.services, target),
-      ...at("deployment", site.deployment, grant),
+      ...at("deployment", ref.deployment, grant),
     ];
-    return { obstacles, target, kedaNamespace };
+    return { errors, target, kedaNamespace };
   }
 
   async #liveOf(
-    site: Site,
+    ref: DeploymentRef,
     { deployment, parent, object }: Snapshot,
     route: InterceptorRoute | undefined,
     options?: Freshness,
   ): Promise<Live<typeof KIND>> {
-    const entry = storedOn(object)[KIND];
+    const entry = entriesOf(object)[KIND];
     if (!object || !entry) return { parent, exists: false, config: { enabled: false } };
     const { config, kedaNamespace, modified } = entry;
-    const target = await targetOf(site, deployment, config, { ...options, keep: route });
-    // Only without a route is there no target, and then its absence is the one difference.
+    const target = await findService(ref, deployment, config, { ...options, keep: route });
+    // The Service is unknown only when the route is deleted, and then the deletion is the only difference.
     const wanted = target instanceof Fault ? { name: "", port: 0 } : target;
+    const spec = rendererOf(object).interceptorRouteSpec(ref.namespace, ref.deployment, config, wanted);
     const moved = (this.addOn.namespace ?? kedaNamespace) !== kedaNamespace;
+    // State stores these phrases and compares them as text: do not reword them.
     const handEdits = [
-      ...handEditsOf(site, object),
-      ...routeEdits(site, route, interceptorRouteSpec(site.namespace, site.deployment, config, wanted)),
+      ...handEditsOf(ref.deployment, object),
+      ...interceptorRouteEdits(ref, route, spec),
       ...(moved ? [`it wakes through the add-on in ${quote(kedaNamespace)}, not ${quote(this.addOn.namespace)}`] : []),
     ];
     return {
@@ -203,9 +209,47 @@ export class OnDemandConfigs implements KindBackend<typeof KIND> {
       exists: true,
       config,
       handEdits,
-      trouble: kedaTrouble(object),
+      trouble: kedaStatusFault(object),
       lastModifiedTime: lastModified(modified, [object, route], handEdits),
-      interceptor: interceptorFor(site.namespace, site.deployment, kedaNamespace),
+      interceptor: interceptorFor(ref.namespace, ref.deployment, kedaNamespace),
     };
   }
+}
+
+type RouteSpec = InterceptorRoute["spec"];
+
+/** The InterceptorRoute with mlsched's name, whoever owns it. */
+function getInterceptorRoute({ cluster, namespace, deployment }: DeploymentRef): Promise<InterceptorRoute | undefined> {
+  return cluster.get(INTERCEPTOR_ROUTES, namespace, objectNameFor(deployment));
+}
+
+function interceptorRouteEdits(
+  { deployment }: DeploymentRef,
+  route: InterceptorRoute | undefined,
+  wanted: RouteSpec,
+): string[] {
+  const edits = route ? differences(route.spec, wanted, ["spec"]) : ["it was deleted"];
+  return edits.map((edit) => `InterceptorRoute ${objectNameFor(deployment)}: ${edit}`);
+}
+
+function putInterceptorRoute(ref: DeploymentRef, spec: RouteSpec): Promise<InterceptorRoute> {
+  const { cluster, namespace, deployment } = ref;
+  return retryOnConflict(async () => {
+    const route = await getInterceptorRoute(ref);
+    if (!route) {
+      const metadata = { namespace, name: objectNameFor(deployment), labels: MANAGED_LABELS };
+      return cluster.create(INTERCEPTOR_ROUTES, { metadata, spec });
+    }
+    if (!isManaged(route)) throw Failure.of(nameTaken(INTERCEPTOR_ROUTES, route));
+    return interceptorRouteEdits(ref, route, spec).length === 0
+      ? route
+      : cluster.replace(INTERCEPTOR_ROUTES, { ...route, spec });
+  });
+}
+
+function deleteInterceptorRoute(ref: DeploymentRef): Promise<void> {
+  return retryOnConflict(async () => {
+    const route = await getInterceptorRoute(ref);
+    if (route && isManaged(route)) await ref.cluster.delete(INTERCEPTOR_ROUTES, route);
+  });
 }

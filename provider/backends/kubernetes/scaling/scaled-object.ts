@@ -1,91 +1,125 @@
-import { Failure } from "../../../core/diagnostic.js";
-import { quote } from "../../../core/text.js";
+// Reads and writes the ScaledObject that a DeploymentSchedule and an OnDemandConfig share. Each write changes one
+// entry, renders the whole spec again, and fails with a conflict if the object changed after it was read.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { Failure, Fault } from "../../../core/diagnostic.js";
+import { formatDuration } from "../../../core/duration.js";
+import { printable, quote } from "../../../core/text.js";
 import type { Change } from "../../backend.js";
-import { timestamp, withEntries } from "../annotations.js";
-import { untilNoConflict } from "../cluster.js";
-import { differences } from "../differences.js";
-import type { ScaledObject } from "../objects.js";
-import { DEPLOYMENTS, SCALED_OBJECTS } from "../resources.js";
+import { timestamp, withKeys } from "../annotations.js";
+import { type Cluster, editedElsewhere, retryOnConflict } from "../cluster.js";
+import { DEPLOYMENTS, type KubeObject, type Resource, SCALED_OBJECTS, type ScaledObject } from "../objects.js";
 import {
-  isOurs,
+  addOnNamespaceOf,
+  isFlagSet,
+  isManaged,
   isPausedObject,
-  isSwitchedOn,
-  OUR_LABELS,
+  MANAGED_LABELS,
   objectNameFor,
   PAUSED_REPLICAS,
   RELEASING,
-  wakingNamespace,
 } from "../workload.js";
-import { scaledObjectSpec } from "./manifests.js";
-import { nameTaken } from "./rivals.js";
-import { type Site, waitForKeda } from "./site.js";
-import { annotationFor, configuredReplicas, type Entry, type ScalingKind, storedOn } from "./stored.js";
+import {
+  annotationFor,
+  configuredReplicas,
+  differences,
+  type Entry,
+  entriesOf,
+  LATEST_RENDERER,
+  rendererOf,
+  renderSpec,
+  type ScalingKind,
+} from "./format.js";
 
-// The ScaledObject that a schedule and an on-demand config share. Every write changes one annotation, renders the
-// whole spec from both, and is guarded by the version that was read.
+/** Names a Deployment in a cluster. The Deployment may not exist. */
+export interface DeploymentRef {
+  readonly cluster: Cluster;
+  readonly namespace: string;
+  readonly deployment: string;
+  /** How long to wait for KEDA to finish one step. */
+  readonly timeoutSeconds: number;
+}
 
-/** Short of a pause, each of these keeps KEDA from following the spec, so setting one is a hand edit. */
+/** Polls until `isDone`. `step` completes the sentence "KEDA did not ...". */
+async function waitForKeda(ref: DeploymentRef, step: string, isDone: () => Promise<boolean>): Promise<void> {
+  const deadline = Date.now() + ref.timeoutSeconds * 1000;
+  for (let delay = 100; !(await isDone()); delay = Math.min(2 * delay, 2000)) {
+    if (Date.now() > deadline) {
+      const problem = `KEDA did not ${step} within ${formatDuration(ref.timeoutSeconds)}.`;
+      throw new Failure("keda-unresponsive", problem, "Check that KEDA's operator is running, and try again.");
+    }
+    await sleep(delay);
+  }
+}
+
+/** These annotations stop KEDA from following the spec without pausing it, so each counts as a hand edit. */
 const OVERRIDES = ["paused-scale-in", "paused-scale-out", "force-activation"].map(
   (name) => `autoscaling.keda.sh/${name}`,
 );
 
 const overridesOn = (object: ScaledObject | undefined): string[] =>
-  OVERRIDES.filter((annotation) => object && isSwitchedOn(object, annotation));
+  OVERRIDES.filter((annotation) => object && isFlagSet(object, annotation));
 
 const same = (a: unknown, b: unknown): boolean => differences(a, b, []).length === 0;
 
-function fetchObject({ cluster, namespace, deployment }: Site): Promise<ScaledObject | undefined> {
+function getScaledObject({ cluster, namespace, deployment }: DeploymentRef): Promise<ScaledObject | undefined> {
   return cluster.get(SCALED_OBJECTS, namespace, objectNameFor(deployment));
 }
 
-/** Nothing when there is none, or it is someone else's, or it is on its way out. */
-export async function readObject(site: Site): Promise<ScaledObject | undefined> {
-  const object = await fetchObject(site);
-  return object && isOurs(object) && !object.metadata.deletionTimestamp ? object : undefined;
+/** Undefined when the ScaledObject is missing, is not mlsched's, or is being deleted. */
+export async function getManagedObject(ref: DeploymentRef): Promise<ScaledObject | undefined> {
+  const object = await getScaledObject(ref);
+  return object && isManaged(object) && !object.metadata.deletionTimestamp ? object : undefined;
 }
 
-/** Whatever has our name, once any deletion is over. */
-async function settledObject(site: Site): Promise<ScaledObject | undefined> {
+/** The ScaledObject with mlsched's name, whoever owns it. Waits first for any deletion to finish. */
+async function getAfterDeletion(ref: DeploymentRef): Promise<ScaledObject | undefined> {
   let object: ScaledObject | undefined;
-  await waitForKeda(site, `finish deleting ScaledObject ${quote(objectNameFor(site.deployment))}`, async () => {
-    object = await fetchObject(site);
+  await waitForKeda(ref, `finish deleting ScaledObject ${quote(objectNameFor(ref.deployment))}`, async () => {
+    object = await getScaledObject(ref);
     return !object?.metadata.deletionTimestamp;
   });
   return object;
 }
 
-export function handEditsOf({ deployment }: Pick<Site, "deployment">, object: ScaledObject): string[] {
-  const edits = differences(object.spec, scaledObjectSpec(deployment, storedOn(object)), ["spec"]);
+/** State stores these phrases and compares them as text: do not reword them. */
+export function handEditsOf(deployment: string, object: ScaledObject): string[] {
+  const edits = differences(object.spec, renderSpec(deployment, object), ["spec"]);
   edits.push(...overridesOn(object).map((annotation) => `the annotation ${annotation} was added`));
   if (object.metadata.annotations?.[RELEASING] !== undefined) edits.push("a removal was begun and not finished");
   return edits.map((edit) => `ScaledObject ${object.metadata.name}: ${edit}`);
 }
 
-/** It keeps other people's labels, annotations and finalizers, and calls off a removal that has begun. */
-function withEntry<K extends ScalingKind>(site: Site, object: ScaledObject | undefined, kind: K, entry?: Entry<K>) {
-  const { namespace, deployment } = site;
-  const ourPause = object && !isPausedObject(object) && { [PAUSED_REPLICAS]: undefined };
+/** Keeps other people's labels, annotations and finalizers. Cancels an unfinished removal. */
+function withEntry<K extends ScalingKind>(
+  ref: DeploymentRef,
+  object: ScaledObject | undefined,
+  kind: K,
+  entry?: Entry<K>,
+) {
+  const { namespace, deployment } = ref;
+  const removalPause = object && !isPausedObject(object) && { [PAUSED_REPLICAS]: undefined };
   const dropped = Object.fromEntries([RELEASING, ...overridesOn(object)].map((annotation) => [annotation, undefined]));
-  const changes = { ...annotationFor(kind, entry), ...dropped, ...ourPause };
+  const changes = { ...annotationFor(kind, entry), ...dropped, ...removalPause };
   const metadata = {
     ...object?.metadata,
     namespace,
     name: objectNameFor(deployment),
-    labels: withEntries(object?.metadata.labels, OUR_LABELS),
-    annotations: withEntries(object?.metadata.annotations, changes),
+    labels: withKeys(object?.metadata.labels, MANAGED_LABELS),
+    annotations: withKeys(object?.metadata.annotations, changes),
   };
-  return { metadata, spec: scaledObjectSpec(deployment, { ...storedOn(object), [kind]: entry }) };
+  return { metadata, spec: renderSpec(deployment, { metadata }) };
 }
 
-export function refusePaused({ deployment }: Site, object: ScaledObject | undefined): void {
+export function throwIfPaused({ deployment }: DeploymentRef, object: ScaledObject | undefined): void {
   if (!object || !isPausedObject(object)) return;
   const problem = `The deployment ${quote(deployment)} is paused, by an annotation on its ScaledObject.`;
-  throw new Failure("paused", problem, "Resume it, and try again.");
+  throw new Failure("paused", problem, "Resume it by removing that annotation, and try again.");
 }
 
-/** With both entries removed by hand the spec still runs, and the count to return to is lost. */
-export function refuseOrphan({ namespace, deployment }: Site, object: ScaledObject | undefined): void {
-  if (!object || configuredReplicas(storedOn(object)) !== undefined) return;
+/** If someone deletes both annotations, KEDA still runs the spec, but the configured count is lost. */
+export function throwIfCountLost({ namespace, deployment }: DeploymentRef, object: ScaledObject | undefined): void {
+  if (!object || configuredReplicas(entriesOf(object)) !== undefined) return;
   throw new Failure(
     "bad-annotation",
     `The ScaledObject of the deployment ${quote(deployment)} still scales it, but has lost the annotation that holds its configured count.`,
@@ -93,98 +127,122 @@ export function refuseOrphan({ namespace, deployment }: Site, object: ScaledObje
   );
 }
 
-/** Whether all that differs from what was read before the write is what the write itself would bring about. */
-function isAsExpected<K extends ScalingKind>(site: Site, object: ScaledObject | undefined, kind: K, change: Change<K>) {
+/** Whether the object is still as it was read, or already as this write would leave it. */
+function isAsExpected<K extends ScalingKind>(
+  ref: DeploymentRef,
+  object: ScaledObject | undefined,
+  kind: K,
+  change: Change<K>,
+) {
   const { current, desired } = change;
-  const config = storedOn(object)[kind]?.config;
+  const config = entriesOf(object)[kind]?.config;
   if (!object || !config) return !current.exists;
   const isKnown = same(config, desired) || (current.exists && same(config, current.config));
-  return isKnown && handEditsOf(site, object).every((edit) => current.handEdits?.includes(edit));
+  return isKnown && handEditsOf(ref.deployment, object).every((edit) => current.handEdits?.includes(edit));
 }
 
-/** KEDA counts idleness from when a trigger was last active, which for an older object may be long ago, or never. */
-function startIdleClock({ cluster }: Site, object: ScaledObject): Promise<ScaledObject> {
+/** KEDA measures idle time from `lastActiveTime`. On an existing object, that may be long ago or unset. */
+function resetIdleTimer({ cluster }: DeploymentRef, object: ScaledObject): Promise<ScaledObject> {
   // Rounded up, because the server keeps whole seconds.
   return cluster.patchStatus(SCALED_OBJECTS, object, { lastActiveTime: timestamp(Date.now() + 1000) });
 }
 
-/** Stores one kind's config, and gives the object afterwards. `extra` is what its entry holds beside the config. */
+/** Stores one kind's config, and returns the ScaledObject. `extra` holds the entry's other fields. */
 export function storeEntry<K extends ScalingKind>(
-  site: Site,
+  ref: DeploymentRef,
   kind: K,
   change: Change<K>,
   extra: Omit<Entry<K>, "config" | "modified">,
 ): Promise<ScaledObject> {
-  return untilNoConflict(async () => {
-    let object = await settledObject(site);
-    if (object && !isOurs(object)) throw Failure.of(nameTaken(SCALED_OBJECTS, object));
-    refusePaused(site, object);
-    if (!isAsExpected(site, object, kind, change)) {
-      const problem = `The ${kind} of the deployment ${quote(site.deployment)} was changed elsewhere during this run.`;
-      throw new Failure("edited-elsewhere", problem, "Refresh to see the difference, and apply again.");
-    }
+  return retryOnConflict(async () => {
+    let object = await getAfterDeletion(ref);
+    if (object && !isManaged(object)) throw Failure.of(nameTaken(SCALED_OBJECTS, object));
+    throwIfPaused(ref, object);
+    if (!isAsExpected(ref, object, kind, change)) throw editedElsewhere(kind, ref.deployment);
     const entry = { ...extra, config: change.desired, modified: timestamp(Date.now()) } as Entry<K>;
-    const before = storedOn(object)[kind];
-    if (object && same(before, { ...entry, modified: before?.modified }) && handEditsOf(site, object).length === 0) {
+    const before = entriesOf(object)[kind];
+    const isStored = same(before, { ...entry, modified: before?.modified });
+    if (object && isStored && rendererOf(object) === LATEST_RENDERER && !handEditsOf(ref.deployment, object).length) {
       return object;
     }
-    const next = withEntry(site, object, kind, entry);
-    if (!object) return site.cluster.create(SCALED_OBJECTS, next);
-    if (wakingNamespace(next) && !wakingNamespace(object)) object = await startIdleClock(site, object);
-    return site.cluster.replace(SCALED_OBJECTS, withEntry(site, object, kind, entry));
+    const next = withEntry(ref, object, kind, entry);
+    if (!object) return ref.cluster.create(SCALED_OBJECTS, next);
+    if (addOnNamespaceOf(next) && !addOnNamespaceOf(object)) object = await resetIdleTimer(ref, object);
+    return ref.cluster.replace(SCALED_OBJECTS, withEntry(ref, object, kind, entry));
   });
 }
 
-/** Makes an on-demand config stop putting the workload to sleep, whatever it holds. */
-export function disableOnDemand(site: Site): Promise<void> {
-  return untilNoConflict(async () => {
-    const object = await readObject(site);
-    const entry = storedOn(object).OnDemandConfig;
+/** Disables the stored on-demand config, so that the workload stays awake. */
+export function disableOnDemand(ref: DeploymentRef): Promise<void> {
+  return retryOnConflict(async () => {
+    const object = await getManagedObject(ref);
+    const entry = entriesOf(object).OnDemandConfig;
     if (!entry?.config.enabled) return;
-    refusePaused(site, object);
+    throwIfPaused(ref, object);
     const disabled = { ...entry, config: { ...entry.config, enabled: false } };
-    await site.cluster.replace(SCALED_OBJECTS, withEntry(site, object, "OnDemandConfig", disabled));
+    await ref.cluster.replace(SCALED_OBJECTS, withEntry(ref, object, "OnDemandConfig", disabled));
   });
 }
 
 /**
- * One step of removing an entry. True when none is left. The last entry takes the object with it, after KEDA's pause
- * has put the workload at its configured count with no autoscaler to undo that. The entry stays until then, so a
- * removal that is cut off can be repeated.
+ * One step of removing an entry. Returns true when the removal is complete.
+ *
+ * Removing the last entry deletes the ScaledObject. Before that, a KEDA pause sets the configured count and removes the
+ * HPA, which could change the count again. The entry stays until the end, so an interrupted removal can be repeated.
  */
-async function removalStep(site: Site, kind: ScalingKind): Promise<boolean> {
-  const { cluster, namespace } = site;
+async function removalStep(ref: DeploymentRef, kind: ScalingKind): Promise<boolean> {
+  const { cluster, namespace } = ref;
   const [object, deployment] = await Promise.all([
-    readObject(site),
-    cluster.get(DEPLOYMENTS, namespace, site.deployment),
+    getManagedObject(ref),
+    cluster.get(DEPLOYMENTS, namespace, ref.deployment),
   ]);
-  const stored = storedOn(object);
-  if (deployment) refuseOrphan(site, object);
-  if (!object || !stored[kind]) return true;
-  if (deployment) refusePaused(site, object);
-  if (Object.values({ ...stored, [kind]: undefined }).some(Boolean)) {
-    await cluster.replace(SCALED_OBJECTS, withEntry(site, object, kind));
+  const entries = entriesOf(object);
+  if (deployment) throwIfCountLost(ref, object);
+  if (!object || !entries[kind]) return true;
+  if (deployment) throwIfPaused(ref, object);
+  if (Object.values({ ...entries, [kind]: undefined }).some(Boolean)) {
+    await cluster.replace(SCALED_OBJECTS, withEntry(ref, object, kind));
     return true;
   }
 
-  const count = configuredReplicas(stored);
+  const count = configuredReplicas(entries);
   const { metadata, status } = object;
-  // Without its finalizer, KEDA has not begun to act on the object.
-  const isHeld = status?.pausedReplicaCount === count || !metadata.finalizers?.length;
-  if (!deployment || (isHeld && deployment.spec.replicas === count)) {
+  // If KEDA has not added its finalizer, it has not started to scale the Deployment.
+  const isPausedAtCount = status?.pausedReplicaCount === count || !metadata.finalizers?.length;
+  if (!deployment || (isPausedAtCount && deployment.spec.replicas === count)) {
     await cluster.delete(SCALED_OBJECTS, object);
-    await settledObject(site);
+    await getAfterDeletion(ref);
     return true;
   }
-  const annotations = withEntries(metadata.annotations, { [RELEASING]: `${count}`, [PAUSED_REPLICAS]: `${count}` });
+  const annotations = withKeys(metadata.annotations, { [RELEASING]: `${count}`, [PAUSED_REPLICAS]: `${count}` });
   if (!same(annotations, metadata.annotations)) {
-    await cluster.demand("delete", SCALED_OBJECTS, metadata);
+    await cluster.requirePermission("delete", SCALED_OBJECTS, metadata);
     await cluster.replace(SCALED_OBJECTS, { ...object, metadata: { ...metadata, annotations } });
   }
   return false;
 }
 
-export function removeEntry(site: Site, kind: ScalingKind): Promise<void> {
-  const step = `return the deployment ${quote(site.deployment)} to its configured count`;
-  return waitForKeda(site, step, () => untilNoConflict(() => removalStep(site, kind)));
+export function removeEntry(ref: DeploymentRef, kind: ScalingKind): Promise<void> {
+  const step = `return the deployment ${quote(ref.deployment)} to its configured count`;
+  return waitForKeda(ref, step, () => retryOnConflict(() => removalStep(ref, kind)));
+}
+
+/** The error that KEDA reports in the ScaledObject's status, if any. */
+export function kedaStatusFault(object: ScaledObject): Fault | undefined {
+  const { metadata, status } = object;
+  const failing = status?.conditions?.find(
+    (condition) => ["Ready", "HPAActive"].includes(condition.type) && condition.status === "False",
+  );
+  if (failing === undefined || isPausedObject(object)) return undefined;
+  const reason = printable(failing.message ?? "").replace(/\.$/, "");
+  return new Fault(
+    "keda-trouble",
+    `KEDA reports ${failing.type}=False on ScaledObject ${quote(metadata.name)}: ${reason}.`,
+    `See \`kubectl describe -n ${metadata.namespace} scaledobject ${metadata.name}\`.`,
+  );
+}
+
+export function nameTaken({ kind }: Resource, { metadata }: KubeObject): Fault {
+  const problem = `mlsched needs the name ${quote(metadata.name)} for this deployment's ${kind}, but another ${kind} has that name.`;
+  return new Fault("name-taken", problem, `Rename or delete the other ${kind}.`);
 }

@@ -1,65 +1,59 @@
+// DeploymentSchedule on Kubernetes.
+
+import { Failure } from "../../../core/diagnostic.js";
 import { winningScalingWindow } from "../../../core/rules.js";
 import { minuteOf } from "../../../core/time.js";
 import { isOpen } from "../../../core/window.js";
 import type { Live } from "../../backend.js";
-import { FRESH } from "../api.js";
+import { FRESH } from "../../run-cache.js";
 import type { KindBackend } from "../cluster.js";
-import {
-  existingDeployment,
-  kedaObstacles,
-  lastModified,
-  refuseObstacles,
-  type Snapshot,
-  snapshotOf,
-  snapshotWith,
-  vetted,
-} from "./common.js";
-import { kedaTrouble } from "./keda-status.js";
-import { handEditsOf, removeEntry, storeEntry } from "./scaled-object.js";
-import type { Site } from "./site.js";
-import { storedOn } from "./stored.js";
+import { kedaErrors, validateScaling } from "./checks.js";
+import { existingDeployment, lastModified, makeSnapshot, readSnapshot, type Snapshot } from "./deployments.js";
+import { entriesOf } from "./format.js";
+import { type DeploymentRef, handEditsOf, kedaStatusFault, removeEntry, storeEntry } from "./scaled-object.js";
 
 const KIND = "DeploymentSchedule";
 
-function liveOf(site: Site, { parent, object }: Snapshot): Live<typeof KIND> {
-  const entry = storedOn(object)[KIND];
+function liveOf(ref: DeploymentRef, { parent, object }: Snapshot): Live<typeof KIND> {
+  const entry = entriesOf(object)[KIND];
   if (!object || !entry) return { parent, exists: false, config: { enabled: false, windows: [] } };
   const { config, modified } = entry;
   const now = minuteOf(new Date());
-  // Under a formula, KEDA's own status shows every window as inactive.
+  // Computed here, because KEDA's status shows every trigger as inactive when the spec has a formula.
   const open = config.enabled && !parent.paused ? config.windows.filter((window) => isOpen(window, now)) : [];
-  const handEdits = handEditsOf(site, object);
+  const handEdits = handEditsOf(ref.deployment, object);
   return {
     parent,
     exists: true,
     config,
     handEdits,
-    trouble: kedaTrouble(object),
+    trouble: kedaStatusFault(object),
     lastModifiedTime: lastModified(modified, [object], handEdits),
     activeWindow: winningScalingWindow(open)?.name,
   };
 }
 
-export function deploymentSchedules(siteOf: (deploymentId: string) => Site): KindBackend<typeof KIND> {
+export function deploymentSchedules(refOf: (deploymentId: string) => DeploymentRef): KindBackend<typeof KIND> {
   return {
     async read(parentId, options) {
-      const site = siteOf(parentId);
-      const snapshot = await snapshotOf(site, options);
-      return snapshot && liveOf(site, snapshot);
+      const ref = refOf(parentId);
+      const snapshot = await readSnapshot(ref, options);
+      return snapshot && liveOf(ref, snapshot);
     },
 
     validate(change) {
-      const site = siteOf(change.current.parent.id);
-      return vetted(site, KIND, change, (options) => kedaObstacles(site, change, options));
+      const ref = refOf(change.current.parent.id);
+      return validateScaling(ref, KIND, change, (options) => kedaErrors(ref, change, options));
     },
 
     async write(change) {
-      const site = siteOf(change.current.parent.id);
-      const deployment = await existingDeployment(site, FRESH);
-      refuseObstacles(await kedaObstacles(site, change, { fresh: !change.current.exists }));
-      return liveOf(site, await snapshotWith(site, deployment, await storeEntry(site, KIND, change, {})));
+      const ref = refOf(change.current.parent.id);
+      const deployment = await existingDeployment(ref, FRESH);
+      const [error] = await kedaErrors(ref, change, { fresh: !change.current.exists });
+      if (error) throw Failure.of(error);
+      return liveOf(ref, await makeSnapshot(ref, deployment, await storeEntry(ref, KIND, change, {})));
     },
 
-    remove: ({ parent }) => removeEntry(siteOf(parent.id), KIND),
+    remove: ({ parent }) => removeEntry(refOf(parent.id), KIND),
   };
 }

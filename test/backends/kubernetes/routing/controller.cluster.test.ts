@@ -1,12 +1,14 @@
-// The controller's passes on the real API server, at times of the test's choosing.
+// The controller's passes against the real API server, at times that the test chooses.
+
 import { describe, expect, type TestContext, test } from "vitest";
-import { ApiServer } from "../../../../provider/backends/kubernetes/client/api-server.js";
+import { Cluster } from "../../../../provider/backends/kubernetes/cluster.js";
+
 import { Controller } from "../../../../provider/backends/kubernetes/controller/controller.js";
 import { admin, createRoute, createWorkload, ref, setReady } from "../../../support/cluster/index.js";
 import { apply } from "../../contract.js";
 import { hour, KIND, newRun, newWorld, pathRule, routeIn } from "./world.js";
 
-const apiServer = () => new ApiServer({ frontEnd: "cli", given: {}, env: process.env });
+const apiServer = () => new Cluster({ frontEnd: "cli", given: {}, env: process.env });
 
 async function given(context: TestContext, rules?: object[]) {
   const world = await newWorld(context, rules);
@@ -48,7 +50,7 @@ describe.concurrent("the endpoint controller", () => {
     ]);
   });
 
-  test("keeps even an ended window's target while the next is unhealthy, across a restart", async (context) => {
+  test("keeps the target of a closed window while the next target is unhealthy, even after a restart", async (context) => {
     const { namespace, route, schedule, passAt, restart } = await given(context);
     await createWorkload(namespace, "big", { ready: false });
     await schedule([
@@ -69,7 +71,7 @@ describe.concurrent("the endpoint controller", () => {
     expect(await route.status()).not.toHaveProperty("waitingFor");
   });
 
-  test("checks health at the move onto a window's target, and never after it or on the way back", async (context) => {
+  test("checks health only at the move onto a window's target", async (context) => {
     const { namespace, schedule, passAt } = await given(context);
     await schedule([["gpu", 2, 4]]);
     expect(await passAt(2)).toBe("gpu");
@@ -82,7 +84,7 @@ describe.concurrent("the endpoint controller", () => {
     async (kind, context) => {
       const { namespace, schedule, passAt } = await given(context);
       await schedule([["gpu", 2, 4]]);
-      // The last reading shows the target as healthy, and is only a moment old at the edge.
+      // The controller's cached list shows the target as healthy, and is still recent when the window opens.
       expect(await passAt(1.999)).toBe("cpu");
       await admin.delete(ref(kind, namespace, "gpu"));
       expect([await passAt(2), await passAt(3)]).toEqual(["cpu", "cpu"]);
@@ -126,7 +128,7 @@ describe.concurrent("the endpoint controller", () => {
     expect(await passAt(3)).toBe("cpu");
   });
 
-  test("its moves are no drift; a hand edit is, until it puts that back", async (context) => {
+  test("its own moves are not drift, and a hand edit is drift until the controller undoes it", async (context) => {
     const { route, schedule, passAt, read } = await given(context);
     await schedule([["gpu", 2, 4]]);
     expect(await passAt(3)).toBe("gpu");
@@ -139,7 +141,7 @@ describe.concurrent("the endpoint controller", () => {
     expect((await route.events()).at(-1)).toMatch(/^Warning Restored/);
   });
 
-  test("follows a rule whose position changes, and leaves all rules alone once it is lost", async (context) => {
+  test("follows a rule whose position changes, and changes no rule after that rule is deleted", async (context) => {
     const { route, schedule, passAt } = await given(context, [pathRule("/a", "theirs"), pathRule("/b", "cpu")]);
     await schedule([["gpu", 2, 4]], { rule: "1" });
     await route.patch([{ op: "add", path: "/spec/rules/0", value: pathRule("/new", "new") }]);

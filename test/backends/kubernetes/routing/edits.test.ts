@@ -1,16 +1,16 @@
-// What becomes of a scheduled route that other people edit.
+// What happens to a scheduled route when other people edit it.
+
 import { describe, expect, test } from "vitest";
-import { Controller } from "../../../../provider/backends/kubernetes/controller/controller.js";
-import type { ControllerApi } from "../../../../provider/backends/kubernetes/controller/in-cluster-api.js";
-import { draft } from "../../../../provider/backends/kubernetes/routing/draft.js";
+import { Controller, type ControllerApi } from "../../../../provider/backends/kubernetes/controller/controller.js";
+import { checkSchedule } from "../../../../provider/backends/kubernetes/routing/checks.js";
+import { statusOf, withSchedule } from "../../../../provider/backends/kubernetes/routing/format.js";
 import type { HttpRoute, Rule } from "../../../../provider/backends/kubernetes/routing/http-route.js";
-import { rerouted } from "../../../../provider/backends/kubernetes/routing/reroute.js";
-import { release, settle } from "../../../../provider/backends/kubernetes/routing/settle.js";
-import { statusOf, withSchedule } from "../../../../provider/backends/kubernetes/routing/stored.js";
+import { rerouted } from "../../../../provider/backends/kubernetes/routing/interceptor.js";
+import { reconcile, unschedule } from "../../../../provider/backends/kubernetes/routing/reconcile.js";
 
 const metadata = (name: string) => ({ namespace: "fraud", name });
 const APPS = ["cpu", "gpu", "spare"];
-const around = {
+const objects = {
   deployments: APPS.map((app) => ({
     metadata: metadata(app),
     spec: { replicas: 1, template: { metadata: { labels: { app } }, spec: { containers: [] } } },
@@ -30,24 +30,24 @@ const rule = (path: string, ...services: string[]): Rule => ({
   backendRefs: services.map((name) => ({ name, port: 80 })),
 });
 const routeWith = (only: Rule): HttpRoute => ({ metadata: metadata("score"), spec: { rules: [only] } });
-const schedule = draft(routeWith(rule("/score", "cpu")), config, around, noon).schedule!;
+const schedule = checkSchedule(routeWith(rule("/score", "cpu")), config, objects, noon).schedule!;
 
 describe("with no `rule`, a route's only rule", () => {
   test.each([
     ["on a target", rule("/v2", "cpu")],
     ["detached", rule("/v2")],
-    ["with other backends", rule("/score", "docs")],
-  ])("is still the scheduled one when it is edited and left %s", (_, edited) => {
-    const { spec } = settle(routeWith(edited), schedule, around, noon);
+    ["on other backends", rule("/score", "docs")],
+  ])("is still the scheduled rule when it is edited and is then %s", (_, edited) => {
+    const { spec } = reconcile(routeWith(edited), schedule, objects, noon);
     expect(spec.rules).toMatchObject([{ matches: edited.matches, backendRefs: [{ name: "gpu" }] }]);
   });
 
   test.each([
     ["goes elsewhere", rule("/docs", "docs")],
     ["redirects", { ...rule("/docs"), filters: [{ type: "RequestRedirect" }] }],
-  ])("is someone else's when it has other matches and %s", (_, theirs) => {
-    expect(() => settle(routeWith(theirs), schedule, around, noon)).toThrow("[unknown-rule]");
-    expect(release(routeWith(theirs), schedule, around, noon).spec.rules).toEqual([theirs]);
+  ])("is not the scheduled rule when it has other matches and %s", (_, theirs) => {
+    expect(() => reconcile(routeWith(theirs), schedule, objects, noon)).toThrow("[unknown-rule]");
+    expect(unschedule(routeWith(theirs), schedule, objects, noon).spec.rules).toEqual([theirs]);
   });
 });
 
@@ -56,7 +56,7 @@ test.each([
   ["window's target", { windows: [{ ...day, target: "spare" }] }],
 ])("a %s that is changed in the annotation is reported, and does not detach the rule", (_, edit) => {
   const route = routeWith(rule("/score", "cpu"));
-  expect(() => settle(route, { ...schedule, ...edit }, around, night)).toThrow(/"spare".*\[bad-annotation\]/);
+  expect(() => reconcile(route, { ...schedule, ...edit }, objects, night)).toThrow(/"spare".*\[bad-annotation\]/);
 });
 
 describe("a damaged status", () => {
@@ -65,8 +65,8 @@ describe("a damaged status", () => {
     return withSchedule({ ...routeWith(only), metadata: { ...metadata("score"), annotations } }, schedule);
   };
 
-  test("is replaced by the controller's next move, which is reported as one", async () => {
-    const lists = { ...around, scaledobjects: [], httproutes: [damaged(rule("/score", "cpu"))] };
+  test("is replaced by the controller's next move, which is reported as Moved", async () => {
+    const lists = { ...objects, scaledobjects: [], httproutes: [damaged(rule("/score", "cpu"))] };
     const reasons: unknown[] = [];
     const api = {
       list: async ({ plural }) => lists[plural],
@@ -80,7 +80,7 @@ describe("a damaged status", () => {
   test("does not keep a rule on the interceptor when on-demand ends", () => {
     const filters = [{ type: "RequestHeaderModifier", requestHeaderModifier: { set: [wake] } }];
     const route = damaged({ ...rule("/score"), backendRefs: [{ name: "interceptor", port: 8080, filters }] });
-    expect(rerouted(route, around).spec.rules).toMatchObject([{ backendRefs: [{ name: "cpu" }] }]);
+    expect(rerouted(route, objects).spec.rules).toMatchObject([{ backendRefs: [{ name: "cpu" }] }]);
   });
 });
 
@@ -88,8 +88,8 @@ test.each([
   [{ set: [wake] }, []],
   [{ set: [wake, { name: "x-tenant", value: "a" }] }, ["backend-filters"]],
   [{ set: [wake], remove: ["cookie"] }, ["backend-filters"]],
-])("a backend's header filter is given up only when the wake header is all it does (%#)", (modifier, codes) => {
+])("a backend's header filter may be dropped only when it sets nothing but the wake header (%#)", (modifier, codes) => {
   const filters = [{ type: "RequestHeaderModifier", requestHeaderModifier: modifier }];
   const route = routeWith({ backendRefs: [{ name: "interceptor", port: 8080, filters }] });
-  expect(draft(route, config, around, noon).diagnostics.map(({ code }) => code)).toEqual(codes);
+  expect(checkSchedule(route, config, objects, noon).diagnostics.map(({ code }) => code)).toEqual(codes);
 });

@@ -2,10 +2,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { liveOf } from "../../../../provider/backends/kubernetes/routing/live.js";
-import { rerouted } from "../../../../provider/backends/kubernetes/routing/reroute.js";
-import { settle } from "../../../../provider/backends/kubernetes/routing/settle.js";
-import { leftoversOf, scheduleOf, statusOf } from "../../../../provider/backends/kubernetes/routing/stored.js";
+import { leftoversOf, scheduleOf, statusOf } from "../../../../provider/backends/kubernetes/routing/format.js";
+import { rerouted } from "../../../../provider/backends/kubernetes/routing/interceptor.js";
+import { reconcile } from "../../../../provider/backends/kubernetes/routing/reconcile.js";
+import { liveOf } from "../../../../provider/backends/kubernetes/routing/schedule.js";
 
 // The files in formats/ are routes as released versions wrote them. Add files for a new format, and never edit one.
 const fixture = (name: string) => parse(readFileSync(join(import.meta.dirname, "formats", `${name}.yaml`), "utf8"));
@@ -13,7 +13,7 @@ const fixture = (name: string) => parse(readFileSync(join(import.meta.dirname, "
 const mondayNoon = new Date("2026-03-02T11:00Z");
 const id = (name: string) => `namespaces/fraud/deployments/${name}`;
 
-function around(availableReplicas: number) {
+function objects(availableReplicas: number) {
   const metadata = (name: string) => ({ namespace: "fraud", name });
   const deployment = (app: string) => ({
     metadata: metadata(app),
@@ -28,9 +28,9 @@ function around(availableReplicas: number) {
   return { deployments: ["cpu", "gpu"].map(deployment), services, scaledObjects: [] };
 }
 
-test("the route v1-waiting is read as it was meant, and shows no drift", () => {
+test("the route v1-waiting gives its config, and shows no drift", () => {
   const window = { name: "day", startCron: "0 9 * * 1-5", endCron: "0 17 * * 1-5", timezone: "Europe/Berlin" };
-  expect(liveOf(fixture("v1-waiting"), around(0), mondayNoon)).toMatchObject({
+  expect(liveOf(fixture("v1-waiting"), objects(0), mondayNoon)).toMatchObject({
     config: {
       enabled: true,
       windows: [{ ...window, target: id("gpu") }],
@@ -45,17 +45,30 @@ test("the route v1-waiting is read as it was meant, and shows no drift", () => {
   });
 });
 
-test("the route v1-waiting is left unwritten until its target is healthy, and then moved", () => {
+test("the route v1-waiting is not written until its target is healthy, and then moved", () => {
   const route = fixture("v1-waiting");
-  expect(settle(route, scheduleOf(route)!, around(0), mondayNoon)).toBe(route);
-  expect(settle(route, scheduleOf(route)!, around(1), mondayNoon).spec.rules).toMatchObject([
+  expect(reconcile(route, scheduleOf(route)!, objects(0), mondayNoon)).toBe(route);
+  expect(reconcile(route, scheduleOf(route)!, objects(1), mondayNoon).spec.rules).toMatchObject([
     { backendRefs: [{ name: "docs" }] },
     { backendRefs: [{ name: "gpu-http", port: 9000 }] },
   ]);
 });
 
+test("the phrases for hand edits stay the same, because state stores them", () => {
+  const route = fixture("v1-waiting");
+  route.metadata.labels = {};
+  route.spec.rules.pop();
+  const { services, ...others } = objects(1);
+  services[0]!.spec.ports = [{ port: 81 }];
+  expect(liveOf(route, { services, ...others }, mondayNoon).handEdits).toEqual([
+    "the label that the controller looks for is gone",
+    "the scheduled rule has changed or gone",
+    '"cpu" is now served by cpu:81, not cpu:80',
+  ]);
+});
+
 test("the route v1-left-on-interceptor goes direct once its target is not on demand", () => {
-  const { metadata, spec } = rerouted(fixture("v1-left-on-interceptor"), around(1));
+  const { metadata, spec } = rerouted(fixture("v1-left-on-interceptor"), objects(1));
   expect(spec.rules![0]!.backendRefs).toEqual([{ group: "", kind: "Service", name: "cpu", port: 80, weight: 1 }]);
   expect(metadata.annotations).toEqual({});
 });

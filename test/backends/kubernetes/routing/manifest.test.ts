@@ -50,7 +50,7 @@ test("the script has nothing that Terraform or Flux would substitute", async () 
   expect(stdout.includes("${")).toBe(false);
 });
 
-test("a new script is a new ConfigMap, which the pod then mounts", () => {
+test("a new script gets a new ConfigMap, which the pod then mounts", () => {
   const [before, after] = ["one", "two"].map((script) => controllerManifest(script, { namespace: "fraud" }));
   expect(after!.configMap.metadata.name).not.toBe(before!.configMap.metadata.name);
   expect(after!.deployment.spec.template.spec.volumes).toMatchObject([
@@ -60,8 +60,8 @@ test("a new script is a new ConfigMap, which the pod then mounts", () => {
 
 test.each([
   [[], "required option '-n, --namespace <name>'"],
-  [["-n", ""], 'No namespace can be named "".'],
-  [["-n", "Fraud Team"], 'No namespace can be named "Fraud Team". Write at most 63 lower-case'],
+  [["-n", ""], '"" is not a valid namespace name.'],
+  [["-n", "Fraud Team"], '"Fraud Team" is not a valid namespace name. Write at most 63 lower-case'],
   [["-n", "fraud", "--format", "xml"], "Allowed choices are yaml, json."],
 ])("the command refuses %j, and prints no object", async (args, message) => {
   const { exitCode, stdout, stderr } = await manifestCommand(...args);

@@ -2,6 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { admin, allowInterceptor, eventually, ref, request } from "../../../support/cluster/index.js";
 import { apply, failure } from "../../contract.js";
+import { backendWith } from "../connect.js";
 import { INTERCEPTOR, KIND, keepRequesting, newRun, newWorld, pathRule, type World } from "./world.js";
 
 const LATER: [string, number, number][] = [["gpu", 5, 6]];
@@ -71,7 +72,16 @@ describe.concurrent("a scheduled route with an on-demand target", () => {
     expect(await world.route.marks()).toEqual([]);
   });
 
-  test("with no ReferenceGrant, whichever comes second is refused, with the grant to create", async (context) => {
+  test("a changed kedaNamespace setting shows as a hand edit", async (context) => {
+    const world = await newWorld(context);
+    await turnOn(world);
+    const run = backendWith({ kubeconfig: process.env.KUBECONFIG, kedaNamespace: "other" });
+    expect((await run.read("OnDemandConfig", world.target("cpu")))!.handEdits).toEqual([
+      'it wakes through the add-on in "keda", not "other"',
+    ]);
+  });
+
+  test("with no ReferenceGrant, the second resource is refused, and the error shows the grant to create", async (context) => {
     const world = await newWorld(context);
     await world.schedule(LATER);
     await expect(turnOn(world)).rejects.toMatchObject(failure("no-reference-grant"));
@@ -97,7 +107,7 @@ describe.concurrent("a scheduled route with an on-demand target", () => {
     expect(await world.route.backends()).toEqual(["cpu"]);
   });
 
-  test("on-demand cannot be deleted from under someone else's rule on the same route", async (context) => {
+  test("on-demand cannot be deleted while someone else's rule uses the interceptor", async (context) => {
     const world = await newWorld(context, [pathRule("/a", "cpu")]);
     await allowInterceptor(world.namespace);
     await world.schedule(LATER, { rule: "0" });

@@ -15,18 +15,16 @@ import { KIND, newRun, newWorld, pathRule, type World } from "./world.js";
 
 const OPEN: [string, number, number][] = [["gpu", -1, 3]];
 
-async function advice({ read }: World, desired: RoutingConfig) {
+async function diagnostics({ read }: World, desired: RoutingConfig) {
   const found = await newRun().validate(KIND, { current: await read(), desired, fields: [] });
   return found.map(({ severity, code, problem, fix }) => `${severity} ${code}: ${problem} ${fix}`);
 }
 
-/** Both the preview and the write object, and the route stays as it was. */
+/** Both the preview and the write refuse the config, and the route does not change. */
 async function expectRefusal(world: World, more: Partial<RoutingConfig>, code: string, words: string) {
   const { spec } = await world.route.get();
-  expect(await advice(world, world.config(OPEN, more))).toContainEqual(expect.stringMatching(`^error ${code}: `));
-  const refused = world.schedule(OPEN, more);
-  await expect(refused).rejects.toMatchObject(failure(code));
-  await expect(refused).rejects.toThrow(words);
+  expect(await diagnostics(world, world.config(OPEN, more))).toContainEqual(expect.stringMatching(`^error ${code}: `));
+  await expect(world.schedule(OPEN, more)).rejects.toMatchObject(failure(code, words));
   expect((await world.route.get()).spec).toEqual(spec);
   expect(await world.route.marks()).toEqual([]);
 }
@@ -54,7 +52,7 @@ describe.concurrent("a route's schedule, with no controller", () => {
 
   test("says that the controller is missing, or has no pod", async (context) => {
     const world = await newWorld(context);
-    expect(await advice(world, world.config(OPEN))).toEqual([
+    expect(await diagnostics(world, world.config(OPEN))).toEqual([
       expect.stringMatching(`^warning no-controller: .*mlsched controller manifest --namespace ${world.namespace}`),
     ]);
     expect((await world.schedule(OPEN)).trouble?.code).toBe("no-controller");
@@ -66,7 +64,7 @@ describe.concurrent("a route's schedule, with no controller", () => {
     expect((await world.schedule(OPEN, { enabled: false })).trouble).toBeUndefined();
   });
 
-  test("holds an unhealthy target back, on a backend that is no target's or on a dropped target", async (context) => {
+  test("keeps the present backend while the target is unhealthy, even if the schedule does not name that backend", async (context) => {
     const { namespace, route, schedule, target, read } = await newWorld(context, [pathRule("/", "legacy")]);
     await createWorkload(namespace, "big", { ready: false });
     await schedule([["big", -1, 3]]);
@@ -79,7 +77,7 @@ describe.concurrent("a route's schedule, with no controller", () => {
     expect(await read()).toMatchObject(waiting);
   });
 
-  test("a default changed during a window applies when the schedule goes", async (context) => {
+  test("a default changed during a window applies when the schedule is deleted", async (context) => {
     const { namespace, route, schedule, remove, target } = await newWorld(context);
     await createWorkload(namespace, "small");
     await schedule(OPEN);
@@ -100,7 +98,7 @@ describe.concurrent("a route's schedule, with no controller", () => {
     expect(await route.backends()).toEqual(["cpu"]);
   });
 
-  test("moved to another rule, it leaves the first on the default", async (context) => {
+  test("when it moves to another rule, the first rule returns to the default target", async (context) => {
     const { route, schedule } = await newWorld(context, [pathRule("/a", "cpu"), pathRule("/b", "cpu")]);
     await schedule(OPEN, { rule: "0" });
     expect(await route.backends()).toEqual(["gpu", "cpu"]);
@@ -141,13 +139,13 @@ describe.concurrent("a route's schedule, with no controller", () => {
     await schedule(OPEN);
     const late = newRun().write(KIND, { current, desired: config([["gpu", 5, 6]]), fields: ["windows"] });
     await expect(late).rejects.toMatchObject(failure("edited-elsewhere"));
-    // Its own write again, as after a lost reply.
+    // The same write again, as after a lost reply.
     await newRun().write(KIND, { current, desired: config(OPEN), fields: ["windows"] });
     expect((await read()).config).toEqual(config(OPEN));
   });
 });
 
-describe.concurrent("what a route cannot take", () => {
+describe.concurrent("what a route refuses", () => {
   test("several rules and no `rule`, a rule that is not there, a redirect, or a backend's own filters", async (context) => {
     const filters = [{ type: "RequestHeaderModifier", requestHeaderModifier: { remove: ["cookie"] } }];
     const world = await newWorld(context, [
@@ -159,13 +157,15 @@ describe.concurrent("what a route cannot take", () => {
     await expectRefusal(world, { rule: "scoer" }, "unknown-rule", 'has no rule "scoer"');
     await expectRefusal(world, { rule: "3" }, "unknown-rule", 'has no rule "3"');
     await expectRefusal(world, { rule: "1" }, "redirect-rule", "The rule is a redirect");
-    await expectRefusal(world, { rule: "2" }, "backend-filters", "Move them to the rule's filters.");
+    await expectRefusal(world, { rule: "2" }, "backend-filters", "Move the filters from the backend to the rule.");
   });
 
   test("a split of traffic is replaced, with a warning", async (context) => {
     const backendRefs = ["cpu", "gpu"].map((name) => ({ name, port: 80 }));
     const world = await newWorld(context, [{ backendRefs }]);
-    expect(await advice(world, world.config(OPEN))).toContainEqual(expect.stringMatching("^warning split-replaced"));
+    expect(await diagnostics(world, world.config(OPEN))).toContainEqual(
+      expect.stringMatching("^warning split-replaced"),
+    );
     await world.schedule(OPEN);
     expect(await world.route.backends()).toEqual(["gpu"]);
   });
@@ -183,7 +183,7 @@ describe.concurrent("what a route cannot take", () => {
     expect((await world.route.get()).spec.rules[0].backendRefs).toMatchObject([{ name: "two", port: 9000 }]);
   });
 
-  test("a user who may only read can preview, and is told the verb that a write lacks", async (context) => {
+  test("a user who may only read can preview, and a write names the missing permission", async (context) => {
     const { namespace, id, config, route } = await newWorld(context);
     const resources = ["httproutes", "deployments", "services", "scaledobjects"];
     const apiGroups = ["", "apps", "keda.sh", "gateway.networking.k8s.io"];
@@ -192,11 +192,13 @@ describe.concurrent("what a route cannot take", () => {
     );
     const change = { current: (await backend.read(KIND, id))!, desired: config(OPEN), fields: [] };
     expect(await backend.validate(KIND, change)).toMatchObject([{ code: "no-controller" }]);
-    await expect(backend.write(KIND, change)).rejects.toThrow('"update" on httproutes.gateway.networking.k8s.io');
+    await expect(backend.write(KIND, change)).rejects.toMatchObject(
+      failure("forbidden", '"update" on httproutes.gateway.networking.k8s.io'),
+    );
     expect(await route.marks()).toEqual([]);
   });
 
-  test("Gateway API must be there, and KEDA need not", async ({ onTestFinished }) => {
+  test("Gateway API is required, and KEDA is not", async ({ onTestFinished }) => {
     const { api, kubeconfig, install, stop } = await bareApiServer();
     onTestFinished(stop);
     const namespace = await freshNamespace("bare", api);

@@ -101,7 +101,7 @@ describe.concurrent("the controller in its pod", () => {
     for (const name of ["score", "gated", "waking"]) expect(await routeIn(namespace, name).marks()).toEqual([]);
   });
 
-  test("installed by kubectl, it needs no privilege, catches up after a stop, and shows a lost right", async (context) => {
+  test("installed by kubectl, it needs no privilege, catches up after a stop, and reports a lost permission", async (context) => {
     const { namespace, hostname, schedule, read } = await newWorld(context);
     await setReady(namespace, "gpu", false);
     await schedule([["gpu", -1, 3]]);

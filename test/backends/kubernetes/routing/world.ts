@@ -102,7 +102,7 @@ export async function newWorld({ onTestFinished }: TestContext, rules?: object[]
 
 export type World = Awaited<ReturnType<typeof newWorld>>;
 
-/** Sends one request after another until stopped, and notes each change in who answers, or in the status. */
+/** Sends requests until it is stopped, and records each change of the status or of the deployment that answers. */
 export function keepRequesting({ onTestFinished }: TestContext, hostname: string) {
   const changes: { answer: string; at: number }[] = [];
   let stopped = false;

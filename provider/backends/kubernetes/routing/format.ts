@@ -1,0 +1,134 @@
+// The stored format of a scheduled HTTPRoute. Controllers from earlier releases read and write it too, and refuse a
+// newer version. A change of meaning needs a new version.
+//
+// The rule's backendRefs need no renderer version. The status annotation records them as they were written, and the
+// check for hand edits compares them with that record.
+
+import { isDeepStrictEqual } from "node:util";
+import * as z from "zod/mini";
+import type { RoutingConfig } from "../../../model/config.js";
+import { shortId } from "../../../model/ids.js";
+import { type Annotation, formatAnnotation, PREFIX, readAnnotation, withKeys } from "../annotations.js";
+import { DEPLOYMENTS, idOf } from "../objects.js";
+import { HTTP_ROUTES, type HttpRoute } from "./http-route.js";
+
+/** The key of the schedule annotation, and of the label that the controller selects routes by. */
+const SCHEDULE_KEY = `${PREFIX}endpoint-schedule`;
+export const SCHEDULED_ROUTES = `${SCHEDULE_KEY}=true`;
+
+const text = z.string();
+const list = <Item extends z.ZodMiniType>(item: Item) => z.readonly(z.array(item));
+
+/** A Deployment, and the Service and port that reach it. */
+const backend = z.object({ deployment: text, service: text, port: z.number() });
+
+const schedule = z.object({
+  enabled: z.boolean(),
+  windows: list(z.object({ name: text, startCron: text, endCron: text, timezone: text, target: text })),
+  defaultTarget: z.optional(text),
+  rule: z.optional(text),
+  services: z.optional(z.record(text, z.object({ name: text, port: z.optional(z.number()) }))),
+  /** The rule's `matches`. They identify a rule that has no name, after other rules are added or removed. */
+  matches: list(z.unknown()),
+  backends: list(backend),
+  modified: text,
+});
+
+const status = z.object({
+  /** Absent when the rule is detached, or its backends are not a target of the schedule. */
+  target: z.optional(text),
+  activeWindow: z.optional(text),
+  waitingFor: z.optional(text),
+  /** The backendRefs as mlsched last wrote them. Any difference from these is a hand edit. */
+  backendRefs: list(z.unknown()),
+});
+
+const leftovers = z.object({ rules: list(z.object({ matches: list(z.unknown()), backend })) });
+
+export type TargetService = z.infer<typeof backend>;
+/** Only the provider writes this. Targets are the names of Deployments. */
+export type Schedule = z.infer<typeof schedule>;
+/** The provider and the controller write this, whenever they change the rule's backends. */
+export type Status = z.infer<typeof status>;
+/** A rule that a removed schedule left on the interceptor. It goes direct when on-demand is disabled. */
+export type Leftover = z.infer<typeof leftovers>["rules"][number];
+
+const SCHEDULE = { key: SCHEDULE_KEY, version: 1, schema: schedule };
+const STATUS = { key: `${PREFIX}endpoint-status`, version: 1, schema: status };
+const LEFT_ON_INTERCEPTOR = { key: `${PREFIX}left-on-interceptor`, version: 1, schema: leftovers };
+
+function read<Value>(route: HttpRoute, annotation: Annotation<Value>): Value | undefined {
+  return readAnnotation(HTTP_ROUTES, route, annotation)?.value;
+}
+
+function annotated<Value>(route: HttpRoute, annotation: Annotation<Value>, value: Value | undefined): HttpRoute {
+  const text = value === undefined ? undefined : formatAnnotation(annotation, value);
+  const annotations = withKeys(route.metadata.annotations, { [annotation.key]: text });
+  return { ...route, metadata: { ...route.metadata, annotations } };
+}
+
+export const scheduleOf = (route: HttpRoute): Schedule | undefined => read(route, SCHEDULE);
+export const statusOf = (route: HttpRoute): Status | undefined => read(route, STATUS);
+export const leftoversOf = (route: HttpRoute): readonly Leftover[] => read(route, LEFT_ON_INTERCEPTOR)?.rules ?? [];
+
+export function isLabelled(route: HttpRoute): boolean {
+  return route.metadata.labels?.[SCHEDULE_KEY] === "true";
+}
+
+export function withSchedule(route: HttpRoute, value: Schedule | undefined): HttpRoute {
+  const labels = withKeys(route.metadata.labels, { [SCHEDULE_KEY]: value && "true" });
+  return annotated({ ...route, metadata: { ...route.metadata, labels } }, SCHEDULE, value);
+}
+
+export function withStatus(route: HttpRoute, value: Status | undefined): HttpRoute {
+  return annotated(route, STATUS, value);
+}
+
+export function withLeftovers(route: HttpRoute, rules: readonly Leftover[]): HttpRoute {
+  return annotated(route, LEFT_ON_INTERCEPTOR, rules.length > 0 ? { rules } : undefined);
+}
+
+/** The Deployments that a schedule can send traffic to. */
+export function targetsOf({ defaultTarget, windows }: Pick<Schedule, "defaultTarget" | "windows">): string[] {
+  return [
+    ...new Set([...(defaultTarget === undefined ? [] : [defaultTarget]), ...windows.map(({ target }) => target)]),
+  ];
+}
+
+/** The targets that need a Service. For a disabled schedule, that is only the default target. */
+export function targetsInUse(schedule: Pick<Schedule, "enabled" | "defaultTarget" | "windows">): string[] {
+  return targetsOf(schedule.enabled ? schedule : { ...schedule, windows: [] });
+}
+
+function mapTargets(config: RoutingConfig, translate: (target: string) => string): RoutingConfig {
+  const { enabled, windows, defaultTarget, rule, services } = config;
+  return {
+    enabled,
+    windows: windows.map(({ name, startCron, endCron, timezone, target }) => ({
+      name,
+      startCron,
+      endCron,
+      timezone,
+      target: translate(target),
+    })),
+    ...(defaultTarget !== undefined && { defaultTarget: translate(defaultTarget) }),
+    ...(rule !== undefined && { rule }),
+    ...(services !== undefined && { services }),
+  };
+}
+
+/** A `RoutingConfig` has ids as targets, and the annotation has names. */
+export function withNames(config: RoutingConfig): RoutingConfig {
+  return mapTargets(config, shortId);
+}
+
+export function configOf(schedule: Schedule | undefined, namespace: string): RoutingConfig {
+  if (!schedule) return { enabled: false, windows: [] };
+  return mapTargets(schedule, (name) => idOf(DEPLOYMENTS, namespace, name));
+}
+
+/** Whether two configs have the same stored form. Their targets may be names or ids. */
+export function isSameConfig(one: RoutingConfig, other: RoutingConfig): boolean {
+  const stored = (config: RoutingConfig): unknown => JSON.parse(JSON.stringify(withNames(config)));
+  return isDeepStrictEqual(stored(one), stored(other));
+}
