@@ -1,11 +1,7 @@
 import type { Collection, Item } from "./collection.js";
-import { services } from "./discovery.js";
 import type { Fleet } from "./fleet.js";
-import { type Call, json, type Reply, router } from "./http.js";
-import { filtered, page } from "./listing.js";
+import { ApiError, type Call, json, type Reply, router } from "./http.js";
 import { type Deployment, type Endpoint, stateOf, type Workspace } from "./model.js";
-import { deploymentSchedulePatch, endpointPatch, endpointSchedulePatch, onDemandPatch } from "./patches.js";
-import { Refusal } from "./refusal.js";
 import {
   deploymentReply,
   endpointReply,
@@ -15,29 +11,38 @@ import {
   withoutZeroValues,
   workspaceReply,
 } from "./replies.js";
-import type { Tokens } from "./tokens.js";
+import {
+  deploymentSchedulePatch,
+  endpointPatch,
+  endpointSchedulePatch,
+  filtered,
+  onDemandPatch,
+  page,
+} from "./requests.js";
+import type { Tokens } from "./sign-in.js";
+import { services } from "./sign-in.js";
 
 const authz = `${services["authz-gateway"]}/v1`;
 const deployer = `${services["mlops-api"]}/deployer/v2`;
 const deployments = `${deployer}/workspaces/*/deployments`;
 const endpoints = `${deployer}/workspaces/*/endpoints`;
 
-function found<T extends Item>(items: Collection<T>, noun: string, id: string): T {
+function getOrThrow<T extends Item>(items: Collection<T>, noun: string, id: string): T {
   const item = items.get(id);
-  if (!item) throw new Refusal("notFound", `${noun} "${id}" not found`);
+  if (!item) throw new ApiError("notFound", `${noun} "${id}" not found`);
   return item;
 }
 
-/** H2O's API. Gives nothing for a call that has no route. */
+/** H2O's API. The function returns undefined for a call that matches no route. */
 export function api(fleet: Fleet, tokens: Tokens): (call: Call) => Reply | undefined {
   const { settings, configs } = fleet;
 
-  // The first workspace stands for the caller's personal one.
-  const workspace = (id: string, knowsDefault = settings.defaultWorkspaceEverywhere): Workspace =>
-    (id === "default" && knowsDefault ? fleet.workspaces.all[0] : undefined) ??
-    found(fleet.workspaces, "workspace", id);
-  const deployment = (w: string, id: string): Deployment => found(workspace(w).deployments, "deployment", id);
-  const endpoint = (w: string, id: string): Endpoint => found(workspace(w).endpoints, "endpoint", id);
+  // On H2O, `default` is the caller's personal workspace. Here it is the first workspace.
+  const workspace = (id: string, acceptsDefault = settings.defaultWorkspaceEverywhere): Workspace =>
+    (id === "default" && acceptsDefault ? fleet.workspaces.all[0] : undefined) ??
+    getOrThrow(fleet.workspaces, "workspace", id);
+  const deployment = (w: string, id: string): Deployment => getOrThrow(workspace(w).deployments, "deployment", id);
+  const endpoint = (w: string, id: string): Endpoint => getOrThrow(workspace(w).endpoints, "endpoint", id);
 
   const scope = (w: string) => (w === "-" ? fleet : workspace(w));
   const deploymentsIn = (call: Call, w: string) =>
@@ -49,9 +54,9 @@ export function api(fleet: Fleet, tokens: Tokens): (call: Call) => Reply | undef
     return { [key]: items.map(reply), nextPageToken };
   }
 
-  function having<Parent extends Item>(parent: Parent, config: keyof Parent & string): Parent {
+  function requireConfig<Parent extends Item>(parent: Parent, config: keyof Parent & string): Parent {
     if (parent[config] || settings.missingConfig === "empty") return parent;
-    throw new Refusal("notFound", `${parent.name}/${config} not found`);
+    throw new ApiError("notFound", `${parent.name}/${config} not found`);
   }
 
   const setPaused = (paused: boolean) => (_: Call, w: string, d: string) => {
@@ -99,7 +104,7 @@ export function api(fleet: Fleet, tokens: Tokens): (call: Call) => Reply | undef
     [`GET ${deployer}/deploymentSchedulePresets`]: () => ({ presets: fleet.presets }),
 
     [`GET ${deployments}/*/schedule`]: (_, w, d) => ({
-      deploymentSchedule: scheduleReply(having(deployment(w, d), "schedule"), fleet),
+      deploymentSchedule: scheduleReply(requireConfig(deployment(w, d), "schedule"), fleet),
     }),
     [`PATCH ${deployments}/*/schedule`]: (call, w, d) => {
       const item = deployment(w, d);
@@ -108,7 +113,7 @@ export function api(fleet: Fleet, tokens: Tokens): (call: Call) => Reply | undef
     },
 
     [`GET ${deployments}/*/onDemand`]: (_, w, d) => ({
-      deploymentOnDemand: onDemandReply(having(deployment(w, d), "onDemand"), fleet),
+      deploymentOnDemand: onDemandReply(requireConfig(deployment(w, d), "onDemand"), fleet),
     }),
     [`PATCH ${deployments}/*/onDemand`]: (call, w, d) => {
       const item = deployment(w, d);
@@ -117,7 +122,7 @@ export function api(fleet: Fleet, tokens: Tokens): (call: Call) => Reply | undef
     },
 
     [`GET ${endpoints}/*/schedule`]: (_, w, e) => ({
-      endpointSchedule: endpointScheduleReply(having(endpoint(w, e), "schedule"), fleet),
+      endpointSchedule: endpointScheduleReply(requireConfig(endpoint(w, e), "schedule"), fleet),
     }),
     [`PATCH ${endpoints}/*/schedule`]: (call, w, e) => {
       const item = endpoint(w, e);

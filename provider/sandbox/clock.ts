@@ -1,16 +1,16 @@
 /**
- * The sandbox's time, and who is due when. It follows real time until it is first moved, and then stands still
- * between moves. Only those who are due are visited, so a quiet fleet costs nothing.
+ * The sandbox's time, with one timer for each item. The clock follows real time until someone sets or advances it.
+ * After that it moves only on request. Only the items that are due get any work, so a large idle fleet is cheap.
  */
-export class Clock<Visitor> {
+export class Clock<Item> {
   #now = Date.now();
   #followsRealTime = true;
   /** The keys of `#due`, latest first. */
   #times: number[] = [];
-  readonly #due = new Map<number, Set<Visitor>>();
-  readonly #booked = new Map<Visitor, number>();
+  readonly #due = new Map<number, Set<Item>>();
+  readonly #scheduled = new Map<Item, number>();
 
-  constructor(private readonly visit: (due: readonly Visitor[]) => void) {}
+  constructor(private readonly onDue: (due: readonly Item[]) => void) {}
 
   get now(): number {
     return this.#now;
@@ -20,20 +20,20 @@ export class Clock<Visitor> {
     return this.#followsRealTime;
   }
 
-  /** Replaces the visitor's next visit with the earliest of these times that is still ahead, if any is. */
-  book(visitor: Visitor, times: readonly number[]): void {
-    const earlier = this.#booked.get(visitor);
-    if (earlier !== undefined) this.#due.get(earlier)?.delete(visitor);
-    this.#booked.delete(visitor);
+  /** Sets the item's timer to the earliest of these times that is in the future. With no such time, cancels the timer. */
+  schedule(item: Item, times: readonly number[]): void {
+    const previous = this.#scheduled.get(item);
+    if (previous !== undefined) this.#due.get(previous)?.delete(item);
+    this.#scheduled.delete(item);
 
     const time = times.reduce((best, next) => (next > this.#now ? Math.min(best, next) : best), Infinity);
     if (time === Infinity) return;
-    this.#booked.set(visitor, time);
+    this.#scheduled.set(item, time);
     if (!this.#due.has(time)) {
       this.#due.set(time, new Set());
       this.#times.splice(this.#times.findLastIndex((other) => other > time) + 1, 0, time);
     }
-    this.#due.get(time)?.add(visitor);
+    this.#due.get(time)?.add(item);
   }
 
   catchUp(): void {
@@ -45,13 +45,13 @@ export class Clock<Visitor> {
     this.#runUntil(time);
   }
 
-  /** Goes straight to a time, and forgets every booking. */
+  /** Sets the time and cancels every timer. */
   jumpTo(time: number): void {
     this.#followsRealTime = false;
     this.#now = time;
     this.#times = [];
     this.#due.clear();
-    this.#booked.clear();
+    this.#scheduled.clear();
   }
 
   #runUntil(end: number): void {
@@ -60,7 +60,7 @@ export class Clock<Visitor> {
       this.#times.pop();
       this.#due.delete(time);
       this.#now = time;
-      this.visit(due);
+      this.onDue(due);
     }
     this.#now = end;
   }

@@ -5,10 +5,10 @@ export interface Item {
   displayName: string;
 }
 
-/** The fields that a list can be filtered by, under their names in a filter. */
+/** The fields that a list filter can use, by their names in the filter. */
 export type Fields<T> = Readonly<Record<string, (item: T) => string>>;
 
-/** Items in order of arrival, found by id or by an indexed field without a search. */
+/** Items in the order that they were added, with an index by id and by each indexed field. */
 export class Collection<T extends Item> {
   readonly #ordered: T[] = [];
   readonly #byId = new Map<string, T>();
@@ -28,7 +28,7 @@ export class Collection<T extends Item> {
     return this.#byField.get(`${field}=${value}`) ?? [];
   }
 
-  /** Those with this id, or else with this value in the first indexed field that any item has it in. */
+  /** Looks for `reference` as an id, and then in each indexed field in turn. Returns the first matches. */
   matching(reference: string): readonly T[] {
     const byId = this.get(reference);
     if (byId) return [byId];
@@ -49,10 +49,10 @@ export class Collection<T extends Item> {
   }
 
   /** Renames an item in every collection that holds it. */
-  static rename<T extends Item>(item: T, displayName: string, holders: readonly Collection<T>[]): void {
-    for (const holder of holders) holder.#unindex(item);
+  static rename<T extends Item>(item: T, displayName: string, collections: readonly Collection<T>[]): void {
+    for (const collection of collections) collection.#unindex(item);
     item.displayName = displayName;
-    for (const holder of holders) holder.#index(item);
+    for (const collection of collections) collection.#index(item);
   }
 
   #keys(item: T): string[] {

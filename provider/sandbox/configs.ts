@@ -1,4 +1,8 @@
-import { NO_WINDOWS } from "../platforms/h2o-windows.js";
+import { quote } from "../core/text.js";
+import { minuteOf } from "../core/time.js";
+import { edgesOf } from "../core/window.js";
+import { h2oDistantFire, h2oScalingRefusal, NO_WINDOWS } from "../platforms/h2o-windows.js";
+import { ApiError } from "./http.js";
 import {
   configuredReplicas,
   type Deployment,
@@ -10,22 +14,25 @@ import {
   noEndpointSchedule,
   noOnDemand,
   type OnDemand,
+  parseProblems,
   type ScalingWindow,
+  timingOf,
   type Window,
 } from "./model.js";
-import { Refusal } from "./refusal.js";
 import type { Runtime } from "./runtime.js";
 import type { Settings } from "./settings.js";
-import { windowFaults } from "./window-checks.js";
 
-/** `save` applies every rule. `existing` is for what was saved long ago, so leaves out the rules about the date. */
+/**
+ * Which rules a write must pass. `save` checks them all. `existing` is for a config that was saved at some earlier
+ * time: it skips the 31-day rule, and allows on-demand even if the server has it turned off.
+ */
 export type Checks = "save" | "existing" | "none";
 
-function refuseAny(faults: readonly string[]): void {
-  if (faults.length > 0) throw new Refusal("invalidArgument", faults.join("; "));
+function throwIfAny(problems: readonly string[]): void {
+  if (problems.length > 0) throw new ApiError("invalidArgument", problems.join("; "));
 }
 
-/** Writes to the three configs and the default target, under the server's rules. A change holds the masked fields. */
+/** Validates and writes the three configs and the default target. A `change` has only the fields in the update mask. */
 export class Configs {
   constructor(
     private readonly settings: Settings,
@@ -37,12 +44,12 @@ export class Configs {
     const clears = !next.enabled && next.windows.length === 0;
     if (checks !== "none") {
       this.#refuseIfLocked(deployment, clears);
-      if (next.enabled && next.windows.length === 0) refuseAny([NO_WINDOWS]);
-      if (change.windows) refuseAny(this.#scalingFaults(change.windows, checks));
+      if (next.enabled && next.windows.length === 0) throwIfAny([NO_WINDOWS]);
+      if (change.windows) throwIfAny(this.#scalingProblems(change.windows, checks));
       this.#refuseLowWindows(deployment, next, deployment.onDemand);
     }
-    const keepsLabel = this.settings.presetSurvivesClear && next.preset !== "";
-    deployment.schedule = clears && !keepsLabel ? undefined : next;
+    const keepsPreset = this.settings.presetSurvivesClear && next.preset !== "";
+    deployment.schedule = clears && !keepsPreset ? undefined : next;
     this.runtime.scale(deployment);
   }
 
@@ -51,11 +58,11 @@ export class Configs {
     const next = { ...noOnDemand, ...deployment.onDemand, ...change, updatedAt: now };
     const clears = !next.enabled && next.idleTimeout === null && next.coldStartTimeout === null;
     if (checks === "save" && !this.settings.onDemand) {
-      throw new Refusal("failedPrecondition", "on-demand deployments are not enabled in this environment");
+      throw new ApiError("failedPrecondition", "on-demand deployments are not enabled in this environment");
     }
     if (checks !== "none") {
       this.#refuseIfLocked(deployment, clears);
-      refuseAny(this.#timeoutFaults(change));
+      throwIfAny(this.#timeoutProblems(change));
       this.#refuseLowWindows(deployment, deployment.schedule, next);
     }
     if (!deployment.onDemand?.enabled) deployment.lastUsedAt = now;
@@ -68,12 +75,12 @@ export class Configs {
     const next = { ...noEndpointSchedule, ...endpoint.schedule, ...change, updatedAt: now };
     if (checks !== "none") {
       // As on H2O, this is checked only when the call itself enables the schedule.
-      if (change.enabled && next.windows.length === 0) refuseAny([NO_WINDOWS]);
+      if (change.enabled && next.windows.length === 0) throwIfAny([NO_WINDOWS]);
       const windows = change.windows ?? [];
-      refuseAny([
-        ...this.#countFaults(windows),
-        ...windowFaults(windows, checks === "save" ? now : undefined),
-        ...windows.flatMap(({ target }, index) => targetFaults(endpoint, target, `windows[${index}].target`)),
+      throwIfAny([
+        ...this.#windowCountProblems(windows),
+        ...windowProblems(windows, checks === "save" ? now : undefined),
+        ...windows.flatMap(({ target }, index) => targetProblems(endpoint, target, `windows[${index}].target`)),
       ]);
     }
     endpoint.schedule = !next.enabled && next.windows.length === 0 ? undefined : next;
@@ -81,63 +88,93 @@ export class Configs {
   }
 
   writeTarget(endpoint: Endpoint, target: string): void {
-    if (target !== "") refuseAny(targetFaults(endpoint, target, "target"));
+    if (target !== "") throwIfAny(targetProblems(endpoint, target, "target"));
     endpoint.target = target;
     this.runtime.route(endpoint);
   }
 
   #refuseIfLocked(deployment: Deployment, clears: boolean): void {
     if (deployment.paused && !(clears && this.settings.clearWhilePaused)) {
-      throw new Refusal("failedPrecondition", "the deployment is paused; resume it first");
+      throw new ApiError("failedPrecondition", "the deployment is paused; resume it first");
     }
-    if (!deployment.updatesAllowed) throw new Refusal("aborted", "the deployment is being rolled out; try again");
+    if (!deployment.updatesAllowed) throw new ApiError("aborted", "the deployment is being rolled out; try again");
   }
 
-  #countFaults(windows: readonly Window[]): string[] {
+  #windowCountProblems(windows: readonly Window[]): string[] {
     const { maxWindows } = this.settings;
     return maxWindows !== null && windows.length > maxWindows ? [`windows: at most ${maxWindows} are allowed`] : [];
   }
 
-  #scalingFaults(windows: readonly ScalingWindow[], checks: Checks): string[] {
+  #scalingProblems(windows: readonly ScalingWindow[], checks: Checks): string[] {
     const { enforceMaxReplicas, maxReplicas, refuseRareScalingCrons } = this.settings;
-    const most = (enforceMaxReplicas ? maxReplicas : null) ?? Infinity;
+    const limit = (enforceMaxReplicas ? maxReplicas : null) ?? Infinity;
     const savedAt = checks === "save" && refuseRareScalingCrons ? this.runtime.clock.now : undefined;
     return [
-      ...this.#countFaults(windows),
-      ...windowFaults(windows, savedAt),
+      ...this.#windowCountProblems(windows),
+      ...windowProblems(windows, savedAt),
       ...windows.flatMap(({ desiredReplicas }, index) =>
-        desiredReplicas > most
-          ? [`windows[${index}].desiredReplicas: ${desiredReplicas} is over the limit of ${most}`]
+        desiredReplicas > limit
+          ? [`windows[${index}].desiredReplicas: ${desiredReplicas} is over the limit of ${limit}`]
           : [],
       ),
     ];
   }
 
-  #timeoutFaults({ idleTimeout: idle, coldStartTimeout: coldStart }: Partial<OnDemand>): string[] {
+  #timeoutProblems({ idleTimeout: idle, coldStartTimeout: coldStart }: Partial<OnDemand>): string[] {
     const { minIdleSeconds, maxColdStartSeconds } = this.settings;
-    const faults: string[] = [];
+    const problems: string[] = [];
     for (const [field, value] of Object.entries({ idle_timeout: idle, cold_start_timeout: coldStart })) {
       if (typeof value === "number" && !(Number.isInteger(value) && value >= 1)) {
-        faults.push(`${field} must be a whole number of seconds, at least 1s (got ${value}s)`);
+        problems.push(`${field} must be a whole number of seconds, at least 1s (got ${value}s)`);
       }
     }
-    if (faults.length > 0) return faults;
-    if (idle && idle < minIdleSeconds) faults.push(`idle_timeout must be at least ${minIdleSeconds}s (got ${idle}s)`);
+    if (problems.length > 0) return problems;
+    if (idle && idle < minIdleSeconds) problems.push(`idle_timeout must be at least ${minIdleSeconds}s (got ${idle}s)`);
     if (coldStart && coldStart > maxColdStartSeconds) {
-      faults.push(`cold_start_timeout must be at most ${maxColdStartSeconds}s (got ${coldStart}s)`);
+      problems.push(`cold_start_timeout must be at most ${maxColdStartSeconds}s (got ${coldStart}s)`);
     }
-    return faults;
+    return problems;
   }
 
   #refuseLowWindows(deployment: Deployment, schedule?: DeploymentSchedule, onDemand?: OnDemand): void {
     if (!(this.settings.refuseLowWindowsOnDemand && schedule?.enabled && onDemand?.enabled)) return;
-    const least = Math.max(1, ...deployment.elements.map(configuredReplicas));
-    const low = schedule.windows.find(({ desiredReplicas }) => desiredReplicas < least);
-    if (low) refuseAny([`window "${low.name}" must ask for at least ${least} replicas on an on-demand deployment`]);
+    const minimum = Math.max(1, ...deployment.elements.map(configuredReplicas));
+    const low = schedule.windows.find(({ desiredReplicas }) => desiredReplicas < minimum);
+    if (low) throwIfAny([`window "${low.name}" must ask for at least ${minimum} replicas on an on-demand deployment`]);
   }
 }
 
-function targetFaults(endpoint: Endpoint, target: string, path: string): string[] {
+function targetProblems(endpoint: Endpoint, target: string, path: string): string[] {
   if (deploymentNamed(endpoint.workspace, target)) return [];
   return [`${path}: "${target}" is not a deployment in ${endpoint.workspace.name}`];
+}
+
+/**
+ * What is wrong with these windows. Like a real server, it gives no advice about mlsched's inputs.
+ * The 31-day rule is checked only if `savedAt` is given.
+ */
+export function windowProblems(windows: readonly (Window | ScalingWindow)[], savedAt?: number): string[] {
+  const names = new Set<string>();
+  return windows.flatMap((window, index) => {
+    const unreadable = parseProblems(window);
+    const problems = unreadable.length > 0 ? unreadable : timingProblems(window, savedAt);
+    if (window.name === "") problems.push("name is required");
+    else if (names.has(window.name)) problems.push(`the name ${quote(window.name)} is used twice`);
+    names.add(window.name);
+    return problems.map((problem) => `windows[${index}]: ${problem}`);
+  });
+}
+
+function timingProblems(window: Window | ScalingWindow, savedAt?: number): string[] {
+  if (window.startCron === window.endCron) return ["startCron and endCron must differ"];
+  const refusal = "desiredReplicas" in window ? h2oScalingRefusal(timingOf(window), window.desiredReplicas) : undefined;
+  const problems = refusal ? [refusal.problem] : [];
+  if (savedAt === undefined) return problems;
+
+  const { start, end, zone } = edgesOf(timingOf(window));
+  for (const [field, cron] of Object.entries({ startCron: start, endCron: end })) {
+    const distant = h2oDistantFire(cron, zone, minuteOf(new Date(savedAt)));
+    if (distant) problems.push(`${field}: ${distant.problem}`);
+  }
+  return problems;
 }

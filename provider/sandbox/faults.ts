@@ -1,7 +1,6 @@
 import { STATUS_CODES } from "node:http";
 import { z } from "zod";
-import { errorReply, type Reply } from "./http.js";
-import { exactly } from "./refusal.js";
+import { errorReply, type Reply, strictObject } from "./http.js";
 
 const pattern = z.string().transform((source, context) => {
   try {
@@ -14,9 +13,9 @@ const pattern = z.string().transform((source, context) => {
 
 const match = {
   method: z.string().toUpperCase().optional(),
-  /** A regular expression, searched for in the path. */
+  /** A regular expression that must match some part of the path. */
   path: pattern.optional(),
-  /** How many matches to let through first. */
+  /** How many matching requests succeed before the fault starts. */
   skip: z.int().min(0).default(0),
   times: z.union([z.int().min(1), z.literal("always")], 'expected a count or "always"').default(1),
 };
@@ -24,7 +23,7 @@ const status = z.int().min(200).max(599);
 const afterWrite = z.boolean().default(false);
 
 export const faultSpec = z.discriminatedUnion("fault", [
-  exactly({
+  strictObject({
     ...match,
     fault: z.literal("status"),
     status,
@@ -35,19 +34,19 @@ export const faultSpec = z.discriminatedUnion("fault", [
     /** Sent in place of the error body. */
     body: z.string().optional(),
   }),
-  exactly({ ...match, fault: z.literal("html"), status: status.default(502), afterWrite }),
-  exactly({ ...match, fault: z.literal("hang"), afterWrite }),
-  exactly({ ...match, fault: z.literal("lost-reply"), afterWrite: z.boolean().default(true) }),
-  exactly({ ...match, fault: z.literal("empty-page") }),
+  strictObject({ ...match, fault: z.literal("html"), status: status.default(502), afterWrite }),
+  strictObject({ ...match, fault: z.literal("hang"), afterWrite }),
+  strictObject({ ...match, fault: z.literal("lost-reply"), afterWrite: z.boolean().default(true) }),
+  strictObject({ ...match, fault: z.literal("empty-page") }),
 ]);
 
-export type Fault = z.output<typeof faultSpec>;
+type InjectedFault = z.output<typeof faultSpec>;
 
-/** The faults that are waiting for a request, oldest first. */
+/** The faults that a test has injected and that have not been used up, oldest first. */
 export class Faults {
-  #waiting: Fault[] = [];
+  #waiting: InjectedFault[] = [];
 
-  add(fault: Fault): void {
+  add(fault: InjectedFault): void {
     this.#waiting.push(fault);
   }
 
@@ -55,7 +54,7 @@ export class Faults {
     this.#waiting = [];
   }
 
-  take(method: string, path: string): Fault | undefined {
+  take(method: string, path: string): InjectedFault | undefined {
     for (const fault of this.#waiting) {
       if ((fault.method ?? method) !== method || fault.path?.test(path) === false) continue;
       if (fault.skip-- > 0) continue;
@@ -66,7 +65,7 @@ export class Faults {
   }
 }
 
-export function faultReply(fault: Extract<Fault, { status: number }>): Reply {
+export function faultReply(fault: Extract<InjectedFault, { status: number }>): Reply {
   const phrase = STATUS_CODES[fault.status] ?? "Error";
   if (fault.fault === "html") {
     const body = `<!DOCTYPE html>\n<html><head><title>${fault.status} ${phrase}</title></head><body><h1>Proxy</h1></body></html>\n`;

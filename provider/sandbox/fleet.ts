@@ -1,34 +1,34 @@
 import { randomUUID } from "node:crypto";
+import { plural } from "../core/text.js";
 import { Collection, type Item } from "./collection.js";
-import { type Checks, Configs } from "./configs.js";
-import {
-  configuredReplicas,
-  type Deployment,
-  type Element,
-  type Endpoint,
-  type Preset,
-  type Workspace,
-} from "./model.js";
-import { Pods } from "./pods.js";
-import { Refusal } from "./refusal.js";
-import { Runtime } from "./runtime.js";
-import type { Settings } from "./settings.js";
+import { type Checks, Configs, windowProblems } from "./configs.js";
 import {
   type DeploymentSpec,
   type DeploymentState,
   type EndpointScheduleSpec,
   type EndpointSpec,
-  given,
   type WorkspaceSpec,
-} from "./specs.js";
-import { windowFaults } from "./window-checks.js";
+  withoutUndefined,
+} from "./fleet-file.js";
+import { ApiError } from "./http.js";
+import {
+  configuredReplicas,
+  type Deployment,
+  type Element,
+  type Endpoint,
+  Pods,
+  type Preset,
+  type Workspace,
+} from "./model.js";
+import { Runtime } from "./runtime.js";
+import type { Settings } from "./settings.js";
 
 const endpointIndex = { display_name: (item: Endpoint) => item.displayName, path: (item: Endpoint) => item.path };
 
-/** Everything that the server holds, and the changes to it that are not writes to a config. */
+/** The workspaces, deployments and endpoints on the server. `configs` writes their configs. */
 export class Fleet {
   readonly workspaces = new Collection<Workspace>();
-  /** Across workspaces. */
+  /** The deployments of all workspaces. */
   readonly deployments = new Collection<Deployment>();
   readonly endpoints = new Collection<Endpoint>(endpointIndex);
   readonly runtime: Runtime;
@@ -39,8 +39,8 @@ export class Fleet {
     readonly presets: readonly Preset[],
   ) {
     for (const { name, windows } of presets) {
-      const faults = windowFaults(windows);
-      if (faults.length > 0) throw new Refusal("invalidArgument", `preset "${name}": ${faults.join("; ")}`);
+      const problems = windowProblems(windows);
+      if (problems.length > 0) throw new ApiError("invalidArgument", `preset "${name}": ${problems.join("; ")}`);
     }
     this.runtime = new Runtime(settings);
     this.configs = new Configs(settings, this.runtime);
@@ -50,7 +50,7 @@ export class Fleet {
     return this.runtime.clock.now;
   }
 
-  /** Timers keep the time that they had left, as if the fleet had been carried to the new date. */
+  /** Idle timeouts, pod starts and held requests keep their remaining time. */
   setClock(time: number): void {
     const distance = time - this.now;
     this.runtime.clock.jumpTo(time);
@@ -59,15 +59,15 @@ export class Fleet {
       for (const { pods } of deployment.elements) pods.shift(distance);
       for (const request of deployment.held) request.since += distance;
     }
-    this.settle();
+    this.reconcileAll();
   }
 
-  settle(): void {
-    this.runtime.settleAll([...this.deployments.all, ...this.endpoints.all]);
+  reconcileAll(): void {
+    this.runtime.reconcile([...this.deployments.all, ...this.endpoints.all]);
   }
 
   addWorkspace(spec: WorkspaceSpec): Workspace {
-    const id = freeId(this.workspaces, spec.id);
+    const id = unusedId(this.workspaces, spec.id);
     const workspace: Workspace = {
       id,
       name: `workspaces/${id}`,
@@ -82,7 +82,7 @@ export class Fleet {
       for (const endpoint of spec.endpoints) this.addEndpoint(workspace, endpoint);
     } catch (error) {
       this.deleteWorkspace(workspace);
-      throw within(`workspace "${spec.name}"`, error);
+      throw withPlace(`workspace "${spec.name}"`, error);
     }
     return workspace;
   }
@@ -95,7 +95,7 @@ export class Fleet {
 
   addDeployment(workspace: Workspace, spec: DeploymentSpec): Deployment {
     const { kind, replicas = 1, schedule, onDemand } = spec;
-    const id = freeId(this.deployments, spec.id);
+    const id = unusedId(this.deployments, spec.id);
     const models = {
       single: 1,
       external: 1,
@@ -119,17 +119,19 @@ export class Fleet {
       lastUsedAt: this.now,
     };
     try {
-      // It arrives with its pods already running.
+      // A new deployment's pods are ready at once.
       this.updateDeployment(deployment, { replicas, startupSeconds: 0 });
-      if (schedule) this.configs.writeSchedule(deployment, { enabled: true, ...given(schedule) }, "existing");
-      if (onDemand) this.configs.writeOnDemand(deployment, { enabled: true, ...given(onDemand) }, "existing");
+      if (schedule)
+        this.configs.writeSchedule(deployment, { enabled: true, ...withoutUndefined(schedule) }, "existing");
+      if (onDemand)
+        this.configs.writeOnDemand(deployment, { enabled: true, ...withoutUndefined(onDemand) }, "existing");
     } catch (error) {
       this.runtime.forget(deployment);
-      throw within(`deployment "${spec.name}"`, error);
+      throw withPlace(`deployment "${spec.name}"`, error);
     }
     deployment.startupSeconds = undefined;
     this.updateDeployment(deployment, { ...spec, replicas: undefined, paused: spec.paused || undefined });
-    for (const holder of [workspace.deployments, this.deployments]) holder.add(deployment);
+    for (const collection of [workspace.deployments, this.deployments]) collection.add(deployment);
     return deployment;
   }
 
@@ -137,10 +139,10 @@ export class Fleet {
     deployment: Deployment,
     { replicas, paused, healthy, updatesAllowed, startupSeconds }: DeploymentState,
   ): void {
-    if (replicas !== undefined) configure(deployment, replicas);
+    if (replicas !== undefined) setConfiguredReplicas(deployment, replicas);
     if (paused === true) pause(deployment);
     if (paused === false) resume(deployment, this.now);
-    Object.assign(deployment, given({ healthy, updatesAllowed, startupSeconds }));
+    Object.assign(deployment, withoutUndefined({ healthy, updatesAllowed, startupSeconds }));
     this.runtime.scale(deployment);
   }
 
@@ -150,13 +152,13 @@ export class Fleet {
 
   deleteDeployment(deployment: Deployment): void {
     const { workspace } = deployment;
-    for (const holder of [workspace.deployments, this.deployments]) holder.remove(deployment);
+    for (const collection of [workspace.deployments, this.deployments]) collection.remove(deployment);
     this.runtime.forget(deployment);
-    this.runtime.settleAll(workspace.endpoints.all.filter(({ target }) => target === deployment.name));
+    this.runtime.reconcile(workspace.endpoints.all.filter(({ target }) => target === deployment.name));
   }
 
   addEndpoint(workspace: Workspace, spec: EndpointSpec): Endpoint {
-    const id = freeId(this.endpoints, spec.id);
+    const id = unusedId(this.endpoints, spec.id);
     const endpoint: Endpoint = {
       id,
       name: `${workspace.name}/endpoints/${id}`,
@@ -170,22 +172,22 @@ export class Fleet {
     };
     try {
       if (spec.target)
-        this.configs.writeTarget(endpoint, theOne(workspace.deployments, "deployment", spec.target).name);
-      if (spec.schedule) this.writeRouting(endpoint, { enabled: true, ...given(spec.schedule) }, "existing");
+        this.configs.writeTarget(endpoint, findOne(workspace.deployments, "deployment", spec.target).name);
+      if (spec.schedule) this.writeRouting(endpoint, { enabled: true, ...withoutUndefined(spec.schedule) }, "existing");
     } catch (error) {
-      throw within(`endpoint "${spec.name}"`, error);
+      throw withPlace(`endpoint "${spec.name}"`, error);
     }
-    for (const holder of [workspace.endpoints, this.endpoints]) holder.add(endpoint);
+    for (const collection of [workspace.endpoints, this.endpoints]) collection.add(endpoint);
     return endpoint;
   }
 
-  /** Writes an endpoint's schedule whose targets are ids or display names. */
+  /** Writes an endpoint's schedule. The targets may be ids or display names. */
   writeRouting(endpoint: Endpoint, { enabled, windows }: EndpointScheduleSpec, checks: Checks): void {
     const resolved = windows?.map((window) => ({
       ...window,
-      target: theOne(endpoint.workspace.deployments, "deployment", window.target).name,
+      target: findOne(endpoint.workspace.deployments, "deployment", window.target).name,
     }));
-    this.configs.writeEndpointSchedule(endpoint, given({ enabled, windows: resolved }), checks);
+    this.configs.writeEndpointSchedule(endpoint, withoutUndefined({ enabled, windows: resolved }), checks);
   }
 
   renameEndpoint(endpoint: Endpoint, name: string): void {
@@ -193,28 +195,32 @@ export class Fleet {
   }
 
   deleteEndpoint(endpoint: Endpoint): void {
-    for (const holder of [endpoint.workspace.endpoints, this.endpoints]) holder.remove(endpoint);
+    for (const collection of [endpoint.workspace.endpoints, this.endpoints]) collection.remove(endpoint);
     this.runtime.forget(endpoint);
   }
 }
 
-/** The one item with this id, display name or path. */
-export function theOne<T extends Item>(items: Collection<T>, noun: string, reference: string): T {
+/** The item with this id, display name or path. Throws unless there is exactly one. */
+export function findOne<T extends Item>(items: Collection<T>, noun: string, reference: string): T {
   const [first, ...others] = items.matching(reference);
   if (!first) {
-    const some = items.all.slice(0, 10).map(({ displayName }) => displayName);
-    throw new Refusal(
+    const examples = items.all.slice(0, 10).map(({ displayName }) => displayName);
+    throw new ApiError(
       "notFound",
-      `there is no ${noun} "${reference}"${some.length > 0 ? `; try ${some.join(", ")}` : ""}`,
+      `there is no ${noun} "${reference}"${examples.length > 0 ? `; try ${examples.join(", ")}` : ""}`,
     );
   }
   if (others.length > 0)
-    throw new Refusal("invalidArgument", `more than one ${noun} is called "${reference}"; use an id`);
+    throw new ApiError("invalidArgument", `more than one ${noun} is called "${reference}"; use an id`);
   return first;
 }
 
-function freeId<T extends Item>(items: Collection<T>, id: string = randomUUID()): string {
-  if (items.get(id)) throw new Refusal("invalidArgument", `the id ${id} is used twice; change one or leave it out`);
+function unusedId<T extends Item>(items: Collection<T>, id: string = randomUUID()): string {
+  if (items.get(id))
+    throw new ApiError(
+      "invalidArgument",
+      `the id ${id} is used twice; write a different id, or leave the id out to get a random one`,
+    );
   return id;
 }
 
@@ -222,16 +228,16 @@ function newElement(): Element {
   return { replicas: 0, previousReplicas: null, pods: new Pods() };
 }
 
-function within(place: string, error: unknown): unknown {
-  if (error instanceof Refusal) error.message = `${place}: ${error.message}`;
+function withPlace(place: string, error: unknown): unknown {
+  if (error instanceof ApiError) error.message = `${place}: ${error.message}`;
   return error;
 }
 
-function configure(deployment: Deployment, replicas: number | null | (number | null)[]): void {
+function setConfiguredReplicas(deployment: Deployment, replicas: number | null | (number | null)[]): void {
   const { elements, kind } = deployment;
   if (Array.isArray(replicas) && replicas.length !== elements.length) {
-    const message = `replicas: this ${kind} deployment takes one count or a list of ${elements.length}, not ${replicas.length}`;
-    throw new Refusal("invalidArgument", message);
+    const message = `replicas: this ${kind} deployment has ${plural(elements.length, "model")}, but the list has ${plural(replicas.length, "count")}; write one count, or a count for each model`;
+    throw new ApiError("invalidArgument", message);
   }
   for (const [index, element] of elements.entries()) {
     setReplicas(element, Array.isArray(replicas) ? (replicas[index] ?? null) : replicas);
@@ -240,7 +246,7 @@ function configure(deployment: Deployment, replicas: number | null | (number | n
   if (elements.some((element) => configuredReplicas(element) > 0)) deployment.paused = false;
 }
 
-/** Going to zero saves the count for a resume. */
+/** Scaling to zero saves the previous count, so that a resume can restore it. */
 function setReplicas(element: Element, replicas: number | null): void {
   element.previousReplicas = replicas === 0 ? element.replicas || element.previousReplicas : null;
   element.replicas = replicas;
@@ -252,10 +258,10 @@ function pause(deployment: Deployment): void {
 }
 
 function resume(deployment: Deployment, now: number): void {
-  const zeroIsGoverned = deployment.schedule?.enabled || deployment.onDemand?.enabled;
+  const canStartFromZero = deployment.schedule?.enabled || deployment.onDemand?.enabled;
   if (deployment.paused) deployment.lastUsedAt = now;
   deployment.paused = false;
   for (const element of deployment.elements) {
-    if (element.replicas === 0) setReplicas(element, element.previousReplicas ?? (zeroIsGoverned ? 0 : 1));
+    if (element.replicas === 0) setReplicas(element, element.previousReplicas ?? (canStartFromZero ? 0 : 1));
   }
 }

@@ -1,4 +1,62 @@
-import { codeForStatus, Refusal } from "./refusal.js";
+import { z } from "zod";
+
+/** The gRPC codes, each with the HTTP status that gRPC Gateway uses for it. */
+const statuses = {
+  invalidArgument: { code: 3, status: 400 },
+  deadlineExceeded: { code: 4, status: 504 },
+  notFound: { code: 5, status: 404 },
+  permissionDenied: { code: 7, status: 403 },
+  resourceExhausted: { code: 8, status: 429 },
+  failedPrecondition: { code: 9, status: 400 },
+  aborted: { code: 10, status: 409 },
+  unimplemented: { code: 12, status: 501 },
+  internal: { code: 13, status: 500 },
+  unavailable: { code: 14, status: 503 },
+  unauthenticated: { code: 16, status: 401 },
+} as const;
+
+const unknownCode = 2;
+
+/** An error that the server sends as an HTTP reply. */
+export class ApiError extends Error {
+  override readonly name = "ApiError";
+  readonly code: number;
+  readonly status: number;
+
+  constructor(reason: keyof typeof statuses, message: string) {
+    super(message);
+    this.code = statuses[reason].code;
+    this.status = statuses[reason].status;
+  }
+}
+
+function codeForStatus(status: number): number {
+  return Object.values(statuses).find((entry) => entry.status === status)?.code ?? unknownCode;
+}
+
+/** Returns the parsed value, or throws an `ApiError` with one line for each problem. */
+export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+  const result = schema.safeParse(value, { reportInput: true });
+  if (result.success) return result.data;
+  throw new ApiError("invalidArgument", result.error.issues.map(describeIssue).join("\n"));
+}
+
+function describeIssue({ path, message, input }: z.core.$ZodIssue): string {
+  const where = path.length > 0 ? `${z.core.toDotPath(path)}: ` : "";
+  const isScalar = input !== undefined && typeof input !== "object";
+  return `${where}${message}${isScalar ? ` (got ${JSON.stringify(input)})` : ""}`;
+}
+
+/** An object schema whose error for an unknown key lists the valid keys. */
+export function strictObject<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  const known = Object.keys(shape).join(", ") || "none";
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === "unrecognized_keys"
+        ? `unknown key ${issue.keys.map((key) => JSON.stringify(key)).join(", ")}; valid keys: ${known}`
+        : undefined,
+  });
+}
 
 export interface Call {
   readonly method: string;
@@ -6,7 +64,7 @@ export interface Call {
   readonly query: URLSearchParams;
   readonly authorization: string | undefined;
   readonly body: string;
-  /** Set by a fault: a list is to answer with no items and a token for the same place. */
+  /** Set by the `empty-page` fault: a list returns no items, and a page token for the same position. */
   readonly emptyPage: boolean;
 }
 
@@ -28,11 +86,11 @@ export function jsonBody(call: Call): unknown {
   try {
     return JSON.parse(call.body || "{}");
   } catch (error) {
-    throw new Refusal("invalidArgument", `the body is not JSON: ${(error as Error).message}`);
+    throw new ApiError("invalidArgument", `the body is not JSON: ${(error as Error).message}`);
   }
 }
 
-/** A handler is given the parts of the path that stand at the pattern's stars. */
+/** `parts` holds the part of the path that matched each `*` in the pattern. */
 type Handler<Result> = (call: Call, ...parts: string[]) => Result;
 
 /** Finds the handler for a call in a table whose keys are like `GET /v1/workspaces/*`. */

@@ -4,28 +4,28 @@ import { createServer, type Server } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { resolve } from "node:path";
+import { Failure } from "../core/diagnostic.js";
+import { printable } from "../core/text.js";
 import { type Controls, controls } from "./control.js";
-import { demoFleet } from "./demo-fleet.js";
 import { Faults } from "./faults.js";
 import { Fleet } from "./fleet.js";
-import { readFleetFile } from "./fleet-file.js";
-import { checked } from "./refusal.js";
+import { demoFleet, type FleetSpec, fleetSpec, instant, readFleetFile, withoutUndefined } from "./fleet-file.js";
+import { strictObject, validate } from "./http.js";
 import { RequestLog } from "./request-log.js";
 import { listener } from "./server.js";
 import { defaultSettings, type Settings, settingsChange } from "./settings.js";
-import { type FleetSpec, fleetSpec, given, instant } from "./specs.js";
-import { platformToken, Tokens } from "./tokens.js";
+import { platformToken, Tokens } from "./sign-in.js";
 
 export interface SandboxOptions {
   /** Default: any free port. */
   readonly port?: number;
-  /** A fleet, or the path of a YAML or JSON file that holds one. Default: the demo fleet. */
+  /** A fleet, or the path of a fleet file in YAML or JSON. Default: the demo fleet. */
   readonly fleet?: FleetSpec | string;
-  /** These win over the fleet's own. */
+  /** These override the settings in the fleet. */
   readonly settings?: Partial<Settings>;
-  /** Starts with the clock standing at this time, such as `2027-01-04T09:00Z`. Default: it follows real time. */
+  /** Stops the clock at this time, such as `2027-01-04T09:00Z`. Default: the clock follows real time. */
   readonly now?: string;
-  /** Serves HTTPS from these PEM files. The certificate must be for 127.0.0.1. `caFile` only goes into `env`. */
+  /** Serves HTTPS from these PEM files. The certificate must be for 127.0.0.1. `caFile` is only copied to `env`. */
   readonly tls?: { readonly certFile: string; readonly keyFile: string; readonly caFile?: string };
 }
 
@@ -42,19 +42,19 @@ export interface Sandbox extends Controls {
 
 const loopback = "127.0.0.1";
 
-/** Starts a stand-in for H2O MLOps on the loopback interface. */
+/** Starts a simulator of H2O MLOps on the loopback interface. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const { port = 0, tls } = options;
   const fleet = await loadFleet(options);
-  const parts = { fleet, tokens: new Tokens(fleet.settings), faults: new Faults(), log: new RequestLog() };
-  const commands = controls(parts);
+  const state = { fleet, tokens: new Tokens(fleet.settings), faults: new Faults(), log: new RequestLog() };
+  const commands = controls(state);
 
   const server = tls ? await tlsServer(tls) : createServer();
-  // An idle connection is the client's to close; closing it here could race with the client's next request.
+  // Let the client close idle connections. Closing one here could race with the client's next request.
   server.keepAliveTimeout = 0;
   await once(server.listen(port, loopback), "listening");
   const url = `${tls ? "https" : "http"}://${loopback}:${(server.address() as AddressInfo).port}`;
-  server.on("request", listener(url, parts, commands));
+  server.on("request", listener(url, state, commands));
   // A held request must be answered on time even if no other request comes.
   const ticker = setInterval(() => fleet.runtime.clock.catchUp(), 100).unref();
 
@@ -75,28 +75,47 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   };
 }
 
+/** The error's message, with one problem on each line. A YAML error loses the excerpt that follows its first line. */
+function problemLines(error: unknown): string {
+  const [problems = ""] = (error as Error).message.split(":\n\n");
+  return problems
+    .split("\n")
+    .map((line) => printable(line).replace(/\.?$/, "."))
+    .join("\n");
+}
+
 async function tlsServer({ certFile, keyFile }: NonNullable<SandboxOptions["tls"]>): Promise<Server> {
   try {
     return createTlsServer({ cert: await readFile(certFile), key: await readFile(keyFile) });
-  } catch (cause) {
-    const needs = "which must be a PEM certificate and its key";
-    throw new Error(`Cannot serve HTTPS with ${certFile} and ${keyFile}, ${needs}: ${(cause as Error).message}`, {
-      cause,
-    });
+  } catch (error) {
+    const problem = `Cannot serve HTTPS with ${printable(certFile)} and ${printable(keyFile)}:\n${problemLines(error)}`;
+    throw new Failure("bad-certificate", problem, "Give a certificate and its private key, both as PEM files.");
   }
 }
 
-async function loadFleet({ fleet: source = demoFleet, settings = {}, now }: SandboxOptions): Promise<Fleet> {
-  const overrides = given(checked(settingsChange, settings));
-  const start = checked(instant.optional(), now);
+/** Validates the options that the user gives with --set and --now. */
+function parseOptions({ settings = {}, now }: SandboxOptions): { settings: Partial<Settings>; now?: number } {
   try {
-    const spec = checked(fleetSpec, typeof source === "string" ? await readFleetFile(source) : source);
-    const fleet = new Fleet({ ...defaultSettings, ...given(spec.settings), ...overrides }, spec.presets);
-    if (start !== undefined) fleet.setClock(start);
+    return validate(strictObject({ settings: settingsChange, now: instant.optional() }), { settings, now });
+  } catch (error) {
+    const problem = `Cannot start the sandbox:\n${problemLines(error)}`;
+    throw new Failure("bad-sandbox-option", problem, "See docs/sandbox.md for the flags and settings.");
+  }
+}
+
+async function loadFleet(options: SandboxOptions): Promise<Fleet> {
+  const { fleet: source = demoFleet } = options;
+  const { settings, now } = parseOptions(options);
+  try {
+    const spec = validate(fleetSpec, typeof source === "string" ? await readFleetFile(source) : source);
+    const allSettings = { ...defaultSettings, ...withoutUndefined(spec.settings), ...withoutUndefined(settings) };
+    const fleet = new Fleet(allSettings, spec.presets);
+    if (now !== undefined) fleet.setClock(now);
     for (const workspace of spec.workspaces) fleet.addWorkspace(workspace);
     return fleet;
-  } catch (cause) {
-    const fleet = typeof source === "string" ? `the fleet in ${source}` : "the fleet";
-    throw new Error(`Cannot load ${fleet}:\n${(cause as Error).message}`, { cause });
+  } catch (error) {
+    const where = typeof source === "string" ? ` in ${printable(source)}` : "";
+    const problem = `Cannot load the fleet${where}:\n${problemLines(error)}`;
+    throw new Failure("bad-fleet", problem, "See docs/sandbox.md for the format of a fleet file.");
   }
 }

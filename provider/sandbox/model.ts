@@ -1,7 +1,11 @@
+import { parseCron } from "../core/cron.js";
+import { Fault } from "../core/diagnostic.js";
+import { quote } from "../core/text.js";
+import type { CronTiming } from "../core/window-types.js";
+import { parseZoneName } from "../core/zone-name.js";
 import type { Collection, Item } from "./collection.js";
-import type { Pods } from "./pods.js";
 
-// Every time here is in milliseconds since the epoch, by the sandbox's clock.
+// All times are milliseconds since the epoch, on the sandbox's clock.
 
 export interface Window {
   readonly name: string;
@@ -52,7 +56,7 @@ export interface Workspace extends Item {
 
 /** One model of a deployment. Split and shadow deployments have several. */
 export interface Element {
-  /** The configured count; null is unset, which means 1. */
+  /** The configured count. Null means that it is not set, which H2O reads as 1. */
   replicas: number | null;
   previousReplicas: number | null;
   readonly pods: Pods;
@@ -70,7 +74,7 @@ export interface Deployment extends Item {
   readonly createdAt: number;
   readonly kind: "single" | "split" | "shadow" | "external";
   readonly elements: readonly [Element, ...Element[]];
-  /** What each pod asks for, by Kubernetes resource name. */
+  /** Each pod's resource requests, by Kubernetes resource name. */
   readonly resources: Readonly<Record<string, string>>;
   readonly passphrase: string;
   readonly held: Set<HeldRequest>;
@@ -78,7 +82,7 @@ export interface Deployment extends Item {
   paused: boolean;
   healthy: boolean;
   updatesAllowed: boolean;
-  /** The last scoring request, or the moment from which on-demand mode has been counting. */
+  /** When the idle timeout started: at the last scoring request, or when on-demand was enabled or resumed. */
   lastUsedAt: number;
   schedule?: Saved<DeploymentSchedule>;
   onDemand?: Saved<OnDemand>;
@@ -121,4 +125,53 @@ export function stateOf(deployment: Deployment, now: number): "STOPPED" | "LAUNC
 
 export function runningReplicas(deployment: Deployment, element: Element, now: number): number {
   return deployment.healthy ? element.pods.readyAt(now) : 0;
+}
+
+export function timingOf({ startCron, endCron, timezone }: Window): CronTiming {
+  return { startCron, endCron, timezone: timezone || undefined };
+}
+
+/** Why the window's crons or time zone cannot be parsed. Empty if they can. */
+export function parseProblems({ startCron, endCron, timezone }: Window): string[] {
+  const problems: string[] = [];
+  for (const [field, text] of Object.entries({ startCron, endCron })) {
+    const cron = parseCron(text);
+    if (cron instanceof Fault) problems.push(`${field} ${quote(text)}: ${cron.problem}`);
+  }
+  if (timezone !== "" && parseZoneName(timezone) !== timezone) problems.push(`timezone ${quote(timezone)} is unknown`);
+  return problems;
+}
+
+/** The pods of one model, in batches that were started together. */
+export class Pods {
+  #batches: { count: number; readyAt: number }[] = [];
+
+  get requested(): number {
+    return this.readyAt(Number.POSITIVE_INFINITY);
+  }
+
+  readyAt(now: number): number {
+    return this.#batches.reduce((sum, batch) => sum + (batch.readyAt <= now ? batch.count : 0), 0);
+  }
+
+  /** When each batch that is still starting will be ready. */
+  dueAfter(now: number): number[] {
+    return this.#batches.map((batch) => batch.readyAt).filter((time) => time > now);
+  }
+
+  /** Scaling down removes the newest pods first, as Kubernetes does. */
+  scaleTo(count: number, newPodsReadyAt: number): void {
+    let remaining = count;
+    for (const batch of this.#batches) {
+      batch.count = Math.min(batch.count, remaining);
+      remaining -= batch.count;
+    }
+    this.#batches = [...this.#batches, { count: remaining, readyAt: newPodsReadyAt }].filter(
+      (batch) => batch.count > 0,
+    );
+  }
+
+  shift(milliseconds: number): void {
+    for (const batch of this.#batches) batch.readyAt += milliseconds;
+  }
 }

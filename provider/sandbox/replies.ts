@@ -12,7 +12,7 @@ import {
 } from "./model.js";
 import type { Settings } from "./settings.js";
 
-// The resources as H2O's API spells them, with every zero value written out.
+// The resources in the format of H2O's API, with all zero values included.
 
 const creator = "users/00000000-0000-4000-8000-000000000000";
 const weekdays = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"];
@@ -78,7 +78,7 @@ export function scheduleReply({ name, schedule, activeWindow, paused }: Deployme
     name: `${name}/schedule`,
     enabled,
     preset,
-    windows: spelt(windows, settings),
+    windows: respelled(windows, settings),
     activeWindow: activeWindow?.name ?? "",
     paused,
     updateTime: timestamp(schedule?.updatedAt),
@@ -91,7 +91,7 @@ export function endpointScheduleReply(endpoint: Endpoint, { settings }: Fleet): 
   return {
     name: `${name}/schedule`,
     enabled,
-    windows: spelt(windows, settings),
+    windows: respelled(windows, settings),
     activeWindow: activeWindow?.name ?? "",
     activeTarget: activeWindow ? (settings.activeTargetWaits ? effectiveTarget : activeWindow.target) : "",
     updateTime: timestamp(schedule?.updatedAt),
@@ -100,19 +100,19 @@ export function endpointScheduleReply(endpoint: Endpoint, { settings }: Fleet): 
 
 export function onDemandReply({ name, onDemand, paused }: Deployment, { settings }: Fleet): object {
   const { enabled, idleTimeout, coldStartTimeout } = onDemand ?? noOnDemand;
-  const fills = settings.fillDefaultTimeouts && onDemand !== undefined;
+  const showsDefaults = settings.fillDefaultTimeouts && onDemand !== undefined;
   return {
     name: `${name}/onDemand`,
     enabled,
-    idleTimeout: secondsText(idleTimeout ?? (fills ? settings.defaultIdleSeconds : null)),
-    coldStartTimeout: secondsText(coldStartTimeout ?? (fills ? settings.defaultColdStartSeconds : null)),
+    idleTimeout: secondsText(idleTimeout ?? (showsDefaults ? settings.defaultIdleSeconds : null)),
+    coldStartTimeout: secondsText(coldStartTimeout ?? (showsDefaults ? settings.defaultColdStartSeconds : null)),
     paused,
     updateTime: timestamp(onDemand?.updatedAt),
   };
 }
 
-/** A server that respells gives weekdays by name, single spaces, and UTC as an empty zone. */
-function spelt(windows: readonly Window[], { respell }: Settings): readonly Window[] {
+/** With the `respell` setting, returns equivalent windows: weekdays as names, single spaces, and "" for UTC. */
+function respelled(windows: readonly Window[], { respell }: Settings): readonly Window[] {
   if (!respell) return windows;
   const cron = (text: string) =>
     text
@@ -131,7 +131,7 @@ function spelt(windows: readonly Window[], { respell }: Settings): readonly Wind
   }));
 }
 
-/** These fields tell 0 from unset, so their zero is always sent. */
+/** In these fields 0 is different from unset, so a 0 is always sent. */
 const optionalNumbers = new Set(["replicas", "previousReplicas", "maxReplicas"]);
 
 /** A `JSON.stringify` replacer. */

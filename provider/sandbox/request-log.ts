@@ -3,29 +3,29 @@ export interface LoggedRequest {
   readonly path: string;
   readonly query: Readonly<Record<string, string>>;
   readonly userAgent: string;
-  /** Kept for a PATCH only, so never for a request that holds a token. */
+  /** Logged only for a PATCH, because the body of a sign-in request holds a token. */
   body?: string;
-  /** Null until a reply is sent, and for good if none is. */
+  /** Null while no reply has been sent. */
   status: number | null;
 }
 
-const kept = 100_000;
+const maxRequests = 100_000;
 
-/** The requests that clients have made, leaving out the control API's. */
+/** The requests from clients, except requests to the control API. */
 export class RequestLog {
   #requests: LoggedRequest[] = [];
   #inFlight = 0;
   #peakInFlight = 0;
 
-  /** Gives the function to call when the request is over. */
+  /** Returns a function to call when the request ends. */
   begin(request: LoggedRequest): () => void {
-    if (this.#requests.push(request) > 2 * kept) this.#requests = this.#requests.slice(-kept);
+    if (this.#requests.push(request) > 2 * maxRequests) this.#requests = this.#requests.slice(-maxRequests);
     this.#peakInFlight = Math.max(this.#peakInFlight, ++this.#inFlight);
     return () => this.#inFlight--;
   }
 
   read(): { requests: LoggedRequest[]; inFlight: number; peakInFlight: number } {
-    const requests = this.#requests.slice(-kept).map((request) => ({ ...request }));
+    const requests = this.#requests.slice(-maxRequests).map((request) => ({ ...request }));
     return { requests, inFlight: this.#inFlight, peakInFlight: this.#peakInFlight };
   }
 

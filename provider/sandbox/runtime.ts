@@ -8,20 +8,28 @@ import {
 import { DAY } from "../core/time.js";
 import { openSpans } from "../core/window.js";
 import { Clock } from "./clock.js";
-import { configuredReplicas, type Deployment, deploymentNamed, type Endpoint, stateOf, type Window } from "./model.js";
-import { Refusal } from "./refusal.js";
+import { ApiError } from "./http.js";
+import {
+  configuredReplicas,
+  type Deployment,
+  deploymentNamed,
+  type Endpoint,
+  parseProblems,
+  stateOf,
+  timingOf,
+  type Window,
+} from "./model.js";
 import type { Settings } from "./settings.js";
-import { readingFaults, timingOf } from "./window-checks.js";
 
 const second = 1000;
 const minute = 60 * second;
 
-/** The windows that are open, and the time to look again. One that cannot be read never opens. */
-function survey<W extends Window>(windows: readonly W[], now: number): { open: W[]; until: number } {
+/** The windows that are open now, and when to check again. A window that cannot be parsed never opens. */
+function openWindows<W extends Window>(windows: readonly W[], now: number): { open: W[]; until: number } {
   const from = Math.floor(now / minute);
   const open: W[] = [];
   let until = Infinity;
-  for (const window of windows.filter((window) => readingFaults(window).length === 0)) {
+  for (const window of windows.filter((window) => parseProblems(window).length === 0)) {
     const [span] = openSpans(timingOf(window), { from, to: from + DAY });
     if (span?.from === from) open.push(window);
     until = Math.min(until, (span?.from === from ? span.to : span?.from) ?? from + DAY);
@@ -29,14 +37,14 @@ function survey<W extends Window>(windows: readonly W[], now: number): { open: W
   return { open, until: until * minute };
 }
 
-/** Does what the server's controllers do: keeps pods and routes in step with the configs and the time. */
+/** The server's controllers: they update pods and routes to match the configs and the time. */
 export class Runtime {
-  readonly clock = new Clock<Deployment | Endpoint>((due) => this.settleAll(due));
+  readonly clock = new Clock<Deployment | Endpoint>((due) => this.reconcile(due));
 
   constructor(private readonly settings: Settings) {}
 
-  /** Deployments go first, so that a route sees the pods of the same instant. */
-  settleAll(items: readonly (Deployment | Endpoint)[]): void {
+  /** Scales the deployments first, so that the health check of a route sees their new state. */
+  reconcile(items: readonly (Deployment | Endpoint)[]): void {
     for (const item of items) if ("elements" in item) this.scale(item);
     for (const item of items) if ("path" in item) this.route(item);
   }
@@ -44,7 +52,7 @@ export class Runtime {
   scale(deployment: Deployment): void {
     const { now } = this.clock;
     const { schedule, paused, held, startupSeconds = this.settings.startupSeconds } = deployment;
-    const { open, until } = survey(schedule?.enabled && !paused ? schedule.windows : [], now);
+    const { open, until } = openWindows(schedule?.enabled && !paused ? schedule.windows : [], now);
     const onDemand = deployment.onDemand?.enabled && !paused ? deployment.onDemand : undefined;
     const idleMs = (onDemand?.idleTimeout ?? this.settings.defaultIdleSeconds) * second;
     const coldStartMs = (onDemand?.coldStartTimeout ?? this.settings.defaultColdStartSeconds) * second;
@@ -62,7 +70,7 @@ export class Runtime {
     }
 
     this.#answerHeld(deployment, coldStartMs);
-    this.clock.book(deployment, [
+    this.clock.schedule(deployment, [
       until,
       ...(onDemand ? [sleepsAt] : []),
       ...deployment.elements.flatMap(({ pods }) => pods.dueAfter(now)),
@@ -73,21 +81,21 @@ export class Runtime {
   route(endpoint: Endpoint): void {
     const { now } = this.clock;
     const { schedule, workspace } = endpoint;
-    const { open, until } = survey(schedule?.enabled ? schedule.windows : [], now);
+    const { open, until } = openWindows(schedule?.enabled ? schedule.windows : [], now);
     endpoint.activeWindow = winningRoutingWindow(open);
     const { target, waitingFor } = nextRoute({
       windowTarget: endpoint.activeWindow?.target,
       defaultTarget: endpoint.target || undefined,
       current: endpoint.effectiveTarget || undefined,
       exists: (name) => deploymentNamed(workspace, name) !== undefined,
-      isHealthy: (name) => this.#passesHealthGate(deploymentNamed(workspace, name)),
+      isHealthy: (name) => this.#isHealthyTarget(deploymentNamed(workspace, name)),
     });
     endpoint.effectiveTarget = target ?? "";
     const nextMinute = (Math.floor(now / minute) + 1) * minute;
-    this.clock.book(endpoint, [waitingFor === undefined ? until : nextMinute]);
+    this.clock.schedule(endpoint, [waitingFor === undefined ? until : nextMinute]);
   }
 
-  /** Takes a scoring request, and gives the milliseconds for which it was held. */
+  /** Handles a scoring request. Returns how many milliseconds the request waited. */
   async score(deployment: Deployment): Promise<number> {
     const { now } = this.clock;
     if (deployment.onDemand?.enabled && !deployment.paused) {
@@ -97,14 +105,14 @@ export class Runtime {
       });
     }
     const state = stateOf(deployment, now);
-    if (state !== "HEALTHY") throw new Refusal("unavailable", `${deployment.displayName} is ${state}`);
+    if (state !== "HEALTHY") throw new ApiError("unavailable", `${deployment.displayName} is ${state}`);
     return 0;
   }
 
   forget(item: Deployment | Endpoint): void {
-    this.clock.book(item, []);
+    this.clock.schedule(item, []);
     if (!("held" in item)) return;
-    for (const request of item.held) request.reject(new Refusal("unavailable", `${item.displayName} was deleted`));
+    for (const request of item.held) request.reject(new ApiError("unavailable", `${item.displayName} was deleted`));
   }
 
   #answerHeld(deployment: Deployment, coldStartMs: number): void {
@@ -112,16 +120,16 @@ export class Runtime {
     for (const request of deployment.held) {
       const heldMs = this.clock.now - request.since;
       if (state === "HEALTHY") request.resolve(heldMs);
-      else if (state === "STOPPED") request.reject(new Refusal("unavailable", `${deployment.displayName} is STOPPED`));
+      else if (state === "STOPPED") request.reject(new ApiError("unavailable", `${deployment.displayName} is STOPPED`));
       else if (heldMs >= coldStartMs) {
         const message = `${deployment.displayName} was not ready within its cold-start timeout; try again`;
-        request.reject(new Refusal("deadlineExceeded", message));
+        request.reject(new ApiError("deadlineExceeded", message));
       } else continue;
       deployment.held.delete(request);
     }
   }
 
-  #passesHealthGate(target: Deployment | undefined): boolean {
+  #isHealthyTarget(target: Deployment | undefined): boolean {
     if (!target || target.paused) return false;
     const state = stateOf(target, this.clock.now);
     const isAsleep = state === "STOPPED" && target.onDemand?.enabled === true;

@@ -1,21 +1,21 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { api } from "./api.js";
-import type { Controls, Parts } from "./control.js";
-import { connectionRoutes } from "./discovery.js";
+import type { Controls, SandboxState } from "./control.js";
 import { faultReply } from "./faults.js";
-import { type Call, errorReply, json, jsonBody, type Reply, router } from "./http.js";
-import { Refusal } from "./refusal.js";
+import { type Fleet, findOne } from "./fleet.js";
+import { ApiError, type Call, errorReply, json, jsonBody, type Reply, router } from "./http.js";
+import { type Deployment, deploymentNamed } from "./model.js";
 import type { LoggedRequest } from "./request-log.js";
-import { score } from "./scoring.js";
+import { connectionRoutes } from "./sign-in.js";
 
 const maxBodyMegabytes = 4;
 
-/** Takes each request through the log, the latency and the faults to its route. */
-export function listener(url: string, parts: Parts, commands: Controls): RequestListener {
-  const { fleet, tokens, faults, log } = parts;
+/** Logs each request, adds the latency and any injected fault, and then routes the request. */
+export function listener(url: string, state: SandboxState, commands: Controls): RequestListener {
+  const { fleet, tokens, faults, log } = state;
   const h2o = api(fleet, tokens);
-  const open = router<Reply | Promise<Reply>>({
+  const publicRoutes = router<Reply | Promise<Reply>>({
     ...connectionRoutes(url, tokens),
     "POST /score/endpoints/*": (_, reference) => score(fleet, "endpoint", decodeURIComponent(reference)),
     "POST /score/deployments/*": (_, reference) => score(fleet, "deployment", decodeURIComponent(reference)),
@@ -23,13 +23,16 @@ export function listener(url: string, parts: Parts, commands: Controls): Request
 
   function route(call: Call): Reply | Promise<Reply> {
     fleet.runtime.clock.catchUp();
-    return open(call)?.() ?? h2o(call) ?? errorReply(404, "Not Found");
+    return publicRoutes(call)?.() ?? h2o(call) ?? errorReply(404, "Not Found");
   }
 
   function control(call: Call): Reply {
     const name = call.path.slice("/sandbox/".length);
     if (call.method !== "POST" || !Object.hasOwn(commands, name)) {
-      throw new Refusal("notFound", `POST to /sandbox/ and one of: ${Object.keys(commands).join(", ")}`);
+      throw new ApiError(
+        "notFound",
+        `send a POST to /sandbox/COMMAND, where COMMAND is one of: ${Object.keys(commands).join(", ")}`,
+      );
     }
     const run = commands[name as keyof Controls] as (input: unknown) => unknown;
     return json(run(jsonBody(call)) ?? {});
@@ -62,9 +65,9 @@ export function listener(url: string, parts: Parts, commands: Controls): Request
 
     const answer = async (): Promise<Reply> => route({ ...call, emptyPage: fault?.fault === "empty-page" });
     let reply: Reply;
-    if (fault === undefined || fault.fault === "empty-page") reply = await answer().catch(failure);
+    if (fault === undefined || fault.fault === "empty-page") reply = await answer().catch(replyForError);
     else {
-      if (fault.afterWrite) await answer().catch(failure);
+      if (fault.afterWrite) await answer().catch(replyForError);
       if (fault.fault === "hang") return;
       if (fault.fault === "lost-reply") return void response.destroy();
       reply = faultReply(fault);
@@ -73,7 +76,8 @@ export function listener(url: string, parts: Parts, commands: Controls): Request
     send(request, response, reply);
   }
 
-  return (request, response) => serve(request, response).catch((error) => send(request, response, failure(error)));
+  return (request, response) =>
+    serve(request, response).catch((error) => send(request, response, replyForError(error)));
 }
 
 async function bodyOf(request: IncomingMessage): Promise<string> {
@@ -82,15 +86,15 @@ async function bodyOf(request: IncomingMessage): Promise<string> {
   for await (const chunk of request.iterator({ destroyOnReturn: false })) {
     size += chunk.length;
     if (size > maxBodyMegabytes * 1024 * 1024) {
-      throw new Refusal("invalidArgument", `the body is over the limit of ${maxBodyMegabytes} MB`);
+      throw new ApiError("invalidArgument", `the body is over the limit of ${maxBodyMegabytes} MB`);
     }
     chunks.push(chunk);
   }
   return Buffer.concat(chunks).toString();
 }
 
-function failure(error: unknown): Reply {
-  if (error instanceof Refusal) return errorReply(error.status, error.message, error.code);
+function replyForError(error: unknown): Reply {
+  if (error instanceof ApiError) return errorReply(error.status, error.message, error.code);
   return errorReply(error instanceof URIError ? 400 : 500, `sandbox: ${String(error)}`);
 }
 
@@ -98,4 +102,19 @@ function send(request: IncomingMessage, response: ServerResponse, { status, head
   const requestId = request.headers["x-request-id"];
   request.resume();
   response.writeHead(status, { ...headers, ...(requestId && { "x-request-id": requestId }) }).end(body);
+}
+
+/** Scores through an endpoint, or directly on a deployment. The reply names the deployment that answered. */
+async function score(fleet: Fleet, kind: "endpoint" | "deployment", reference: string): Promise<Reply> {
+  const deployment = kind === "endpoint" ? targetOf(fleet, reference) : findOne(fleet.deployments, kind, reference);
+  const heldMs = await fleet.runtime.score(deployment);
+  return json({ deployment: deployment.displayName, id: deployment.id, heldSeconds: heldMs / 1000 });
+}
+
+function targetOf(fleet: Fleet, reference: string): Deployment {
+  const { workspace, effectiveTarget, displayName } = findOne(fleet.endpoints, "endpoint", reference);
+  if (effectiveTarget === "") throw new ApiError("notFound", `${displayName} is detached`);
+  const deployment = deploymentNamed(workspace, effectiveTarget);
+  if (!deployment) throw new ApiError("unavailable", `the target of ${displayName} was deleted`);
+  return deployment;
 }

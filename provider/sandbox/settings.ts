@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { exactly } from "./refusal.js";
+import { strictObject } from "./http.js";
 
 const seconds = z.int().min(1);
 
 export const access = z.enum(["write", "read", "none"]);
 export type Access = z.output<typeof access>;
 
-const settings = exactly({
+const settings = strictObject({
   missingConfig: z.enum(["empty", "not-found"]),
   omitZeroValues: z.boolean(),
   fillDefaultTimeouts: z.boolean(),
@@ -49,7 +49,7 @@ const settings = exactly({
   refreshTokens: z.enum(["fixed", "rotating", "single-use"]),
 });
 
-/** How the server behaves. docs/sandbox.md describes each. */
+/** How the server behaves. docs/sandbox.md describes each setting. */
 export type Settings = z.output<typeof settings>;
 
 export const settingsChange = settings.partial();

@@ -1,4 +1,4 @@
-import type { FleetSpec } from "../../provider/sandbox/specs.js";
+import type { FleetSpec } from "../../provider/sandbox/fleet-file.js";
 import type { Declaration } from "../support/pulumi/program.js";
 
 const ZONES = [

@@ -4,11 +4,9 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
-import { root } from "../../tools/paths.js";
+import { CLI, mlsched } from "../support/cli.js";
 import { privateCa } from "../support/private-ca.js";
 import { answerTo, testSandbox } from "../support/sandbox.js";
-
-const mlsched = join(root, "dist/provider/cli/main.js");
 
 function scratch(name = "mlsched-") {
   const folder = mkdtempSync(join(tmpdir(), name));
@@ -17,14 +15,14 @@ function scratch(name = "mlsched-") {
 }
 
 async function start(...flags: string[]) {
-  const child = execa(mlsched, ["sandbox", ...flags], { reject: false });
+  const child = execa(CLI, ["sandbox", ...flags], { reject: false });
   onTestFinished(() => void child.kill("SIGKILL"));
   const exports = String(await once(child.stdout, "data"));
   return { child, exports, url: /ENVIRONMENT=(.+)/.exec(exports)?.[1] };
 }
 
 test.each(["SIGINT", "SIGTERM"] as const)(
-  "it prints only exports, and %s stops it cleanly in mid-request",
+  "the sandbox prints only export lines, and exits with 0 on %s during a request",
   async (signal) => {
     const { child, url } = await start(
       "--fleet",
@@ -48,7 +46,7 @@ test.each(["SIGINT", "SIGTERM"] as const)(
   },
 );
 
-test("it serves HTTPS under a private authority, whose path survives the shell", async () => {
+test("the sandbox serves HTTPS with a private CA, and quotes the CA path for the shell", async () => {
   const { caFile, certFile, keyFile } = await privateCa(scratch("mlsched's $files "));
   const { exports, url } = await start("--tls-cert", certFile, "--tls-key", keyFile, "--tls-ca", caFile);
   const request =
@@ -58,12 +56,12 @@ test("it serves HTTPS under a private authority, whose path survives the shell",
   await expect(fetch(`${url}/version`)).rejects.toMatchObject({ cause: { code: "UNABLE_TO_VERIFY_LEAF_SIGNATURE" } });
 });
 
-test("the manual's shell session gives the reply that it shows", async () => {
+test("the manual's shell commands give the reply that the manual shows", async () => {
   const manual = readFileSync("docs/sandbox.md", "utf8");
   const blocks = (language: string) =>
     [...manual.matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "gs"))].map(([, code]) => code);
   const cwd = scratch();
-  symlinkSync(mlsched, join(cwd, "mlsched"));
+  symlinkSync(CLI, join(cwd, "mlsched"));
   const script = ["trap 'kill $! 2>/dev/null || true' EXIT", ...blocks("sh")].join("\n");
   const { stdout } = await execa("sh", ["-ec", script], {
     cwd,
@@ -74,29 +72,38 @@ test("the manual's shell session gives the reply that it shows", async () => {
 });
 
 test.each([
-  [["sandbx"], /Did you mean sandbox/],
-  [["sandbox", "--port", "http"], /0 to 65535/],
-  [["sandbox", "--fleet", "missing.yaml"], /Cannot load the fleet in .*missing.yaml:\n.*no such file/],
-  [["sandbox", "--set", "pageSize=many"], /pageSize: .*number.*\(got "many"\)/],
-  [["sandbox", "--now", "monday"], /2027-01-04T09:00Z \(got "monday"\)/],
-  [["sandbox", "--tls-key", "key.pem"], /both --tls-cert and --tls-key/],
-  [["sandbox", "--tls-cert", "package.json", "--tls-key", "package.json"], /Cannot serve HTTPS with .*package.json/],
-])("mlsched %j exits with 1 and one message", async (args, message) => {
-  const { exitCode, stdout, stderr } = await execa(mlsched, args, { reject: false });
+  [["sandbx"], /^error: unknown command 'sandbx'\n\(Did you mean sandbox\?\)/],
+  [["sandbox", "--port", "http"], /^error: option '--port <number>' argument 'http' is invalid\..* 0 to 65535/],
+])("mlsched %j exits with 1 and a usage error", async (args, message) => {
+  expect(await mlsched(args)).toEqual({ exitCode: 1, stdout: "", stderr: expect.stringMatching(message) });
+});
+
+/** Runs the command, and splits its error into the message and the diagnostic code. */
+async function failureOf(...flags: string[]) {
+  const { exitCode, stdout, stderr } = await mlsched(["sandbox", ...flags]);
   expect({ exitCode, stdout }).toEqual({ exitCode: 1, stdout: "" });
-  expect(stderr).toMatch(message);
-  expect(stderr).not.toMatch(/^\s+at /m);
+  const [, message, code] = /^error: (.*) \[([a-z-]+)\]$/s.exec(stderr) ?? [];
+  return { message, code };
+}
+
+test.each([
+  [["--fleet", "missing.yaml"], "bad-fleet", /^Cannot load the fleet in .*missing.yaml:\nENOENT/],
+  [["--set", "pageSize=many"], "bad-sandbox-option", /\nsettings\.pageSize: .*number.*\(got "many"\)/],
+  [["--now", "monday"], "bad-sandbox-option", /\nnow: .*2027-01-04T09:00Z \(got "monday"\)/],
+  [["--tls-key", "key.pem"], "missing-flag", /both --tls-cert and --tls-key/],
+  [["--tls-cert", "package.json", "--tls-key", "package.json"], "bad-certificate", /with .*package.json and /],
+])("mlsched sandbox %j fails with %s", async (flags, code, message) => {
+  expect(await failureOf(...flags)).toEqual({ code, message: expect.stringMatching(message) });
 });
 
-test("a port that is taken is named", async () => {
+test("a port that is in use fails with port-in-use", async () => {
   const { port } = new URL((await testSandbox()).url);
-  const { exitCode, stderr } = await execa(mlsched, ["sandbox", "--port", port], { reject: false });
-  expect([exitCode, stderr]).toEqual([1, expect.stringContaining(`Port ${port} is in use`)]);
+  expect(await failureOf("--port", port)).toEqual({ code: "port-in-use", message: expect.stringContaining(port) });
 });
 
-test("help loads no library but the argument parser", async () => {
+test("--help loads only the argument parser", async () => {
   const report = "process.on('exit', () => console.error(Object.keys(require.cache).join('\\n')))";
-  const { stdout, stderr } = await execa("node", ["-e", `${report}; require(process.argv[1])`, mlsched, "--help"]);
-  expect(stdout).toContain("sandbox");
+  const { stdout, stderr } = await execa("node", ["-e", `${report}; require(process.argv[1])`, CLI, "--help"]);
+  expect(stdout).toMatch(/^ {2}sandbox /m);
   expect(new Set(stderr.match(/(?<=node_modules\/)[^/]+/g))).toEqual(new Set(["commander"]));
 });

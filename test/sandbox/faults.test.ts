@@ -6,7 +6,7 @@ const enable = (sandbox: TestSandbox) => sandbox.api("PATCH", `${cpu}/onDemand?u
 const isWritten = (sandbox: TestSandbox) => sandbox.deployment("scorer-cpu").onDemand !== null;
 const eventually = { timeout: 20_000 };
 
-test("a fault hits only the next matches of its method and path", async () => {
+test("a fault affects only the next requests that match its method and path", async () => {
   const sandbox = await testSandbox();
   sandbox.addFault({ fault: "status", status: 429, retryAfter: 7, method: "patch", path: "/onDemand$", times: 2 });
   expect((await sandbox.api("GET", `${cpu}/onDemand`)).status).toBe(200);
@@ -17,7 +17,7 @@ test("a fault hits only the next matches of its method and path", async () => {
   expect([(await enable(sandbox)).status, isWritten(sandbox)]).toEqual([200, true]);
 });
 
-test.each([200, 404, 502])("a proxy's page with status %i lasts until it is cleared", async (status) => {
+test.each([200, 404, 502])("an HTML fault with status %i repeats until it is cleared", async (status) => {
   const sandbox = await testSandbox();
   sandbox.addFault({ fault: "html", status, path: "^/mlops/", times: "always" });
   for (const _ of [1, 2])
@@ -27,7 +27,7 @@ test.each([200, 404, 502])("a proxy's page with status %i lasts until it is clea
   expect((await enable(sandbox)).body).toHaveProperty("deploymentOnDemand");
 });
 
-test("a lost reply comes after the write is done", async () => {
+test("a lost-reply fault drops the connection after the write", async () => {
   const sandbox = await testSandbox();
   sandbox.addFault({ fault: "lost-reply", method: "PATCH" });
   await expect(enable(sandbox)).rejects.toThrow("fetch failed");
@@ -45,7 +45,7 @@ test.each([false, true])("a hang with afterWrite %s ends when the sandbox closes
   expect(await outcome).toBe("cut off");
 });
 
-test("the log has each request and the most at once, and no token", async () => {
+test("the request log has each request and the peak concurrency, but no token", async () => {
   const sandbox = await testSandbox();
   await enable(sandbox);
   expect(sandbox.requests()).toMatchObject([

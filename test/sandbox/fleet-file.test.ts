@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -11,14 +12,15 @@ const folder = mkdtempSync(join(tmpdir(), "mlsched-fleet-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 function saved(content: string | Buffer) {
-  writeFileSync(join(folder, "fleet.yaml"), content);
-  return join(folder, "fleet.yaml");
+  const file = join(folder, `${randomUUID()}.yaml`);
+  writeFileSync(file, content);
+  return file;
 }
 
 const example = readFileSync("examples/fleet.yaml", "utf8");
 
 test.each([
-  ["as it is", example],
+  ["unchanged", example],
   ["as JSON", JSON.stringify(parse(example), null, "\t")],
   ["with CR line ends", example.replaceAll("\n", "\r")],
   ["from Windows", `\uFEFF${example.replaceAll("\n", "\r\n")}`],
@@ -47,18 +49,22 @@ const deployment = (fields: string) => `workspaces: [{ name: w, deployments: [{ 
 const id = "id: 11111111-1111-4111-8111-111111111111";
 
 test.each([
+  ["a misspelt key", deployment("replica: 2"), /deployments\[0\]: unknown key "replica"; valid keys: .*replicas/],
   [
-    "a misspelt key",
-    deployment("replica: 2"),
-    /deployments\[0\]: unknown key "replica"; the keys here are: .*replicas/,
+    "two bad values, with a line for each",
+    deployment("gpus: -1, kind: solo"),
+    /kind: .*"single".*\(got "solo"\)\.\n.*gpus: .*\(got -1\)/,
   ],
-  ["every bad value", deployment("gpus: -1, kind: solo"), /kind: .*"single".*\(got "solo"\)\n.*gpus: .*\(got -1\)/],
   [
     "a bare number as a duration",
     deployment("onDemand: { idleTimeout: 900 }"),
     /idleTimeout: .*90s or 15m \(got 900\)/,
   ],
-  ["too many counts", deployment("replicas: [1, 2]"), /deployment "d": replicas: this single deployment takes one/],
+  [
+    "too many counts",
+    deployment("replicas: [1, 2]"),
+    /deployment "d": replicas: this single deployment has 1 model, but the list has 2 counts/,
+  ],
   [
     "a bad cron",
     example.replace("50 8 * * 1-5", "50 8 * * 1-7"),
@@ -70,14 +76,15 @@ test.each([
     example.replace("target: ranker-cpu", "target: x"),
     /endpoint "rank": there is no deployment "x"; try ranker-cpu/,
   ],
-  ["an id used twice", `workspaces: [{ name: a, ${id} }, { name: b, ${id} }]`, /used twice/],
-  ["a later version", example.replace("version: 1", "version: 2"), /reads version 1.*\(got 2\)/],
-  ["broken YAML", "workspaces:\n  - name: [", /line 2/],
-  ["an empty file", "# nothing\n", /empty/],
-  ["UTF-16", Buffer.from(`\uFEFF${example}`, "utf16le"), /save it as UTF-8/],
-  ["a file that is too large", "#".repeat(4 * 1024 * 1024 + 1), /over the limit of 4 MB/],
+  ["an id used twice", `workspaces: [{ name: a, ${id} }, { name: b, ${id} }]`, /\nthe id 1{8}-\S+ is used twice/],
+  ["a later version", example.replace("version: 1", "version: 2"), /\nversion: .*reads only version 1.*\(got 2\)/],
+  ["broken YAML", "workspaces:\n  - name: [", / at line 2, column \d+\. See /],
+  ["an empty file", "# nothing\n", /\nthe file is empty/],
+  ["UTF-16", Buffer.from(`\uFEFF${example}`, "utf16le"), /\nthe file is not UTF-8 text/],
+  ["a file that is too large", "#".repeat(4 * 1024 * 1024 + 1), /\nthe file is over the limit of 4 MB/],
 ])("a fleet file is refused for %s", async (_, content, message) => {
   const fleet = saved(content);
-  await expect(startSandbox({ fleet })).rejects.toThrow(`Cannot load the fleet in ${fleet}:`);
-  await expect(startSandbox({ fleet })).rejects.toThrow(message);
+  const error = await startSandbox({ fleet }).catch((error) => error);
+  expect(error).toMatchObject({ fault: { code: "bad-fleet" }, message: expect.stringMatching(message) });
+  expect(error.message.split("\n")[0]).toBe(`Cannot load the fleet in ${fleet}:`);
 });

@@ -29,7 +29,7 @@ test("a page is no larger than the caller or the server allows", async () => {
   ]);
 });
 
-test("an empty page loses nothing", async () => {
+test("an empty page skips no item", async () => {
   const sandbox = await testSandbox({ settings: { pageSize: 2 } });
   sandbox.addFault({ fault: "empty-page", path: "/deployments$", skip: 1 });
   expect(await pages(sandbox, deployments)).toEqual([["scorer-cpu", "scorer-gpu"], [], ["explainer"]]);
@@ -44,7 +44,7 @@ test.each([
   [`${fraud}/endpoints`, `target = '${cpu}'`, ["score"]],
   [`${fraud}/endpoints`, `target = '${gpu}'`, []],
   ["/authz/v1/workspaces", "display_name = 'fraud'", ["fraud"]],
-])("%s with %s", async (path, filter, names) => {
+])("%s with the filter %s", async (path, filter, names) => {
   const sandbox = await testSandbox();
   sandbox.addDeployment({ name: "o'brien AND co", paused: true });
   expect(await pages(sandbox, path, { filter })).toEqual([names]);
@@ -62,7 +62,7 @@ test.each([
   expect(await unchanged.api("GET", `${deployments}?${query}`)).toMatchObject({ status: 400, body: { code: 3 } });
 });
 
-test("lists follow renames and deletions, and workspace `-` spans them all", async () => {
+test("lists show renames and deletions, and the workspace `-` means all workspaces", async () => {
   const sandbox = await testSandbox();
   sandbox.addWorkspace({ name: "churn", deployments: [{ name: "explainer" }] });
   sandbox.updateDeployment({ deployment: "scorer-gpu", name: "explainer" });

@@ -99,9 +99,9 @@ describe.each([false, true])("H2O's Python client, with omitZeroValues %s,", (om
   });
 });
 
-test("H2O's Python client pauses and resumes, and raises the refusal in between", async () => {
+test("H2O's Python client pauses and resumes, and raises an error for a write during the pause", async () => {
   const sandbox = await testSandbox();
-  const refusal = await withH2oClient(
+  const error = await withH2oClient(
     sandbox,
     `
     cpu = deployment("scorer-cpu")
@@ -112,6 +112,6 @@ test("H2O's Python client pauses and resumes, and raises the refusal in between"
         result = str(error)
     cpu.resume()`,
   );
-  expect(refusal).toContain("the deployment is paused");
+  expect(error).toContain("the deployment is paused; resume it first");
   expect(sandbox.deployment("scorer-cpu")).toMatchObject({ paused: false, replicas: 2, onDemand: null });
 });

@@ -36,7 +36,7 @@ describe("scaling", () => {
     expect(await countsAt(sandbox, "07:31")).toEqual([2, 2, 2, "HEALTHY"]);
   });
 
-  test("a night cut at midnight has a hole, unless a window in another zone covers it", async () => {
+  test("a night split at midnight has a one-minute gap, unless a window in another zone covers the gap", async () => {
     const sandbox = await testSandbox({ now: "2027-01-06T22:59:30Z" });
     const zero = { timezone: "Europe/Rome", desiredReplicas: 0 };
     const windows = [
@@ -59,7 +59,7 @@ describe("scaling", () => {
     expect(sandbox.deployment("explainer").runningReplicas).toBe(4);
   });
 
-  test("however the clock is advanced, the count is that of the rules", async () => {
+  test("the count matches `replicasAt` after any sequence of clock advances", async () => {
     const sandbox = await testSandbox();
     const window = fc.record({
       from: fc.integer({ min: 0, max: 11 }),
@@ -86,7 +86,7 @@ describe("scaling", () => {
     fc.assert(property, { seed: 1, numRuns: 50 });
   });
 
-  test("a disabled schedule and a window that cannot be read do nothing", async () => {
+  test("a disabled schedule and a window that cannot be parsed have no effect", async () => {
     const sandbox = await testSandbox({ now: monday("12:00") });
     expect(
       sandbox.setDeploymentSchedule({ deployment: "explainer", enabled: false, windows: [peak] }).effectiveReplicas,
@@ -116,7 +116,7 @@ describe("routing", () => {
     expect(sandbox.endpoint("score").target).toBe("scorer-cpu");
   });
 
-  test("a move waits for its target, and is tried again each minute", async () => {
+  test("a move waits until its target is healthy, and is retried each minute", async () => {
     const sandbox = await mondayMorning({ startupSeconds: 150 });
     sandbox.updateDeployment({ deployment: "scorer-gpu", replicas: 0 });
     sandbox.setDeploymentSchedule({ deployment: "scorer-gpu", windows: [peak] });
@@ -126,7 +126,7 @@ describe("routing", () => {
     expect(await servedAt(sandbox, "09:03")).toBe("scorer-gpu");
   });
 
-  test("`activeTarget` can report the route instead of the window's wish", async () => {
+  test("with `activeTargetWaits`, `activeTarget` is the current target while a move waits", async () => {
     const sandbox = await testSandbox({ now: monday("12:00"), settings: { activeTargetWaits: true } });
     sandbox.updateDeployment({ deployment: "scorer-gpu", paused: true });
     sandbox.setEndpointSchedule({ endpoint: "score", windows: [day] });
@@ -134,7 +134,7 @@ describe("routing", () => {
     expect(endpointSchedule).toMatchObject({ activeWindow: "day", activeTarget: cpu });
   });
 
-  test("advancing passes through each boundary, where setting the clock does not", async () => {
+  test("advanceClock runs every window start and end on the way, and setClock skips them", async () => {
     const routeAfter = async (move: "advanceClock" | "setClock") => {
       const sandbox = await mondayMorning();
       // The target is up when its window opens, and down for the rest of it.
@@ -151,7 +151,7 @@ describe("routing", () => {
   });
 
   test.each([{ healthy: false }, { paused: true }, { replicas: 0 }])(
-    "a target with %o is never moved to",
+    "the endpoint never moves to a target with %o",
     async (state) => {
       const sandbox = await mondayMorning();
       sandbox.setEndpointSchedule({ endpoint: "score", windows: [day] });
@@ -160,7 +160,7 @@ describe("routing", () => {
     },
   );
 
-  test("a target that was created again under its name is another deployment", async () => {
+  test("a window does not route to a new deployment that has the name of its deleted target", async () => {
     const sandbox = await mondayMorning();
     sandbox.setEndpointSchedule({ endpoint: "score", windows: [day] });
     expect(sandbox.recreateDeployment("scorer-gpu").resourceName).not.toBe(gpu);
@@ -168,7 +168,7 @@ describe("routing", () => {
     expect(sandbox.endpoint("score").schedule?.windows[0]?.target).toBe(gpu);
   });
 
-  test("a sleeping target passes the gate only if the server is set to let it", async () => {
+  test("the endpoint moves to a sleeping target only with `sleepingIsHealthy`", async () => {
     const sandbox = await mondayMorning();
     sandbox.setOnDemand({ deployment: "scorer-gpu" });
     sandbox.setEndpointSchedule({ endpoint: "score", windows: [day] });
@@ -177,7 +177,7 @@ describe("routing", () => {
     expect(await servedAt(sandbox, "10:01")).toBe("scorer-gpu");
   });
 
-  test("a default changed inside a window applies when it closes, healthy or not", async () => {
+  test("a default that changes during a window applies when the window closes, even if it is unhealthy", async () => {
     const sandbox = await testSandbox({ now: monday("12:00") });
     sandbox.setEndpointSchedule({ endpoint: "score", windows: [day] });
     sandbox.updateDeployment({ deployment: "explainer", healthy: false });
@@ -186,7 +186,7 @@ describe("routing", () => {
     expect(sandbox.endpoint("score").effectiveTarget).toBe("explainer");
   });
 
-  test("disabling acts at once, and a deleted default detaches", async () => {
+  test("disabling a schedule applies at once, and deleting the default detaches the endpoint", async () => {
     const sandbox = await testSandbox({ now: monday("12:00") });
     sandbox.setEndpointSchedule({ endpoint: "score", windows: [day] });
     expect(sandbox.setEndpointSchedule({ endpoint: "score", enabled: false }).effectiveTarget).toBe("scorer-cpu");
@@ -218,7 +218,7 @@ describe("on demand", () => {
     expect(sandbox.deployment("scorer-cpu").runningReplicas).toBe(2);
   });
 
-  test("a request held past the cold-start timeout fails, and the wake-up goes on", async () => {
+  test("a request held past the cold-start timeout fails, but the deployment still wakes", async () => {
     const sandbox = await asleep(90);
     const answer = sandbox.score("score");
     await isHolding(sandbox);
@@ -228,11 +228,11 @@ describe("on demand", () => {
     expect((await sandbox.score("score")).body.heldSeconds).toBe(0);
   });
 
-  test.each(["paused", "deleted"])("a held request fails when its deployment is %s", async (fate) => {
+  test.each(["paused", "deleted"])("a held request fails when its deployment is %s", async (event) => {
     const sandbox = await asleep(20);
     const answer = sandbox.score("score");
     await isHolding(sandbox);
-    if (fate === "paused") sandbox.updateDeployment({ deployment: "scorer-cpu", paused: true });
+    if (event === "paused") sandbox.updateDeployment({ deployment: "scorer-cpu", paused: true });
     else sandbox.deleteDeployment({ deployment: "scorer-cpu" });
     expect((await answer).status).toBe(503);
   });
@@ -257,7 +257,7 @@ describe("on demand", () => {
     expect(sandbox.deployment("scorer-cpu").runningReplicas).toBe(2);
   });
 
-  test("a clock that has not been moved wakes the deployment in real time", async () => {
+  test("the deployment wakes in real time if nobody has moved the clock", async () => {
     const sandbox = await testSandbox({ settings: { startupSeconds: 0.3, minIdleSeconds: 1 } });
     sandbox.setOnDemand({ deployment: "scorer-cpu", idleTimeout: "1s" });
     await expect.poll(() => sandbox.deployment("scorer-cpu").state, { timeout: 20_000 }).toBe("STOPPED");

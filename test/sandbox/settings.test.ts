@@ -4,7 +4,7 @@ import { cpu, daily, fraud, gpu, monday, peak, score } from "./demo.js";
 
 const setWindows = `${cpu}/schedule?updateMask=windows,enabled`;
 
-test("a missing config is an empty object, or else a 404", async () => {
+test("`missingConfig` chooses between an empty object and a 404", async () => {
   const sandbox = await testSandbox({ settings: { omitZeroValues: true } });
   for (const name of [`${cpu}/schedule`, `${cpu}/onDemand`, `${score}/schedule`]) {
     sandbox.configure({ missingConfig: "empty" });
@@ -16,7 +16,7 @@ test("a missing config is an empty object, or else a 404", async () => {
   expect((await sandbox.api("GET", `${cpu}/schedule`)).status).toBe(200);
 });
 
-test("omitted zero values still tell a configured 0 from an unset count", async () => {
+test("with `omitZeroValues`, a configured 0 is still different from an unset count", async () => {
   const sandbox = await testSandbox({ settings: { omitZeroValues: true, maxReplicas: 0 } });
   sandbox.updateDeployment({ deployment: "scorer-cpu", replicas: 0 });
   sandbox.updateDeployment({ deployment: "scorer-gpu", replicas: null });
@@ -29,14 +29,14 @@ test("omitted zero values still tell a configured 0 from an unset count", async 
   expect(limit.body).toEqual({ maxReplicas: 0 });
 });
 
-test("default timeouts are filled in, but only on a config that exists", async () => {
+test("`fillDefaultTimeouts` applies only to a config that exists", async () => {
   const sandbox = await testSandbox({ settings: { fillDefaultTimeouts: true } });
   expect((await sandbox.api("GET", `${cpu}/onDemand`)).body.deploymentOnDemand.idleTimeout).toBeNull();
   const { body } = await sandbox.api("PATCH", `${cpu}/onDemand?updateMask=enabled`, { enabled: true });
   expect(body.deploymentOnDemand).toMatchObject({ idleTimeout: "900s", coldStartTimeout: "120s" });
 });
 
-test("respelt windows keep their meaning, and can be written back", async () => {
+test("`respell` returns equivalent windows, which the server accepts again", async () => {
   const sandbox = await testSandbox({ settings: { respell: true } });
   const window = { ...peak, startCron: "0  9 * * 1-5/2,sat", endCron: "0 17 * * 1-5/2,sat" };
   const { windows } = (await sandbox.api("PATCH", setWindows, { enabled: true, windows: [window] })).body
@@ -47,7 +47,7 @@ test("respelt windows keep their meaning, and can be written back", async () => 
   expect((await sandbox.api("PATCH", setWindows, { enabled: true, windows })).status).toBe(200);
 });
 
-test("an ignored field is dropped without a word", async () => {
+test("a write silently drops the fields in `ignoredFields`", async () => {
   const sandbox = await testSandbox({ settings: { ignoredFields: ["timezone", "coldStartTimeout"] } });
   await sandbox.api("PATCH", setWindows, { enabled: true, windows: [{ ...peak, timezone: "Asia/Tokyo" }] });
   await sandbox.api("PATCH", `${cpu}/onDemand`, { enabled: true, idleTimeout: "90s", coldStartTimeout: "90s" });
@@ -69,7 +69,7 @@ test("an older server has deployments but no scheduling routes", async () => {
   }
 });
 
-test("with on-demand switched off, it can be read but not written", async () => {
+test("with `onDemand` off, an on-demand config can be read but not written", async () => {
   const sandbox = await testSandbox({ settings: { onDemand: false } });
   expect((await sandbox.api("GET", `${cpu}/onDemand`)).status).toBe(200);
   expect(await sandbox.api("PATCH", `${cpu}/onDemand`, { enabled: true })).toMatchObject({
@@ -79,19 +79,30 @@ test("with on-demand switched off, it can be read but not written", async () => 
 });
 
 test.each([
-  [{ enforceMaxReplicas: true }, [peak], /over the limit of 3/],
-  [{ maxWindows: 1 }, [peak, { ...peak, name: "again" }], /at most 1/],
-  [{ refuseRareScalingCrons: true }, [{ ...peak, startCron: "0 9 1 6 *", endCron: "0 17 1 6 *" }], /31 days/],
-  [{ refuseLowWindowsOnDemand: true }, [{ ...peak, desiredReplicas: 1 }], /at least 2 replicas/],
-])("%o refuses what is otherwise accepted", async (settings, windows, message) => {
+  [{ enforceMaxReplicas: true }, [peak], /^windows\[0\]\.desiredReplicas: 4 is over the limit of 3$/],
+  [{ maxWindows: 1 }, [peak, { ...peak, name: "again" }], /^windows: at most 1 are allowed$/],
+  [
+    { refuseRareScalingCrons: true },
+    [{ ...peak, startCron: "0 9 1 6 *", endCron: "0 17 1 6 *" }],
+    /^windows\[0\]: startCron: .*31 days/,
+  ],
+  [
+    { refuseLowWindowsOnDemand: true },
+    [{ ...peak, desiredReplicas: 1 }],
+    /^window "peak" must ask for at least 2 replicas/,
+  ],
+])("%o refuses a schedule that is accepted by default", async (settings, windows, message) => {
   const sandbox = await testSandbox({ now: monday("12:00"), settings: { maxReplicas: 3 } });
   sandbox.setOnDemand({ deployment: "scorer-cpu" });
   expect((await sandbox.api("PATCH", setWindows, { enabled: true, windows })).status).toBe(200);
   sandbox.configure(settings);
-  expect((await sandbox.api("PATCH", setWindows, { enabled: true, windows })).body.message).toMatch(message);
+  expect(await sandbox.api("PATCH", setWindows, { enabled: true, windows })).toMatchObject({
+    status: 400,
+    body: { code: 3, message: expect.stringMatching(message) },
+  });
 });
 
-test("a preset's label can survive a clear, and a clear can be allowed during a pause", async () => {
+test("`presetSurvivesClear` keeps the preset, and `clearWhilePaused` allows a clear during a pause", async () => {
   const sandbox = await testSandbox({ settings: { presetSurvivesClear: true, clearWhilePaused: true } });
   sandbox.setDeploymentSchedule({ deployment: "scorer-cpu", preset: "office-hours", windows: [peak] });
   sandbox.updateDeployment({ deployment: "scorer-cpu", paused: true });
@@ -101,7 +112,7 @@ test("a preset's label can survive a clear, and a clear can be allowed during a 
   expect(sandbox.deployment("scorer-cpu").schedule).toBeNull();
 });
 
-test("workspace `default` is known to the workspace service alone, unless it works everywhere", async () => {
+test("only the workspace service accepts `default`, unless `defaultWorkspaceEverywhere` is set", async () => {
   const sandbox = await testSandbox();
   expect((await sandbox.api("GET", "/authz/v1/workspaces/default")).body.workspace.name).toBe(fraud);
   expect((await sandbox.api("GET", "workspaces/default/deployments")).status).toBe(404);

@@ -11,21 +11,21 @@ async function statuses(sandbox: TestSandbox, accessToken: string) {
 const accessToken = async (sandbox: TestSandbox, refreshToken?: string) =>
   (await sandbox.signIn(refreshToken)).body.access_token;
 
-test("the API takes an access token, and not the refresh token", async () => {
+test("the API accepts an access token, but not a refresh token", async () => {
   const sandbox = await testSandbox();
   expect(await statuses(sandbox, await accessToken(sandbox))).toEqual([200, 200]);
   expect(await statuses(sandbox, sandbox.env.H2O_CLOUD_CLIENT_PLATFORM_TOKEN)).toEqual([401, 401]);
   expect(await sandbox.signIn("made-up")).toMatchObject({ status: 400, body: { error: "invalid_grant" } });
 });
 
-test("a token has its own rights, or else those of the setting", async () => {
+test("a token issued with its own rights ignores the `access` setting", async () => {
   const sandbox = await testSandbox({ settings: { access: "none" } });
   expect(await statuses(sandbox, await accessToken(sandbox))).toEqual([403, 403]);
   const reader = sandbox.issueToken({ access: "read" }).token;
   expect(await statuses(sandbox, await accessToken(sandbox, reader))).toEqual([200, 403]);
 });
 
-test("an access token expires in real time, whatever the sandbox's clock does", async () => {
+test("an access token expires in real time, not on the sandbox's clock", async () => {
   const sandbox = await testSandbox();
   const lasting = await accessToken(sandbox);
   sandbox.advanceClock({ by: "24h" });
@@ -46,7 +46,7 @@ test.each([
   expect((await sandbox.signIn(refresh_token)).status).toBe(200);
 });
 
-test("revoking access tokens lets a client sign in again; revoking all does not", async () => {
+test("a client can sign in again after access tokens are revoked, but not after all tokens are", async () => {
   const sandbox = await testSandbox();
   const token = await accessToken(sandbox);
   sandbox.revokeTokens({ which: "access" });

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, onTestFinished } from "vitest";
+import type { DeploymentView, EndpointView } from "../../provider/sandbox/control.js";
 import { type Sandbox, type SandboxOptions, startSandbox } from "../../provider/sandbox/index.js";
 import type { LoggedRequest } from "../../provider/sandbox/request-log.js";
-import { clientId } from "../../provider/sandbox/tokens.js";
-import type { DeploymentView, EndpointView } from "../../provider/sandbox/views.js";
+import { clientId } from "../../provider/sandbox/sign-in.js";
 
 export interface Answer {
   readonly status: number;

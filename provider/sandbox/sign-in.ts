@@ -1,19 +1,18 @@
 import { randomUUID } from "node:crypto";
-import { type Call, json, type Reply } from "./http.js";
-import { Refusal } from "./refusal.js";
+import { ApiError, type Call, json, type Reply } from "./http.js";
 import type { Access, Settings } from "./settings.js";
 
 export const clientId = "sandbox-platform-client";
 
-/** The same on every start, so that exported variables outlast a restart. */
+/** The same on every start, so that exported variables still work after a restart. */
 export const platformToken = "sandbox-platform-token";
 
 interface Grant {
-  /** Unset follows the `access` setting. */
+  /** Default: the `access` setting. */
   readonly access?: Access;
 }
 
-/** The identity provider. Tokens expire in real time, since that is the time a client keeps. */
+/** The identity provider. Tokens expire in real time, because a client cannot see the sandbox's clock. */
 export class Tokens {
   readonly #refreshTokens = new Map<string, Grant>([[platformToken, {}]]);
   readonly #accessTokens = new Map<string, Grant & { readonly expiresAt: number }>();
@@ -54,11 +53,39 @@ export class Tokens {
 
   authorize({ authorization, method, path }: Call): void {
     const grant = this.#accessTokens.get(/^Bearer (.+)$/i.exec(authorization ?? "")?.[1] ?? "");
-    if (!grant) throw new Refusal("unauthenticated", "the access token is missing or not valid");
-    if (grant.expiresAt <= Date.now()) throw new Refusal("unauthenticated", "the access token has expired");
+    if (!grant) throw new ApiError("unauthenticated", "the access token is missing or not valid");
+    if (grant.expiresAt <= Date.now()) throw new ApiError("unauthenticated", "the access token has expired");
     const access = grant.access ?? this.settings.access;
     if (access === "none" || (access === "read" && method !== "GET")) {
-      throw new Refusal("permissionDenied", `permission denied: ${method} ${path}`);
+      throw new ApiError("permissionDenied", `permission denied: ${method} ${path}`);
     }
   }
+}
+
+/** Each service has its own path, so that a client fails if it skips discovery or calls the wrong service. */
+export const services = { "mlops-api": "/mlops", "authz-gateway": "/authz", "secure-store": "/secure-store" } as const;
+
+const discovery = "/.ai.h2o.cloud.discovery/v1";
+
+/** The routes that a client calls to discover the services and sign in. They need no token. */
+export function connectionRoutes(url: string, tokens: Tokens): Record<string, (call: Call) => Reply> {
+  const issuer = `${url}/auth`;
+  return {
+    [`GET ${discovery}/environment`]: () =>
+      json({ environment: { h2oCloudEnvironment: url, issuerUrl: issuer, h2oCloudPlatformOauth2Scope: "openid" } }),
+    [`GET ${discovery}/services`]: () =>
+      json({
+        services: Object.entries(services).map(([name, path]) => ({
+          name: `services/${name}`,
+          displayName: name,
+          uri: url + path,
+        })),
+      }),
+    [`GET ${discovery}/clients`]: () =>
+      json({ clients: [{ name: "clients/platform", displayName: "Platform", oauth2ClientId: clientId }] }),
+    "GET /auth/.well-known/openid-configuration": () => json({ issuer, token_endpoint: `${issuer}/token` }),
+    "POST /auth/token": (call) => tokens.exchange(call),
+    // H2O's Python client asks the secure store for this before it does anything else.
+    "GET /version": () => json({ version: "sandbox" }),
+  };
 }
