@@ -1,4 +1,4 @@
-# A fleet for `mlsched sandbox --fleet examples/fleet.yaml`.
+# Sample data for the sandbox. To use it, run `mlsched sandbox --fleet examples/fleet.yaml`.
 version: 1
 settings:
   startupSeconds: 20

@@ -1,4 +1,4 @@
-# Compares the code with the live server each night. It fails on drift, and also when it cannot tell.
+# Compares the code with the live server each night. Fails if they differ, or if it could not check everything.
 name: Schedule drift
 
 on:

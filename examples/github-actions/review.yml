@@ -1,4 +1,4 @@
-# Comments on each pull request with what it does to the week, and fails on an error finding.
+# Posts the schedule review as a comment on each pull request. Fails if the review finds an error.
 name: Schedule review
 
 on: pull_request
@@ -37,7 +37,7 @@ jobs:
           H2O_CLOUD_CLIENT_PLATFORM_TOKEN: ${{ secrets.H2O_READ_ONLY_TOKEN }}
 
       - name: Comment
-        # Also after an error finding, which is when the comment matters most.
+        # Post the comment even if the review step failed, because the comment explains the error.
         if: ${{ !cancelled() }}
         run: |
           [ -s review.md ] || echo "The schedule review could not run. See the job's log." > review.md

@@ -1,4 +1,4 @@
-# What the program schedules. The image stands in for a model server: it answers with its pod's name.
+# The objects that index.ts schedules. The image is not a real model server: it only replies with its pod's name.
 apiVersion: v1
 kind: Namespace
 metadata: { name: fraud }

@@ -11,7 +11,7 @@ locals {
   timezone  = "Europe/Berlin"
 }
 
-# The GPU serves by day, and the CPU at all other times.
+# Traffic goes to the GPU on weekdays from 09:00 to 17:00, and to the CPU at all other times.
 resource "mlsched_endpoint_schedule" "scoring" {
   workspace      = local.workspace
   endpoint       = "score"
@@ -27,7 +27,8 @@ resource "mlsched_endpoint_schedule" "scoring" {
   }
 }
 
-# The GPU starts 15 minutes before its traffic arrives. The highest open window wins, so it is off in between.
+# The GPU starts 15 minutes before its traffic arrives, and stops after the traffic leaves.
+# "off" is always open. While "serving" is open too, the higher count applies.
 resource "mlsched_deployment_schedule" "gpu" {
   workspace  = local.workspace
   deployment = "scorer-gpu"
@@ -50,7 +51,7 @@ resource "mlsched_deployment_schedule" "gpu" {
   }
 }
 
-# A model that is seldom called sleeps until it is.
+# This model scales to zero after 15 idle minutes. The next request starts it again.
 resource "mlsched_on_demand_config" "explainer" {
   workspace    = local.workspace
   deployment   = "explainer"
