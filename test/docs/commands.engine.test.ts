@@ -1,12 +1,13 @@
 import { chmod, mkdir, readFile, symlink } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { execa } from "execa";
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { CLI } from "../support/cli.js";
 import { fencedBlocks, projectFile } from "../support/docs.js";
 import { createStack, type Stack } from "../support/pulumi.js";
 import { sharedSandbox } from "../support/sandbox.js";
+import { quotedOutput } from "./pages.js";
 
 const PAGE = "docs/commands.md";
 const [program] = fencedBlocks(PAGE, "ts");
@@ -24,9 +25,19 @@ beforeAll(async () => {
   bin = join(stack.directory, "node_modules/.bin");
   await mkdir(bin);
   await symlink(CLI, join(bin, "mlsched"));
+  // The page says that these commands need only read access.
+  sandbox.configure({ access: "read" });
 });
 
-/** As GitHub runs a step. */
+beforeEach(() => closeWindowAt(17));
+
+/** Sets the end of the window on the server. The program has 17. */
+function closeWindowAt(hour: number) {
+  const windows = [{ name: "day", startCron: "0 9 * * 1-5", endCron: `0 ${hour} * * 1-5`, target: "scorer-gpu" }];
+  sandbox.setEndpointSchedule({ endpoint: "score", windows });
+}
+
+/** Runs a script in the same way as a GitHub Actions step. */
 function shell(script: string, more = {}) {
   const env = { ...stack.env, PATH: bin + delimiter + stack.env.PATH, npm_config_update_notifier: "false", ...more };
   return execa("bash", ["-ec", script], {
@@ -50,7 +61,7 @@ test("status and import print what the page shows", async () => {
   expect((await shell(importing)).stdout).toBe(program);
 });
 
-test("the review workflow comments with the review, or else says that there is none", async () => {
+test("the review workflow posts the review, or a comment that the review could not run", async () => {
   await stack.write({
     "node_modules/.bin/gh": '#!/bin/sh\n[ "$1 $2 $3 $4" = "pr comment 7 --body-file" ] && cat "$5"\n',
   });
@@ -63,25 +74,21 @@ test("the review workflow comments with the review, or else says that there is n
 });
 
 describe("after an edit on the server", () => {
-  beforeAll(() => {
-    const windows = [{ name: "day", startCron: "0 9 * * 1-5", endCron: "0 19 * * 1-5", target: "scorer-gpu" }];
-    sandbox.setEndpointSchedule({ endpoint: "score", windows });
-    sandbox.configure({ access: "read" });
-  });
+  beforeEach(() => closeWindowAt(19));
 
   test("drift prints what the page shows", async () => {
     const { stdout, exitCode } = await shell(drift);
-    for (const excerpt of driftOutput.split("...\n")) expect(stdout).toContain(excerpt);
+    expect(stdout).toMatch(quotedOutput(driftOutput));
     expect(exitCode).toBe(2);
   });
 
-  test("the nightly workflow fails, with the report in its summary", async () => {
+  test("the nightly workflow fails and puts the report in the job summary", async () => {
     const { exitCode } = await shell(step("drift", "Drift"), { STACK: "test", GITHUB_STEP_SUMMARY: "summary.md" });
     expect(exitCode).toBe(2);
     expect(await written("summary.md")).toMatch(/^## Drift in 1 of 2 resources/);
   });
 
-  test("the script for other systems tells drift from failure", async () => {
+  test("the script for other CI systems reports drift and a failed check differently", async () => {
     const [script] = fencedBlocks("docs/ci.md", "sh");
     expect(await shell(script)).toMatchObject({ exitCode: 0, stdout: "Drift: see drift.json\n" });
     expect(JSON.parse(await written("drift.json")).verdict).toBe("drift");

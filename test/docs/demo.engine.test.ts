@@ -2,8 +2,8 @@ import { execa } from "execa";
 import { expect, test } from "vitest";
 import { root } from "../../tools/paths.js";
 
-test("the demo takes the quickstart from preview to destroy", async () => {
-  // Not `npm run demo`, whose build would take dist/ away from the tests that run beside this one.
+test("the demo previews, reviews, applies and destroys the quickstart", async () => {
+  // `npm run demo` would rebuild dist/ while other tests are using it.
   const { stdout } = await execa("tsx", ["tools/demo.ts"], { cwd: root, preferLocal: true, env: { NO_COLOR: "1" } });
   const [, preview, review, up, status, drift, destroy] = stdout.split(/^\$ /m);
   expect(preview).toContain("4 to create");

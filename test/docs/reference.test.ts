@@ -12,7 +12,7 @@ const filesIn = (folder: string, ending: string) =>
     .filter((file) => file.endsWith(ending))
     .map((file) => join(folder, file));
 
-test.for(Object.entries(inputTables))("%s describes the inputs as the schema does", ([page, table]) => {
+test.for(Object.entries(inputTables))("the input table of %s matches the schema", ([page, table]) => {
   expect(projectFile(page).match(/^\| Input \|.*?(?=\n\n)/ms)?.[0]).toBe(table);
 });
 
@@ -22,11 +22,11 @@ test.for(Object.entries(OUTPUT_NAMES))("the page of %s lists its outputs", ([kin
   expect([...table.matchAll(/^\| `(\w+)`/gm)].map(([, name]) => name)).toEqual(outputs);
 });
 
-test("the README shows the quickstart as it is", () => {
+test("the README's program is the quickstart example", () => {
   expect(fencedBlocks("README.md", "ts")).toEqual([projectFile("examples/quickstart/index.ts")]);
 });
 
-test("every diagnostic code is explained, and no other", () => {
+test("diagnostics.md lists exactly the codes that the source uses", () => {
   const source = filesIn("provider", ".ts").map(projectFile).join("\n");
   const raised = [...source.matchAll(/(?:Fault|Failure)\(\s*"([a-z0-9-]+)"/g)].map(([, code]) => code);
   const rows = [...projectFile("docs/diagnostics.md").matchAll(/^\| (`[a-z0-9-]+`(?:, )?)+ \|/gm)];
@@ -35,7 +35,7 @@ test("every diagnostic code is explained, and no other", () => {
   expect(explained.filter((code) => !source.includes(`"${code}"`))).toEqual([]);
 });
 
-test("the limits are stated", () => {
+test("diagnostics.md gives every limit on input", () => {
   const stated = projectFile("docs/diagnostics.md").split("## Limits")[1];
   const { durationSeconds, planBytes, ...counts } = LIMITS;
   for (const limit of [...Object.values(counts), durationSeconds / 86_400, planBytes / 1e6]) {
@@ -43,22 +43,25 @@ test("the limits are stated", () => {
   }
 });
 
-test.for(["README.md", ...filesIn("docs", ".md")])("the links of %s lead somewhere", (page) => {
-  const prose = projectFile(page).replace(/^```.*?^```$/gms, "");
-  const broken = [...prose.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].filter(([, file, anchor]) => {
-    const target = file ? join(dirname(page), file) : page;
-    if (!existsSync(join(root, target))) return true;
-    const headings = anchor ? (projectFile(target).match(/(?<=^#+ ).*/gm) ?? []) : [];
-    return (
-      anchor &&
-      !headings.some(
-        (text) =>
-          text
-            .toLowerCase()
-            .replace(/[^\w -]/g, "")
-            .replaceAll(" ", "-") === anchor,
-      )
-    );
-  });
-  expect(broken.map(([link]) => link)).toEqual([]);
-});
+test.for(["README.md", ...filesIn("docs", ".md")])(
+  "every link in %s points to a file and a heading that exist",
+  (page) => {
+    const prose = projectFile(page).replace(/^```.*?^```$/gms, "");
+    const broken = [...prose.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].filter(([, file, anchor]) => {
+      const target = file ? join(dirname(page), file) : page;
+      if (!existsSync(join(root, target))) return true;
+      const headings = anchor ? (projectFile(target).match(/(?<=^#+ ).*/gm) ?? []) : [];
+      return (
+        anchor &&
+        !headings.some(
+          (text) =>
+            text
+              .toLowerCase()
+              .replace(/[^\w -]/g, "")
+              .replaceAll(" ", "-") === anchor,
+        )
+      );
+    });
+    expect(broken.map(([link]) => link)).toEqual([]);
+  },
+);

@@ -4,7 +4,7 @@ import { fencedBlocks, projectFile } from "../support/docs.js";
 import { createStack } from "../support/pulumi.js";
 import { testSandbox } from "../support/sandbox.js";
 
-/** The pages' examples, as one program. test/sdk checks their types. */
+/** Applies the examples of these pages as one program. test/sdk checks their types. */
 async function apply(...pages: string[]) {
   const sandbox = await testSandbox();
   const stack = await createStack({ env: sandbox.env });
@@ -14,7 +14,7 @@ async function apply(...pages: string[]) {
   return { sandbox, stack };
 }
 
-test("the examples of the three resources apply, and their lookups answer", async () => {
+test("the examples on the three resource pages apply, and their lookups return the server's values", async () => {
   const pages = ["deployment-schedule", "endpoint-schedule", "on-demand-config"];
   const { sandbox, stack } = await apply(...pages.map((page) => `docs/${page}.md`));
   expect(sandbox.deployment("scorer-cpu").schedule?.windows[0]).toMatchObject({ timezone: "America/New_York" });
@@ -30,7 +30,7 @@ test("the examples of the three resources apply, and their lookups answer", asyn
   });
 });
 
-test("an overnight window is cut as the page on windows shows", async () => {
+test("an overnight window becomes the cron windows that windows.md shows", async () => {
   const { sandbox } = await apply("docs/windows.md");
   const pieces = sandbox.deployment("scorer-gpu").schedule!.windows.filter(({ name }) => name.startsWith("night"));
   const rows = pieces.map((w) => `| \`${w.name}\` | \`${w.startCron}\` | \`${w.endCron}\` | \`${w.timezone}\` |`);

@@ -1,0 +1,101 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { DateTime } from "luxon";
+import ts from "typescript";
+import { expect, test } from "vitest";
+import { root } from "../../tools/paths.js";
+import { mlsched } from "../support/cli.js";
+import { fencedBlocks, projectFile } from "../support/docs.js";
+import { scratchFolder } from "../support/package.js";
+import { createStack } from "../support/pulumi.js";
+import { type TestSandbox, testSandbox } from "../support/sandbox.js";
+import { applyDiff, blocksOf } from "./pages.js";
+
+// Each "##" section of the page is a recipe. Each ts or diff block in it is a step, followed by a table of its results.
+
+const PAGE = "docs/recipes.md";
+const START = DateTime.fromISO("2027-01-04T12:00", { zone: "Europe/Berlin", locale: "en" });
+
+interface Step {
+  readonly program: string;
+  /** The table's rows, with its header first. The first column is a time, and each other is an endpoint or a deployment. */
+  readonly table: string[][];
+}
+
+function stepsOf(section: string): Step[] {
+  let program = "";
+  return blocksOf(section).map(({ language, code, after }) => {
+    program = language === "diff" ? applyDiff(program, code) : code;
+    const rows = after.match(/^\| .* \|$/gm) ?? [];
+    return { program, table: rows.map((row) => row.replaceAll("`", "").slice(2, -2).split(" | ")) };
+  });
+}
+
+const recipes = projectFile(PAGE)
+  .split(/^## /m)
+  .slice(1)
+  .map((section) => [section.split("\n", 1)[0]!, stepsOf(section)] as const);
+
+/** The first time after `now` that matches a cell such as "Tue 08:45". */
+function nextTime(now: DateTime, cell: string): DateTime {
+  const { weekday, hour, minute } = DateTime.fromFormat(cell, "ccc HH:mm", { locale: "en", zone: "UTC" });
+  const time = now.set({ weekday, hour, minute });
+  return time > now ? time : time.plus({ weeks: 1 });
+}
+
+/** What the sandbox really does: the deployment that answers for each endpoint, and each deployment's count. */
+async function observe(sandbox: TestSandbox): Promise<Record<string, string>> {
+  const { endpoints, deployments } = sandbox.getWorkspace({ workspace: "fraud" });
+  const seen = Object.fromEntries(deployments.map(({ name, effectiveReplicas }) => [name, `${effectiveReplicas}`]));
+  for (const { name } of endpoints) {
+    const { status, body } = await sandbox.score(name);
+    expect(status, `a request to ${name}`).toBe(200);
+    seen[name] = body.deployment;
+  }
+  return seen;
+}
+
+test.for(recipes)("%s: each step has no findings, causes no outage and matches its table", async ([, steps]) => {
+  const fleet = join(await scratchFolder(), "fleet.yaml");
+  await writeFile(fleet, fencedBlocks(PAGE, "yaml")[0]!);
+  const sandbox = await testSandbox({ fleet, now: START.toISO()! });
+  const stack = await createStack({ env: sandbox.env });
+  let now: DateTime = START;
+  expect(steps).not.toEqual([]);
+
+  for (const { program, table } of steps) {
+    await stack.write({
+      "index.js": ts.transpile(program, { module: ts.ModuleKind.CommonJS, target: ts.ScriptTarget.ES2022 }),
+    });
+    const review = await mlsched(["review", "-", "--format", "json"], { env: sandbox.env, input: await stack.plan() });
+    expect(review).toMatchObject({ exitCode: 0 });
+    expect(JSON.parse(review.stdout)).toMatchObject({ findings: [], notChecked: [] });
+
+    await stack.up();
+    await observe(sandbox);
+
+    const [[, ...names] = [], ...rows] = table;
+    expect(rows).not.toEqual([]);
+    for (const [time, ...expected] of rows) {
+      now = nextTime(now, time!);
+      sandbox.advanceClock({ to: now.toISO()! });
+      const seen = await observe(sandbox);
+      expect([time, ...names.map((name) => seen[name])]).toEqual([time, ...expected]);
+    }
+  }
+});
+
+test("every recipe passes a strict type check", () => {
+  // Beside the quickstart, "mlsched" resolves to the built package.
+  const sources = new Map(
+    recipes
+      .flatMap(([, steps]) => steps)
+      .map(({ program }, index) => [join(root, `examples/quickstart/recipe-${index}.ts`), program]),
+  );
+  const options = { strict: true, target: ts.ScriptTarget.ES2022, module: ts.ModuleKind.Node16, types: [] };
+  const host = ts.createCompilerHost(options);
+  host.readFile = (file) => sources.get(file) ?? ts.sys.readFile(file);
+  const program = ts.createProgram([...sources.keys()], options, host);
+  const errors = [...sources.keys()].flatMap((file) => program.getSemanticDiagnostics(program.getSourceFile(file)));
+  expect(ts.formatDiagnostics(errors, host)).toBe("");
+});
