@@ -7,7 +7,7 @@ import { createProgram } from "../../provider/cli/program.js";
 import { root } from "../../tools/paths.js";
 
 const dist = join(root, "dist");
-const ENTRIES = { mlsched: "index", "mlsched/core": "core", "mlsched/kubernetes": "kubernetes" };
+export const ENTRIES = { mlsched: "index", "mlsched/core": "core", "mlsched/kubernetes": "kubernetes" };
 
 /** What each entry point exports, and then every declaration of ours that those lead to, without comments. */
 export function declarationsReport() {

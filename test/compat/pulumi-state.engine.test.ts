@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import { createStack } from "../support/pulumi.js";
+import { pulumi } from "./engines.js";
+import { upgradeOnH2O } from "./h2o-upgrade.js";
 import { asIfNewer, expectDestroyed, fixture, storedIn } from "./stored.js";
 
 async function open(folder: string, edit = (state: string) => state) {
@@ -9,6 +11,9 @@ async function open(folder: string, edit = (state: string) => state) {
   await stack.importState(edit(state));
   return { sandbox, stack };
 }
+
+test("what 3b28c52 applied shows no change, drift or write, and can be updated and destroyed", () =>
+  upgradeOnH2O(pulumi));
 
 test.for(["pulumi-v1"])(
   "%s opens whole: its stub loads, its drift is kept, and nothing else changes",

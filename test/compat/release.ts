@@ -5,6 +5,8 @@ import { type TestSandbox, testSandbox } from "../support/sandbox.js";
 
 export const released = (file: string) => projectFile(`test/compat/fixtures/3b28c52/${file}`);
 
+export const releasedLines = (file: string) => released(file).trimEnd().split("\n");
+
 /** The time at which the release made its reports: a Wednesday, while some windows are open. */
 export const REPORT_TIME = "2027-01-06T10:30:00Z";
 
@@ -13,7 +15,7 @@ export const appliedSandbox = () => testSandbox({ fleet: JSON.parse(released("h2
 
 /** A state or a plan, with the address of this sandbox as its server. */
 export const storedFor = (sandbox: TestSandbox, file: string) =>
-  released(`h2o/${file}`).replaceAll("https://h2o.example.com", sandbox.url);
+  released(file).replaceAll("https://h2o.example.com", sandbox.url);
 
 /** The edits that the files named "drifted" have seen: one for each kind of resource. */
 export function editOnServer(sandbox: TestSandbox) {

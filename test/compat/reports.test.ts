@@ -22,6 +22,7 @@ test.for([
   "review-pulumi",
   "review-partial",
   "review-terraform",
+  "review-kubernetes",
   "drift-clean",
   "drift-pulumi",
   "drift-terraform",

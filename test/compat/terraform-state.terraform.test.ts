@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import { Module } from "../terraform/module.js";
+import { terraform } from "./engines.js";
+import { upgradeOnH2O } from "./h2o-upgrade.js";
 import { asIfNewer, expectDestroyed, fixture, storedIn } from "./stored.js";
 
 async function open(folder: string, edit = (state: string) => state) {
@@ -7,6 +9,9 @@ async function open(folder: string, edit = (state: string) => state) {
   const files = { "main.tf": fixture(`${folder}/main.tf`), "terraform.tfstate": edit(state) };
   return { sandbox, module: await Module.create(sandbox.env, files) };
 }
+
+test("what 3b28c52 applied shows no change, drift or write, and can be updated and destroyed", () =>
+  upgradeOnH2O(terraform));
 
 test.for(["terraform-v1"])("%s opens whole: its drift is kept, and nothing else changes", async (folder) => {
   const { sandbox, module } = await open(folder);

@@ -1,0 +1,83 @@
+import { expect } from "vitest";
+import { mlsched } from "../support/cli.js";
+import { createStack } from "../support/pulumi.js";
+import { Module } from "../terraform/module.js";
+
+/** Pulumi or Terraform, with today's mlsched, behind the few steps of an upgrade. */
+export interface Engine {
+  readonly name: "pulumi" | "terraform";
+  readonly programFile: string;
+  /** Replaces the program and the state. */
+  load(program: string, state: string): Promise<void>;
+  /** Plans from the stored state, and then refreshes and applies. None of them may find a change. */
+  expectNoChanges(): Promise<void>;
+  /** The JSON of `mlsched drift`. */
+  drift(...flags: string[]): Promise<{ verdict: string; resources: { name: string; result: string }[] }>;
+  /** Applies with no refresh, so that the stored state decides. */
+  apply(): Promise<unknown>;
+  destroy(): Promise<unknown>;
+}
+
+function reportOf({ stdout, stderr }: { stdout: string; stderr: string }) {
+  expect(stdout, stderr).not.toBe("");
+  return JSON.parse(stdout);
+}
+
+export async function pulumi(env: NodeJS.ProcessEnv): Promise<Engine> {
+  const stack = await createStack({ env });
+  return {
+    name: "pulumi",
+    programFile: "program.js",
+    async load(program, state) {
+      await stack.program(program);
+      await stack.importState(state);
+    },
+    async expectNoChanges() {
+      for (const run of [stack.preview, stack.refresh, stack.up]) {
+        const { steps } = await run.call(stack, ["--expect-no-changes", "--diff"]);
+        expect(new Set(Object.values(steps))).toEqual(new Set(["same"]));
+      }
+    },
+    drift: (...flags) =>
+      mlsched(["drift", "--format", "json", ...flags], { env: stack.env, cwd: stack.directory }).then(reportOf),
+    apply: () => stack.up(),
+    destroy: () => stack.destroy(),
+  };
+}
+
+/** `drift` reads no kubeconfig from a plan file, so it gets the variables `forDrift` as well. */
+export async function terraform(env: NodeJS.ProcessEnv, forDrift: NodeJS.ProcessEnv = {}): Promise<Engine> {
+  const module = await Module.create(env);
+  return {
+    name: "terraform",
+    programFile: "main.tf",
+    async load(program, state) {
+      await module.write(program);
+      await module.write(state, "terraform.tfstate");
+    },
+    async expectNoChanges() {
+      await module.expectNoChanges("-refresh=false");
+      await module.apply("-refresh-only");
+      expect(await module.apply()).toContain("Resources: 0 added, 0 changed, 0 destroyed");
+    },
+    async drift(...flags) {
+      await module.plan();
+      const options = { env: { ...module.env, ...forDrift }, input: await module.read("plan.json") };
+      return reportOf(await mlsched(["drift", "-", "--format", "json", ...flags], options));
+    },
+    apply: () => module.apply("-refresh=false"),
+    destroy: () => module.succeed("destroy", "-auto-approve", "-refresh=false"),
+  };
+}
+
+/**
+ * Makes each resource that has no accepted finding accept one. The engine then runs an update on the stored state,
+ * and that update has nothing to write.
+ */
+export function withHarmlessEdits(program: string) {
+  const edited = program.split(/^(?=new |resource )/m).map((resource) => {
+    const line = resource.startsWith("new ") ? 'acceptFindings: ["idle-target"],' : 'accept_findings = ["idle-target"]';
+    return /accept_?findings/i.test(resource) ? resource : resource.replace("\n", `\n  ${line}\n`);
+  });
+  return edited.join("");
+}
