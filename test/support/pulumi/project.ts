@@ -11,7 +11,7 @@ runtime:
 `;
 
 /** For the processes of a project made by `createProject`. */
-export const nodeOptions = `--require ${JSON.stringify(join(import.meta.dirname, "lazy-typescript.cjs"))}`;
+export const nodeOptions = `--require ${JSON.stringify(join(import.meta.dirname, "lazy-modules.cjs"))}`;
 
 /** Makes an empty Pulumi project in which mlsched and Pulumi's packages are the checkout's. */
 export async function createProject(directory: string) {
