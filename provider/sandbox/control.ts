@@ -253,7 +253,7 @@ function view({ id, displayName, name }: Workspace | Deployment | Endpoint): Vie
   return { id, name: displayName, resourceName: name };
 }
 
-export function workspaceView(workspace: Workspace, now: number): WorkspaceView {
+function workspaceView(workspace: Workspace, now: number): WorkspaceView {
   return {
     ...view(workspace),
     deployments: workspace.deployments.all.map((deployment) => deploymentView(deployment, now)),
@@ -261,7 +261,7 @@ export function workspaceView(workspace: Workspace, now: number): WorkspaceView 
   };
 }
 
-export function deploymentView(deployment: Deployment, now: number): DeploymentView {
+function deploymentView(deployment: Deployment, now: number): DeploymentView {
   const { kind, paused, passphrase, schedule, onDemand } = deployment;
   const [first] = deployment.elements;
   return {
@@ -288,7 +288,7 @@ export function deploymentView(deployment: Deployment, now: number): DeploymentV
   };
 }
 
-export function endpointView(endpoint: Endpoint): EndpointView {
+function endpointView(endpoint: Endpoint): EndpointView {
   const { workspace, path, schedule } = endpoint;
   const nameOf = (target: string) => deploymentNamed(workspace, target)?.displayName ?? target;
   return {

@@ -29,10 +29,10 @@ describe("text", () => {
 
   test("shows a table as a list when the columns do not fit", () => {
     expect(plain(busy, 60)).toContain(`
-  GPU cost
-    Before: $3,175.00   After: $835.00 to $3,205.00
-    Change: -$2,340.00 to +$30.00
-    at $2.50 per GPU-hour
+    GPU cost
+      Before: $3,175.00   After: $835.00 to $3,205.00
+      Change: -$2,340.00 to +$30.00
+      at $2.50 per GPU-hour
 `);
   });
 

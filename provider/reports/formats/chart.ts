@@ -60,7 +60,7 @@ function panelsOf({ subject, before, after }: Change, { labels }: Report): Chart
   const panel = (title: string, side: Side | null): Chart["panels"] => (side ? [{ title, side }] : []);
   const panels =
     JSON.stringify(before) === JSON.stringify(after)
-      ? panel("No difference", after)
+      ? panel("Both sides", after)
       : [...panel(labels.before, before), ...panel(labels.after, after)];
   return subject.type === "endpoint" ? withDistinctTargets(panels) : panels;
 }

@@ -93,7 +93,7 @@ export function totalFigures(report: Report): Figure[] {
   };
   const { replicaHours, gpuHours, cost, peakGpus } = totals;
   const price = `at ${report.currency ?? ""}${formatPrice(report.gpuHourPrice ?? 0)} per GPU-hour`;
-  const peak = peakGpus.after?.most ? [`first reached on ${instantInWords(peakGpus.after.at)}`] : [];
+  const peak = peakGpus.after?.most ? [`reached on ${instantInWords(peakGpus.after.at)}`] : [];
   return [
     total("Replica-hours", replicaHours),
     total("GPU-hours", gpuHours),

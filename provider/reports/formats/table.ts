@@ -51,13 +51,14 @@ function textNotes({ notes }: Row, width: number, colors: Colors): string[] {
 /** For a narrow terminal: each name on its own line, and the cells under it with their headings. */
 function textList({ columns, rows }: Table, width: number, colors: Colors): string[] {
   const [title = "", ...headings] = columns.map(printable);
+  const rowWidth = width - GAP.length;
   const rowLines = (row: Row): string[] => {
     const cells = row.cells.flatMap((cell, index) =>
       cell.text ? [`${colors.dim(`${headings[index]}:`)} ${painted(cell, colors)}`] : [],
     );
-    return [...wrap(printable(row.name), width), ...flow(cells, width, GAP), ...textNotes(row, width, colors)];
+    return [...wrap(printable(row.name), rowWidth), ...flow(cells, rowWidth, GAP), ...textNotes(row, rowWidth, colors)];
   };
-  return [...wrap(colors.bold(title), width), ...rows.flatMap(rowLines)];
+  return [...wrap(colors.bold(title), width), ...rows.flatMap(rowLines).map((line) => GAP + line)];
 }
 
 /** Aligned columns if they fit in `width`, and otherwise a list. */
