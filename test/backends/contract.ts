@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, type TestContext, test } from "vitest";
 import type { Backend } from "../../provider/backends/backend.js";
 import type { Configs, Kind } from "../../provider/model/config.js";
 import { platformOf, scopeIdOf } from "../../provider/model/ids.js";
@@ -39,10 +39,10 @@ const day = { name: "day", startCron: "0 9 * * 1-5", endCron: "0 17 * * 1-5", ti
 const evening = { name: "evening", startCron: "0 18 * * 1-5", endCron: "0 22 * * 1-5", timezone: "UTC" };
 
 /** What every backend must do, whatever its server. */
-export function backendContract(newWorld: () => Promise<World>) {
+export function backendContract(newWorld: (context: TestContext) => Promise<World>) {
   /** A parent of the right kind, and two configs for it. */
-  async function given(kind: Kind) {
-    const world = await newWorld();
+  async function given(kind: Kind, context: TestContext) {
+    const world = await newWorld(context);
     const cpu = await world.addDeployment("cpu", 2);
     const count = platformOf(cpu) === "kubernetes" ? { replicas: 2 } : {};
     const base = { world, id: cpu, name: "cpu" };
@@ -68,22 +68,22 @@ export function backendContract(newWorld: () => Promise<World>) {
     return { world, id: await world.addEndpoint("score", "cpu"), name: "score", first, second };
   }
 
-  test("recognises the server that it recorded, and no other", async () => {
-    const world = await newWorld();
+  test("recognises the server that it recorded, and no other", async (context) => {
+    const world = await newWorld(context);
     const recorded = await world.backend().server();
     expect(await world.backend().isServer(recorded)).toBe(true);
     expect(await world.backend().isServer("https://elsewhere.invalid")).toBe(false);
   });
 
-  test("finds a scope by name, and refuses one that does not exist", async () => {
-    const world = await newWorld();
+  test("finds a scope by name, and refuses one that does not exist", async (context) => {
+    const world = await newWorld(context);
     const id = scopeIdOf(await world.addDeployment("cpu", 1));
     expect(await world.backend().scope(world.scopeName)).toEqual({ id, name: world.scopeName });
     await expect(world.backend().scope("no-such-scope")).rejects.toMatchObject(failure("unknown-scope"));
   });
 
-  test("lists once a run, unless a fresh list is requested", async () => {
-    const world = await newWorld();
+  test("lists once a run, unless a fresh list is requested", async (context) => {
+    const world = await newWorld(context);
     const backend = world.backend();
     const cpu = await world.addDeployment("cpu", 2);
     const scopeId = scopeIdOf(cpu);
@@ -98,8 +98,8 @@ export function backendContract(newWorld: () => Promise<World>) {
     expect(await backend.endpoints(scopeId, { fresh: true })).toMatchObject([{ id, name: "score" }]);
   });
 
-  test("a scope that is gone has empty lists, and no parents", async () => {
-    const world = await newWorld();
+  test("a scope that is gone has empty lists, and no parents", async (context) => {
+    const world = await newWorld(context);
     const id = (await world.addDeployment("cpu", 1)).replace(/\/[^/]+/, "/00000000-0000-4000-8000-000000000000");
     expect(await world.backend().deployments(scopeIdOf(id))).toEqual([]);
     expect(await world.backend().endpoints(scopeIdOf(id))).toEqual([]);
@@ -107,8 +107,8 @@ export function backendContract(newWorld: () => Promise<World>) {
   });
 
   describe.each(KINDS)("%s", (kind) => {
-    test("is absent at first, and validation does not create it", async () => {
-      const { world, id, name, first } = await given(kind);
+    test("is absent at first, and validation does not create it", async (context) => {
+      const { world, id, name, first } = await given(kind, context);
       const current = (await world.backend().read(kind, id))!;
       expect(current).toMatchObject({ parent: { id, name }, exists: false, config: { enabled: false } });
       const diagnostics = await world
@@ -118,8 +118,8 @@ export function backendContract(newWorld: () => Promise<World>) {
       expect(await world.backend().read(kind, id)).toMatchObject({ exists: false });
     });
 
-    test("reads back each write: create, update, disable", async () => {
-      const { world, id, first, second } = await given(kind);
+    test("reads back each write: create, update, disable", async (context) => {
+      const { world, id, first, second } = await given(kind, context);
       const backend = world.backend();
       for (const desired of [first, second, { ...second, enabled: false }]) {
         const written = await apply(backend, kind, id, desired);
@@ -131,8 +131,8 @@ export function backendContract(newWorld: () => Promise<World>) {
       }
     });
 
-    test("a run sees what another has written since it listed", async () => {
-      const { world, id, first, second } = await given(kind);
+    test("a run sees what another has written since it listed", async (context) => {
+      const { world, id, first, second } = await given(kind, context);
       const backend = world.backend();
       await apply(world.backend(), kind, id, first);
       expect((await backend.read(kind, id))!.config).toEqual(first);
@@ -140,8 +140,8 @@ export function backendContract(newWorld: () => Promise<World>) {
       expect((await backend.read(kind, id, { fresh: true }))!.config).toEqual(second);
     });
 
-    test("can be removed twice, and written again", async () => {
-      const { world, id, first } = await given(kind);
+    test("can be removed twice, and written again", async (context) => {
+      const { world, id, first } = await given(kind, context);
       const live = await apply(world.backend(), kind, id, first);
       await world.backend().remove(kind, live);
       const after = (await world.backend().read(kind, id))!;
@@ -151,8 +151,8 @@ export function backendContract(newWorld: () => Promise<World>) {
       expect((await apply(world.backend(), kind, id, first)).config).toEqual(first);
     });
 
-    test("is gone with its parent, and removing it then succeeds", async () => {
-      const { world, id, first } = await given(kind);
+    test("is gone with its parent, and removing it then succeeds", async (context) => {
+      const { world, id, first } = await given(kind, context);
       const backend = world.backend();
       const live = await apply(backend, kind, id, first);
       await world.delete(id);
@@ -163,8 +163,8 @@ export function backendContract(newWorld: () => Promise<World>) {
 
     if (kind === "EndpointSchedule") return;
 
-    test("survives a pause, and keeps both the pause and the configured count", async () => {
-      const { world, id, first } = await given(kind);
+    test("survives a pause, and keeps both the pause and the configured count", async (context) => {
+      const { world, id, first } = await given(kind, context);
       await apply(world.backend(), kind, id, first);
       await world.pause(id);
       const live = (await world.backend().read(kind, id))!;
@@ -174,8 +174,8 @@ export function backendContract(newWorld: () => Promise<World>) {
     });
   });
 
-  test("a deployment's schedule and its on-demand config do not change each other", async () => {
-    const { world, id, second: schedule } = await given("DeploymentSchedule");
+  test("a deployment's schedule and its on-demand config do not change each other", async (context) => {
+    const { world, id, second: schedule } = await given("DeploymentSchedule", context);
     const onDemand = { enabled: true, idleSeconds: 600, coldStartSeconds: 60, replicas: schedule.replicas };
     const backend = world.backend();
     await apply(backend, "DeploymentSchedule", id, schedule);

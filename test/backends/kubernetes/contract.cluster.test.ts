@@ -1,4 +1,4 @@
-import { describe, onTestFinished } from "vitest";
+import { describe } from "vitest";
 import { shortId } from "../../../provider/model/ids.js";
 import {
   admin,
@@ -12,8 +12,8 @@ import { backendContract } from "../contract.js";
 import { backendWith } from "./connect.js";
 import { pause } from "./scaling.js";
 
-describe("Kubernetes", () => {
-  backendContract(async () => {
+describe.concurrent("Kubernetes", () => {
+  backendContract(async ({ onTestFinished }) => {
     const namespace = await freshNamespace("contract");
     onTestFinished(() => removeNamespace(namespace));
     return {

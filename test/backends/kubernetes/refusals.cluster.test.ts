@@ -120,7 +120,7 @@ describe.concurrent("what Kubernetes refuses", () => {
     await expectRefusal(elsewhere, "OnDemandConfig", id, "not-installed", /"default".*mlsched:kedaNamespace/);
   });
 
-  test("a missing permission, is reported with its verb and resource, before anything is changed", async () => {
+  test("a missing permission is reported with its verb and resource, before anything is changed", async () => {
     const id = await workload("guarded");
     const rule = (group: string, resource: string, ...verbs: string[]) => ({
       apiGroups: [group],

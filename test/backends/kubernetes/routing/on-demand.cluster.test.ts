@@ -48,7 +48,7 @@ describe.concurrent("a scheduled route with an on-demand target", () => {
     expect(await traffic.stop()).toEqual(["200 cpu"]);
   });
 
-  test("a deleted schedule leaves its default reachable, and direct again when on-demand goes", async (context) => {
+  test("a deleted schedule leaves its default reachable, and direct again when on-demand is deleted", async (context) => {
     const world = await newWorld(context);
     await allowInterceptor(world.namespace);
     await turnOn(world);

@@ -30,8 +30,9 @@ const answers = (hostname: string, deployment: string) =>
 describe.concurrent("the controller in its pod", () => {
   test("after pulumi up, traffic follows windows and health with no failed request", async (context) => {
     const { namespace, hostname, route } = await newWorld(context);
-    const [stack, gated, waking] = await Promise.all([
+    const [stack, closing, gated, waking] = await Promise.all([
       createStack({ env: { KUBECONFIG: process.env.KUBECONFIG } }),
+      createRoute(namespace, "closing", "cpu"),
       createRoute(namespace, "gated", "cpu"),
       createRoute(namespace, "waking", "cpu"),
       createWorkload(namespace, "big", { ready: false }),
@@ -39,8 +40,13 @@ describe.concurrent("the controller in its pod", () => {
       allowInterceptor(namespace),
     ]);
     for (const object of await componentObjects({ namespace })) await admin.apply(object);
-    await Promise.all([controllerHas(namespace, 1), ...[hostname, gated, waking].map((each) => answers(each, "cpu"))]);
-    const [traffic, gatedTraffic] = [keepRequesting(context, hostname), keepRequesting(context, gated)];
+    await Promise.all([
+      controllerHas(namespace, 1),
+      ...[hostname, closing, gated, waking].map((each) => answers(each, "cpu")),
+    ]);
+    const traffic = keepRequesting(context, hostname);
+    const closingTraffic = keepRequesting(context, closing);
+    const gatedTraffic = keepRequesting(context, gated);
 
     const schedule = (endpoint: string, targetDeployment: string, opens: Date, closes: Date) => ({
       type: "EndpointSchedule",
@@ -52,23 +58,25 @@ describe.concurrent("the controller in its pod", () => {
         windows: [{ name: "busy", startCron: dailyAt(opens), endCron: dailyAt(closes), targetDeployment }],
       },
     });
-    const declare = (opens: number) =>
+    // One window opens and another closes in the same minute, so the test waits for the clock only once.
+    const declare = (edge: number) =>
       stack.declare([
-        schedule("score", "gpu", new Date(opens), new Date(opens + MINUTE)),
+        schedule("score", "gpu", new Date(edge), hour(3)),
+        schedule("closing", "gpu", hour(-1), new Date(edge)),
         schedule("gated", "big", hour(-1), hour(3)),
-        schedule("waking", "sleeper", new Date(opens), hour(3)),
+        schedule("waking", "sleeper", new Date(edge), hour(3)),
         {
           type: "OnDemandConfig",
           name: "sleeper",
           args: { namespace, deployment: "sleeper", replicas: 2, idleTimeout: "30s" },
         },
       ]);
-    // The first run shows how long one takes on this machine, so that the edge can be set beyond the second.
+    // The first run measures how long a run takes, so that the edge can be set after the end of the second run.
     await declare(hour(2).getTime());
     const began = Date.now();
     expect((await stack.up()).output).not.toContain("controller");
-    const opens = Math.ceil((Date.now() + 2 * (Date.now() - began) + 10_000) / MINUTE) * MINUTE;
-    await declare(opens);
+    const edge = Math.ceil((Date.now() + 2 * (Date.now() - began) + 10_000) / MINUTE) * MINUTE;
+    await declare(edge);
     await stack.up();
 
     const gate = routeIn(namespace, "gated");
@@ -78,8 +86,10 @@ describe.concurrent("the controller in its pod", () => {
       effectiveTargetDeployment: "cpu",
     });
 
-    await eventually(() => expect(traffic.changes.length).toBeGreaterThan(1), (opens - Date.now()) / 1000 + 60);
-    expect(traffic.changes[1]!.at).toBeGreaterThanOrEqual(opens);
+    await eventually(() => expect(traffic.changes.length).toBeGreaterThan(1), (edge - Date.now()) / 1000 + 60);
+    expect(traffic.changes[1]!.at).toBeGreaterThanOrEqual(edge);
+    await eventually(() => expect(closingTraffic.changes.length).toBeGreaterThan(2));
+    expect(closingTraffic.changes[2]!.at).toBeGreaterThanOrEqual(edge);
     expect(gatedTraffic.changes).toMatchObject([{ answer: "200 cpu" }]);
     await setReady(namespace, "big", true);
     await answers(gated, "big");
@@ -89,16 +99,18 @@ describe.concurrent("the controller in its pod", () => {
     expect(await request(waking)).toMatchObject({ status: 200, deployment: "sleeper" });
     await stack.preview(["--refresh", "--expect-no-changes"]);
 
-    await eventually(() => expect(traffic.changes.length).toBeGreaterThan(2));
-    expect(traffic.changes[2]!.at).toBeGreaterThanOrEqual(opens + MINUTE);
-
     await stack.destroy();
-    await Promise.all([hostname, gated, waking].map((each) => answers(each, "cpu")));
-    await eventually(() => expect(gatedTraffic.changes.length).toBeGreaterThan(2));
+    await Promise.all([hostname, closing, gated, waking].map((each) => answers(each, "cpu")));
+    for (const { changes } of [traffic, gatedTraffic])
+      await eventually(() => expect(changes.length).toBeGreaterThan(2));
     expect(await traffic.stop()).toEqual(["200 cpu", "200 gpu", "200 cpu"]);
+    expect(await closingTraffic.stop()).toEqual(["200 cpu", "200 gpu", "200 cpu"]);
     expect(await gatedTraffic.stop()).toEqual(["200 cpu", "200 big", "200 cpu"]);
-    expect(await route.events()).toHaveLength(2);
-    for (const name of ["score", "gated", "waking"]) expect(await routeIn(namespace, name).marks()).toEqual([]);
+    for (const each of [route, routeIn(namespace, "closing")]) {
+      expect(await each.events()).toEqual([expect.stringMatching(/^Normal Moved/)]);
+    }
+    for (const name of ["score", "closing", "gated", "waking"])
+      expect(await routeIn(namespace, name).marks()).toEqual([]);
   });
 
   test("installed by kubectl, it needs no privilege, catches up after a stop, and reports a lost permission", async (context) => {
