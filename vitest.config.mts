@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 /** A suite is named by its files' ending, as in `lifecycle.engine.test.ts`; the rest need no outside tool. */
@@ -6,6 +7,8 @@ const minutes = (count: number) => count * 60_000;
 
 export default defineConfig({
   test: {
+    // By default vitest leaves one core free, which on two cores means one file at a time.
+    maxWorkers: availableParallelism(),
     projects: [
       {
         test: {

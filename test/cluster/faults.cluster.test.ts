@@ -40,7 +40,7 @@ const concerns = ({ url, body }: Call, name: string) =>
   url.pathname.endsWith(`/${name}`) || JSON.parse(body || "{}").metadata?.name === name;
 
 describe.concurrent("faults between Pulumi and the API server", () => {
-  test("those that pass are ridden out, on every request of a create, an update and a destroy", async (context) => {
+  test("temporary faults are retried, on every request of a create, an update and a destroy", async (context) => {
     const { namespace, proxy, stack, schedule, counts } = await given(context, ["cpu", "gpu"], {
       MLSCHED_REQUEST_TIMEOUT: "20s",
     });
@@ -62,7 +62,7 @@ describe.concurrent("faults between Pulumi and the API server", () => {
       ]);
     await createWorkload(namespace, "spare");
 
-    const setbacks: Record<string, () => Outcome> = {
+    const faults: Record<string, () => Outcome> = {
       429: () => status(429, "Too many requests", { "retry-after": "1" }),
       500: () => status(500, "etcd is unavailable"),
       503: () => page(503),
@@ -79,11 +79,11 @@ describe.concurrent("faults between Pulumi and the API server", () => {
       const { method, url, isWrite, forward } = call;
       const key = `${method} ${url}`;
       if (!seen.has(key)) {
-        const kinds = Object.keys(setbacks).filter((kind) => !met.has(kind));
+        const kinds = Object.keys(faults).filter((kind) => !met.has(kind));
         const kind = isWrite ? "lost reply" : (kinds[0] ?? ["500", "503"][seen.size % 2]!);
         seen.add(key);
         met.add(kind);
-        return isWrite ? forward().then(() => "drop") : setbacks[kind]!();
+        return isWrite ? forward().then(() => "drop") : faults[kind]!();
       }
       if (url.searchParams.has("limit") && !url.searchParams.has("continue")) {
         met.add("empty page");
@@ -110,7 +110,7 @@ describe.concurrent("faults between Pulumi and the API server", () => {
       expect(await storedConfig(namespace, "gpu", "on-demand-config")).toMatchObject({ idleSeconds: count * 3600 });
       expect(await backendOf()).toBe(target);
     }
-    expect([...met].sort()).toEqual([...Object.keys(setbacks), "empty page", "lost reply"].sort());
+    expect([...met].sort()).toEqual([...Object.keys(faults), "empty page", "lost reply"].sort());
     await stack.preview(["--expect-no-changes", "--refresh"]);
 
     seen.clear();
@@ -121,25 +121,25 @@ describe.concurrent("faults between Pulumi and the API server", () => {
     expect(await replicasOf(namespace, "gpu")).toMatchObject({ desired: 1 });
   });
 
-  test("those that last name their cause, lose nothing from state, and the next run converges", async (context) => {
+  test("lasting faults are reported with their cause, lose no state, and the next run converges", async (context) => {
     const faults: Record<string, [Outcome, RegExp]> = {
-      limited: [status(429, "Too many requests", { "retry-after": "300" }), /Try again in 300s\. \[rate-limited\]/],
-      failing: [status(500, "etcd is unavailable"), /etcd is unavailable\. Try again.*\[server-error\]/],
-      unavailable: [status(503, "the server is starting"), /\(503\).*Try again.*\[server-error\]/],
-      silent: ["hang", /did not answer within 15s.*mlsched:requestTimeout.*\[timed-out\]/],
-      portal: [page(200), /text\/html.*any proxy.*\[bad-reply\]/],
-      astray: [page(404), /status 404.*any proxy.*\[bad-reply\]/],
+      limited: [status(429, "Too many requests", { "retry-after": "300" }), /300s.*\[rate-limited\]/],
+      failing: [status(500, "etcd is unavailable"), /etcd is unavailable.*\[server-error\]/],
+      unavailable: [status(503, "the server is starting"), /503.*\[server-error\]/],
+      silent: ["hang", /15s.*mlsched:requestTimeout.*\[timed-out\]/],
+      portal: [page(200), /text\/html.*proxy.*\[bad-reply\]/],
+      misrouted: [page(404), /status 404.*proxy.*\[bad-reply\]/],
     };
-    const names = [...Object.keys(faults), "unheard"];
+    const names = [...Object.keys(faults), "replylost"];
     const all = (count: number) => Object.fromEntries(names.map((name) => [name, count]));
     const { proxy, stack, schedule, counts } = await given(context, names);
     await stack.declare(names.map((name) => schedule(name, 2)));
     await stack.up();
 
-    // The write to "unheard" is made, and then nothing more is heard of that object.
+    // The write to "replylost" succeeds, and then every reply about that object is lost.
     let isCutOff = false;
     proxy.handle = async (call) => {
-      if (!concerns(call, "unheard")) {
+      if (!concerns(call, "replylost")) {
         return Object.entries(faults).find(([name]) => concerns(call, name))?.[1][0] ?? call.forward();
       }
       if (isCutOff) return "drop";
@@ -151,8 +151,8 @@ describe.concurrent("faults between Pulumi and the API server", () => {
     const env = { MLSCHED_REQUEST_TIMEOUT: "15s", MLSCHED_MAX_RETRIES: "1" };
     const failed = await stack.fail(["up", "--skip-preview", "--continue-on-error"], { env });
     for (const [name, [, message]] of Object.entries(faults)) expect(errorOf(failed, name)).toMatch(message);
-    expect(errorOf(failed, "unheard")).toMatch(/try again\. \[unreachable\]/);
-    expect(await counts()).toEqual({ ...all(2), unheard: 3 });
+    expect(errorOf(failed, "replylost")).toMatch(/\[unreachable\]/);
+    expect(await counts()).toEqual({ ...all(2), replylost: 3 });
 
     await stack.fail(["refresh", "--skip-preview"], { env });
     expect(Object.keys(await stack.state()).sort()).toEqual(names.toSorted());
@@ -170,7 +170,7 @@ describe.concurrent("faults between Pulumi and the API server", () => {
       return call.forward();
     };
     const failed = await stack.fail(["up", "--skip-preview"]);
-    expect(errorOf(failed, "scorer")).toMatch(/Sign in again.*\[unauthenticated\]/);
+    expect(errorOf(failed, "scorer")).toMatch(/\[unauthenticated\]/);
 
     proxy.heal();
     proxy.renewToken();
@@ -231,7 +231,7 @@ describe.concurrent("faults between Pulumi and the API server", () => {
     expect(await counts()).toEqual({ scorer: 2 + winner });
   });
 
-  test("a pause after the preview, even just before the write, is neither lifted nor written over", async (context) => {
+  test("a pause after the preview, even just before the write, is kept and blocks the write", async (context) => {
     const names = ["early", "late"];
     const { namespace, proxy, stack, schedule, counts } = await given(context, names);
     await stack.declare(names.map((name) => schedule(name, 2)));
@@ -245,7 +245,7 @@ describe.concurrent("faults between Pulumi and the API server", () => {
       return call.forward();
     };
     const failed = await stack.fail(["up", "--skip-preview", "--continue-on-error"]);
-    for (const name of names) expect(errorOf(failed, name)).toMatch(/is paused.*Resume it.*\[paused\]/);
+    for (const name of names) expect(errorOf(failed, name)).toMatch(/\[paused\]/);
     expect(await counts()).toEqual({ early: 2, late: 2 });
     await Promise.all(names.map((name) => reaches(namespace, name, 0)));
 

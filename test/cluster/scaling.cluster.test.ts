@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Deployment } from "@kubernetes/client-node";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { closedWindow, openWindow, reaches, scaledObject } from "../backends/kubernetes/scaling.js";
 import {
   admin,
@@ -121,65 +121,64 @@ beforeAll(async () => {
 });
 afterAll(() => removeNamespace(namespace));
 
-describe.concurrent("after pulumi up", () => {
-  test("replicas follow overlapping windows up, down and to zero, each within its minute", async () => {
-    const hostnames = await Promise.all(
-      PHASES.map((phase) => createRoute(namespace, `cycle-${phase}`, `cycle-${phase}`)),
-    );
-    const firstMinute = Math.ceil(Date.now() / MINUTE);
-    const follow = async (phase: number, minute: number) => {
-      const [name, before, count] = [`cycle-${phase}`, countAt(phase, minute - 1), countAt(phase, minute)];
-      const secondsLeft = () => ((minute + 1) * MINUTE - Date.now()) / 1000;
-      await reaches(namespace, name, count, secondsLeft());
-      const answer = count > 0 ? { status: 200, deployment: name } : { status: 503 };
-      await eventually(async () => expect(await request(hostnames[phase]!)).toMatchObject(answer), secondsLeft());
-      await sleep(secondsLeft() * 1000 - 1000);
-      // KEDA leaves zero by way of the lowest count.
-      const moves = countsSince(name, minute * MINUTE).filter(({ at }) => at < (minute + 1) * MINUTE);
-      expect(moves.map((move) => move.count).filter((each) => before > 0 || each !== 1)).toEqual([count]);
-    };
-    await sleep(firstMinute * MINUTE - Date.now());
-    await Promise.all(PHASES.map((phase) => follow(phase, firstMinute)));
-  });
+/** Replicas follow overlapping windows up, down and to zero, each within its minute. */
+async function expectCountsFollowWindows() {
+  const hostnames = await Promise.all(
+    PHASES.map((phase) => createRoute(namespace, `cycle-${phase}`, `cycle-${phase}`)),
+  );
+  const firstMinute = Math.ceil(Date.now() / MINUTE);
+  const follow = async (phase: number, minute: number) => {
+    const [name, before, count] = [`cycle-${phase}`, countAt(phase, minute - 1), countAt(phase, minute)];
+    const secondsLeft = () => ((minute + 1) * MINUTE - Date.now()) / 1000;
+    await reaches(namespace, name, count, secondsLeft());
+    const answer = count > 0 ? { status: 200, deployment: name } : { status: 503 };
+    await eventually(async () => expect(await request(hostnames[phase]!)).toMatchObject(answer), secondsLeft());
+    await sleep(secondsLeft() * 1000 - 1000);
+    // From zero, KEDA first scales to the lowest count.
+    const moves = countsSince(name, minute * MINUTE).filter(({ at }) => at < (minute + 1) * MINUTE);
+    expect(moves.map((move) => move.count).filter((each) => before > 0 || each !== 1)).toEqual([count]);
+  };
+  await sleep(firstMinute * MINUTE - Date.now());
+  await Promise.all(PHASES.map((phase) => follow(phase, firstMinute)));
+}
 
-  test("a request to a sleeping workload is held, wakes it to the full count, and is answered", async () => {
-    const hostname = await routeThroughInterceptor("sleeper");
-    await expectFullIdleTimeout("sleeper");
+/** A request to a sleeping workload is held, wakes it to the full count, and is answered. */
+async function expectRequestWakes() {
+  const hostname = await routeThroughInterceptor("sleeper");
+  await expectFullIdleTimeout("sleeper");
 
-    const sent = Date.now();
-    expect(await request(hostname, "/score")).toMatchObject({ status: 200, deployment: "sleeper", path: "/score" });
-    await reaches(namespace, "sleeper", 3);
-    await expectFullIdleTimeout("sleeper", sent);
-    expect(countsSince("sleeper", sent).map(({ count }) => count)).toEqual([3, 0]);
-  });
+  const sent = Date.now();
+  expect(await request(hostname, "/score")).toMatchObject({ status: 200, deployment: "sleeper", path: "/score" });
+  await reaches(namespace, "sleeper", 3);
+  await expectFullIdleTimeout("sleeper", sent);
+  expect(countsSince("sleeper", sent).map(({ count }) => count)).toEqual([3, 0]);
+}
 
-  test("on-demand added to a scheduled workload leaves it serving for a whole idle timeout", () =>
-    expectFullIdleTimeout("veteran"));
+/** On-demand added to a scheduled workload leaves it serving for a whole idle timeout. */
+const expectNoEarlySleep = () => expectFullIdleTimeout("veteran");
 
-  test("under on-demand a window is a floor, which never lowers the count", async () => {
-    const hostname = await routeThroughInterceptor("zero-window");
-    await reaches(namespace, "zero-window", 0);
-    const sent = Date.now();
-    expect(await request(hostname, "/score")).toMatchObject({ status: 200, deployment: "zero-window" });
-    await eventually(() => expect(countsSince("zero-window", sent)[0]).toMatchObject({ count: CONFIGURED }));
+/** Under on-demand a window is a floor, which never lowers the count. */
+async function expectWindowIsFloor() {
+  const hostname = await routeThroughInterceptor("zero-window");
+  await reaches(namespace, "zero-window", 0);
+  const sent = Date.now();
+  expect(await request(hostname, "/score")).toMatchObject({ status: 200, deployment: "zero-window" });
+  await eventually(() => expect(countsSince("zero-window", sent)[0]).toMatchObject({ count: CONFIGURED }));
 
-    // It has the same idle timeout as these two, and was given it later.
-    await reaches(namespace, "veteran", 0, 180);
-    await Promise.all([reaches(namespace, "low-floor", CONFIGURED), reaches(namespace, "high-floor", 3)]);
-    expect(countsSince("high-floor", 0).map(({ count }) => count)).toEqual([CONFIGURED, 3]);
-    expect(countsSince("low-floor", 0).map(({ count }) => count)).not.toContain(0);
-  });
+  // "veteran" got the same idle timeout later than the two floors, so their timeouts have passed too.
+  await reaches(namespace, "veteran", 0, 180);
+  await Promise.all([reaches(namespace, "low-floor", CONFIGURED), reaches(namespace, "high-floor", 3)]);
+  expect(countsSince("high-floor", 0).map(({ count }) => count)).toEqual([CONFIGURED, 3]);
+  expect(countsSince("low-floor", 0).map(({ count }) => count)).not.toContain(0);
+}
 
-  test("a request that outwaits the cold start timeout gets 504", async () => {
-    expect(await request(await routeThroughInterceptor("broken"), "/score")).toMatchObject({ status: 504 });
-  });
-});
+/** A request that waits longer than the cold start timeout gets 504. */
+async function expectColdStartTimeout() {
+  expect(await request(await routeThroughInterceptor("broken"), "/score")).toMatchObject({ status: 504 });
+}
 
-test("the counts that the schedules have set are no change to Pulumi", async () => {
-  await stack.preview(["--expect-no-changes", "--diff", "--refresh"]);
-});
-
-test("destroy spares a config that a route depends on, and in the end leaves every configured count", async () => {
+/** Destroy keeps a config that a route depends on. Once the route is changed, it restores every configured count. */
+async function expectCleanDestroy() {
   await Promise.all(["zero-window", "broken"].map((name) => admin.delete(ref("HTTPRoute", namespace, name))));
   // Nothing may stay behind that would scale a later Deployment of this name.
   await admin.delete(ref("Deployment", namespace, "high-floor"));
@@ -199,4 +198,17 @@ test("destroy spares a config that a route depends on, and in the end leaves eve
   for (const kind of ["ScaledObject", "InterceptorRoute", "HorizontalPodAutoscaler"] as const) {
     expect(await admin.list(ref(kind, namespace))).toEqual([]);
   }
+}
+
+// One test, because the checks wait for real minutes side by side, and the destroy needs the routes that they create.
+test("workloads follow their schedules and on-demand configs, with no drift, until a destroy", async () => {
+  await Promise.all([
+    expectCountsFollowWindows(),
+    expectRequestWakes(),
+    expectNoEarlySleep(),
+    expectWindowIsFloor(),
+    expectColdStartTimeout(),
+  ]);
+  await stack.preview(["--expect-no-changes", "--diff", "--refresh"]);
+  await expectCleanDestroy();
 });

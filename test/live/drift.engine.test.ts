@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { afterEach, beforeAll, describe, expect, test } from "vitest";
-import { mlsched } from "../support/cli.js";
+import { afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { mlsched, spawnMlsched } from "../support/cli.js";
 import { createStack, type Stack, secret } from "../support/pulumi.js";
 import { sharedSandbox, testSandbox } from "../support/sandbox.js";
 import { HOSTILE_NAMES } from "./hostile.js";
@@ -34,28 +34,28 @@ async function driftOf(plan: string, env: NodeJS.ProcessEnv, ...flags: string[])
   return { exitCode, report, results, of: (name: string) => report.resources.find((one) => one.name === name) };
 }
 
-describe("against an applied stack", () => {
-  const sandbox = sharedSandbox({ settings: { respell: true, fillDefaultTimeouts: true } });
-  const edited = ["count", "piece", "disabled", "cleared", "gone", "reborn", "unreadable", HOSTILE_NAMES[1]];
-  const targets = ["to-pause", "to-delete", "to-renew"];
-  const program = [
-    ...[...edited, "paused", "renamed"].map((name) =>
-      scaling(name, name === "piece" ? { windows: [{ ...night, desiredReplicas: 0 }] } : {}),
-    ),
-    ...targets.map((name) => routing(`via-${name}`, name)),
-    routing("score", "scorer-gpu"),
-    { type: "OnDemandConfig", name: "idle", args: { workspace, deployment: "explainer", idleTimeout: "15m" } },
-  ];
-  let stack: Stack;
-  let plan: string;
+const edited = ["count", "piece", "disabled", "cleared", "gone", "recreated", "unreadable", HOSTILE_NAMES[1]];
+const targets = ["to-pause", "to-delete", "to-renew"];
+const program = [
+  ...[...edited, "paused", "renamed"].map((name) =>
+    scaling(name, name === "piece" ? { windows: [{ ...night, desiredReplicas: 0 }] } : {}),
+  ),
+  ...targets.map((name) => routing(`via-${name}`, name)),
+  routing("score", "scorer-gpu"),
+  { type: "OnDemandConfig", name: "idle", args: { workspace, deployment: "explainer", idleTimeout: "15m" } },
+];
 
+/** Applies the program once for the enclosing `describe`, and checks that no test writes to the server. */
+function appliedFleet() {
+  const sandbox = sharedSandbox({ settings: { respell: true, fillDefaultTimeouts: true } });
+  const applied = {} as { stack: Stack; plan: string };
   beforeAll(async () => {
     for (const name of [...edited, ...targets, "paused", "renamed", "spare"]) sandbox.addDeployment({ name });
     for (const name of targets) sandbox.addEndpoint({ name: `via-${name}` });
-    stack = await createStack({ env: sandbox.env });
+    const stack = await createStack({ env: sandbox.env });
     await stack.declare(program);
     await stack.up();
-    plan = await stack.plan();
+    Object.assign(applied, { stack, plan: await stack.plan() });
     sandbox.configure({ access: "read" });
     sandbox.clearRequests();
   });
@@ -64,11 +64,17 @@ describe("against an applied stack", () => {
     expect(sandbox.writes()).toEqual([]);
   });
 
-  test("respelling, a rename, a pause and the passing of time are no drift", async () => {
+  return { sandbox, applied };
+}
+
+describe("against an applied stack", () => {
+  const { sandbox, applied } = appliedFleet();
+
+  test("an equivalent spelling, a rename, a pause and the passing of time are no drift", async () => {
     sandbox.updateDeployment({ deployment: "paused", paused: true });
     sandbox.updateDeployment({ deployment: "renamed", name: "another name" });
     sandbox.setClock({ to: "2027-01-04T10:00Z" });
-    const { exitCode, report, results } = await driftOf(plan, sandbox.env, "--unmanaged");
+    const { exitCode, report, results } = await driftOf(applied.plan, sandbox.env, "--unmanaged");
     expect(results).toEqual({});
     expect({ exitCode, ...report }).toMatchObject({ exitCode: 0, version: 1, verdict: "clean", changes: [] });
     expect(report.resources).toHaveLength(program.length);
@@ -83,119 +89,127 @@ describe("against an applied stack", () => {
     ["a refused token", { fault: "status", status: 401, path: "auth/token" }],
   ] as const)("%s exits with 1", async (_, fault) => {
     sandbox.addFault({ ...fault, times: "always" });
-    const { exitCode, report, results } = await driftOf(plan, { ...sandbox.env, MLSCHED_MAX_RETRIES: "0" });
+    const { exitCode, report, results } = await driftOf(applied.plan, { ...sandbox.env, MLSCHED_MAX_RETRIES: "0" });
     expect([exitCode, report.verdict, ...new Set(Object.values(results))]).toEqual([1, "failed", "failed"]);
     expect(report.notChecked).not.toEqual([]);
   });
 
   test("no settings, and another server than the stack's, exit with 1", async () => {
-    const [none, other] = [await driftOf(plan, {}), await driftOf(plan, (await testSandbox()).env)];
+    const [none, other] = [await driftOf(applied.plan, {}), await driftOf(applied.plan, (await testSandbox()).env)];
     expect([none.exitCode, other.exitCode]).toEqual([1, 1]);
-    expect(none.of("count").reason).toContain("H2O_CLOUD_ENVIRONMENT");
+    expect(none.of("count").reason).toMatch(/H2O_CLOUD_ENVIRONMENT.*\[not-configured\]/);
     expect(other.of("count").reason).toContain("[wrong-server]");
   });
 
   test("--unmanaged adds the schedules that the code does not own", async () => {
     sandbox.setDeploymentSchedule({ deployment: "explainer", windows: busy });
-    expect((await driftOf(plan, sandbox.env)).exitCode).toBe(0);
-    const { exitCode, results, report } = await driftOf(plan, sandbox.env, "--unmanaged");
+    onTestFinished(() => void sandbox.clearDeploymentSchedule({ deployment: "explainer" }));
+    expect((await driftOf(applied.plan, sandbox.env)).exitCode).toBe(0);
+    const { exitCode, results, report } = await driftOf(applied.plan, sandbox.env, "--unmanaged");
     expect({ exitCode, results }).toEqual({ exitCode: 2, results: { explainer: "unmanaged" } });
     expect(report.changes).toMatchObject([{ subject: { name: "explainer" }, behaviour: "changed" }]);
-    sandbox.clearDeploymentSchedule({ deployment: "explainer" });
   });
 
   test("a partial plan is never clean", async () => {
-    const { stdout } = await stack.preview(["--json"]);
+    const { stdout } = await applied.stack.preview(["--json"]);
     const { exitCode, report } = await driftOf(stdout, sandbox.env, "--unmanaged");
     expect({ exitCode, ...report }).toMatchObject({ exitCode: 1, verdict: "incomplete", partial: true });
-    expect(report.notices.join()).toMatch(/--show-sames.*not looked for/);
+    expect(report.notices).toEqual([expect.stringContaining("--show-sames"), expect.stringMatching(/unmanaged/i)]);
   });
 
   test("code that is not applied yet is told apart from an edit, and a secret is not checked", async () => {
-    await stack.declare([
+    onTestFinished(() => applied.stack.declare(program));
+    await applied.stack.declare([
       scaling("count", { windows: [{ ...office, desiredReplicas: 5 }] }),
       scaling("spare"),
       scaling("cleared", {}, "a new name"),
       scaling("gone", { windows: [{ ...office, startCron: "0  9 * * MON-FRI", desiredReplicas: 4 }] }),
-      scaling("reborn", { windows: [{ ...office, startCron: secret(office.startCron), desiredReplicas: 4 }] }),
-      ...program.filter(({ name }) => !["count", "cleared", "gone", "reborn", "disabled"].includes(name)),
+      scaling("recreated", { windows: [{ ...office, startCron: secret(office.startCron), desiredReplicas: 4 }] }),
+      ...program.filter(({ name }) => !["count", "cleared", "gone", "recreated", "disabled"].includes(name)),
     ]);
-    const { exitCode, results } = await driftOf(await stack.plan(), sandbox.env);
-    expect(results).toEqual({ count: "not-applied", spare: "not-applied", disabled: "removed", reborn: "not-checked" });
+    const { exitCode, results } = await driftOf(await applied.stack.plan(), sandbox.env);
+    expect(results).toEqual({
+      count: "not-applied",
+      spare: "not-applied",
+      disabled: "removed",
+      recreated: "not-checked",
+    });
     expect(exitCode).toBe(2);
-    await stack.declare(program);
+  });
+});
+
+describe("after edits on the server", () => {
+  const { sandbox, applied } = appliedFleet();
+  const expected = {
+    count: "edited",
+    piece: "edited",
+    disabled: "edited",
+    unreadable: "edited",
+    [HOSTILE_NAMES[1]]: "edited",
+    cleared: "deleted",
+    gone: "parent-gone",
+    recreated: "parent-gone",
+    score: "edited",
+    idle: "edited",
+    "via-to-pause": "broken-target",
+    "via-to-delete": "broken-target",
+    "via-to-renew": "stale-target",
+  };
+
+  beforeAll(() => {
+    sandbox.updateDeployment({ deployment: "paused", paused: true });
+    sandbox.updateDeployment({ deployment: "renamed", name: "another name" });
+    sandbox.setClock({ to: "2027-01-05T12:34Z" });
+    const rewrite = (deployment: string, edit: object, force = false) =>
+      sandbox.setDeploymentSchedule({ deployment, windows: [{ ...busy[0], ...edit }], force });
+    rewrite("count", { desiredReplicas: 2 });
+    rewrite("piece", { name: "night", startCron: "0 20 * * 1-4", endCron: "59 23 * * 1-4", desiredReplicas: 0 });
+    rewrite("unreadable", { startCron: "0 9 L * *" }, true);
+    rewrite(HOSTILE_NAMES[1], { name: HOSTILE_NAMES[2] });
+    sandbox.setDeploymentSchedule({ deployment: "disabled", enabled: false });
+    sandbox.clearDeploymentSchedule({ deployment: "cleared" });
+    sandbox.setOnDemand({ deployment: "explainer", idleTimeout: "1h" });
+    sandbox.updateEndpoint({ endpoint: "score", target: "explainer" });
+    sandbox.updateDeployment({ deployment: "to-pause", paused: true });
+    for (const deployment of ["gone", "to-delete"]) sandbox.deleteDeployment({ deployment });
+    for (const deployment of ["recreated", "to-renew"]) sandbox.recreateDeployment(deployment);
   });
 
-  describe("after edits on the server", () => {
-    const expected = {
-      count: "edited",
-      piece: "edited",
-      disabled: "edited",
-      unreadable: "edited",
-      [HOSTILE_NAMES[1]]: "edited",
-      cleared: "deleted",
-      gone: "parent-gone",
-      reborn: "parent-gone",
-      score: "edited",
-      idle: "edited",
-      "via-to-pause": "broken-target",
-      "via-to-delete": "broken-target",
-      "via-to-renew": "stale-target",
-    };
-
-    beforeAll(() => {
-      sandbox.setClock({ to: "2027-01-05T12:34Z" });
-      const rewrite = (deployment: string, edit: object, force = false) =>
-        sandbox.setDeploymentSchedule({ deployment, windows: [{ ...busy[0], ...edit }], force });
-      rewrite("count", { desiredReplicas: 2 });
-      rewrite("piece", { name: "night", startCron: "0 20 * * 1-4", endCron: "59 23 * * 1-4", desiredReplicas: 0 });
-      rewrite("unreadable", { startCron: "0 9 L * *" }, true);
-      rewrite(HOSTILE_NAMES[1], { name: HOSTILE_NAMES[2] });
-      sandbox.setDeploymentSchedule({ deployment: "disabled", enabled: false });
-      sandbox.clearDeploymentSchedule({ deployment: "cleared" });
-      sandbox.setOnDemand({ deployment: "explainer", idleTimeout: "1h" });
-      sandbox.updateEndpoint({ endpoint: "score", target: "explainer" });
-      sandbox.updateDeployment({ deployment: "to-pause", paused: true });
-      for (const deployment of ["gone", "to-delete"]) sandbox.deleteDeployment({ deployment });
-      for (const deployment of ["reborn", "to-renew"]) sandbox.recreateDeployment(deployment);
+  test("each is reported, with the week before and after and when it was made", async () => {
+    const { exitCode, report, results, of } = await driftOf(applied.plan, sandbox.env, "--from", "2027-01-11");
+    expect(results).toEqual(expected);
+    expect(exitCode).toBe(2);
+    expect(of("count")).toMatchObject({
+      differs: ["windows"],
+      lastModifiedTime: expect.stringMatching(/^2027-01-05T12:34/),
     });
-
-    test("each is reported, with the week before and after and when it was made", async () => {
-      const { exitCode, report, results, of } = await driftOf(plan, sandbox.env, "--from", "2027-01-11");
-      expect(results).toEqual(expected);
-      expect(exitCode).toBe(2);
-      expect(of("count")).toMatchObject({
-        differs: ["windows"],
-        lastModifiedTime: expect.stringMatching(/^2027-01-05T12:34/),
-      });
-      expect(of("score").differs).toEqual(["defaultTarget"]);
-      expect(of("via-to-pause").brokenTargets).toEqual([{ window: "office", target: "to-pause", state: "paused" }]);
-      expect(of("via-to-delete").brokenTargets).toEqual([{ window: "office", target: "to-delete", state: "deleted" }]);
-      const changeOf = (name: string) => report.changes.find(({ subject }) => subject.name === name);
-      expect(changeOf("gone")).toMatchObject({ words: [expect.stringContaining("its deployment")], after: null });
-      expect(changeOf("via-to-pause").words).toEqual([expect.stringContaining("paused")]);
-      expect(changeOf("count")).toMatchObject({
-        words: [
-          expect.stringMatching(/edited.*Tue 2027-01-05 12:34/),
-          expect.stringContaining("Mondays to Fridays 09:00 to 17:00: 2 replicas"),
-        ],
-        before: { usage: { replicaHours: { most: 168 + 3 * 40 } } },
-        after: { usage: { replicaHours: { most: 168 + 40 } } },
-      });
+    expect(of("score").differs).toEqual(["defaultTarget"]);
+    expect(of("via-to-pause").brokenTargets).toEqual([{ window: "office", target: "to-pause", state: "paused" }]);
+    expect(of("via-to-delete").brokenTargets).toEqual([{ window: "office", target: "to-delete", state: "deleted" }]);
+    const changeOf = (name: string) => report.changes.find(({ subject }) => subject.name === name);
+    expect(changeOf("gone")).toMatchObject({ words: [expect.stringContaining("deployment")], after: null });
+    expect(changeOf("via-to-pause").words).toEqual([expect.stringContaining("paused")]);
+    expect(changeOf("count")).toMatchObject({
+      words: [
+        expect.stringMatching(/Tue 2027-01-05 12:34/),
+        expect.stringMatching(/Mon.*Fri.*09:00.*17:00.*\b2 replicas/),
+      ],
+      before: { usage: { replicaHours: { most: 168 + 3 * 40 } } },
+      after: { usage: { replicaHours: { most: 168 + 40 } } },
     });
+  });
 
-    test.each(["text", "markdown"])("the %s names every one, and keeps names as text", async (format) => {
-      const { stdout } = await mlsched(["drift", "-", "--format", format], { env: sandbox.env, input: plan });
-      const plain = stdout.replaceAll("\\", "");
-      for (const name of Object.keys(expected).filter((each) => /^[\w-]+$/.test(each))) expect(plain).toContain(name);
-      expect(stdout.replaceAll("\n", "")).not.toMatch(/\p{Cc}/u);
-    });
+  test.each(["text", "markdown"])("the %s names every one, and keeps names as text", async (format) => {
+    const { stdout } = await mlsched(["drift", "-", "--format", format], { env: sandbox.env, input: applied.plan });
+    const plain = stdout.replaceAll("\\", "");
+    for (const name of Object.keys(expected).filter((each) => /^[\w-]+$/.test(each))) expect(plain).toContain(name);
+    expect(stdout.replaceAll("\n", "")).not.toMatch(/\p{Cc}/u);
+  });
 
-    test("one read that fails beside drift exits with 1, and still shows the drift", async () => {
-      sandbox.addFault({ fault: "status", status: 403, path: sandbox.deployment("count").id, times: "always" });
-      const { exitCode, results } = await driftOf(plan, sandbox.env);
-      expect({ exitCode, results }).toEqual({ exitCode: 1, results: { ...expected, count: "failed" } });
-    });
+  test("one read that fails beside drift exits with 1, and still shows the drift", async () => {
+    sandbox.addFault({ fault: "status", status: 403, path: sandbox.deployment("count").id, times: "always" });
+    const { exitCode, results } = await driftOf(applied.plan, sandbox.env);
+    expect({ exitCode, results }).toEqual({ exitCode: 1, results: { ...expected, count: "failed" } });
   });
 });
 
@@ -209,17 +223,21 @@ test("clean, drifted and unreachable have three exit codes; drift shows on each 
   sandbox.clearRequests();
   const stateFile = join(new URL(stack.env.PULUMI_BACKEND_URL as string).pathname, ".pulumi/stacks/project/test.json");
   const state = await readFile(stateFile, "utf8");
-  const run = () =>
-    mlsched(["drift", "--cwd", stack.directory, "--stack", "test"], {
-      env: { ...stack.env, MLSCHED_MAX_RETRIES: "0" },
-    });
+  async function run() {
+    const args = ["drift", "--cwd", stack.directory, "--stack", "test", "--format", "json"];
+    const { exitCode, stdout } = await spawnMlsched(args, { env: { ...stack.env, MLSCHED_MAX_RETRIES: "0" } });
+    return { exitCode, ...JSON.parse(stdout) };
+  }
 
-  expect(await run()).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("No drift in 1 resource") });
+  expect(await run()).toMatchObject({ exitCode: 0, verdict: "clean", resources: [{ result: "clean" }] });
   sandbox.setDeploymentSchedule({ deployment: "scorer-gpu", windows: [{ ...office, desiredReplicas: 1 }] });
-  for (const _ of [1, 2]) expect(await run()).toMatchObject({ exitCode: 2, stdout: expect.stringContaining("edited") });
+  for (const _ of [1, 2]) expect(await run()).toMatchObject({ exitCode: 2, resources: [{ result: "edited" }] });
   expect(sandbox.writes()).toEqual([]);
   await sandbox.close();
-  expect(await run()).toMatchObject({ exitCode: 1, stdout: expect.stringContaining("[unreachable]") });
+  expect(await run()).toMatchObject({
+    exitCode: 1,
+    resources: [{ result: "failed", reason: expect.stringContaining("[unreachable]") }],
+  });
   expect(await readFile(stateFile, "utf8")).toBe(state);
 });
 

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterEach, beforeEach, expect, test } from "vitest";
 import { mlsched } from "../support/cli.js";
 import { admin, createRoute, createWorkload, freshNamespace, ref, removeNamespace } from "../support/cluster/index.js";
 import { createStack, type Stack } from "../support/pulumi.js";
@@ -12,7 +12,7 @@ let namespace: string;
 let stack: Stack;
 let declared: Record<string, object>;
 
-beforeAll(async () => {
+beforeEach(async () => {
   namespace = await freshNamespace("commands");
   await Promise.all(["cpu", "gpu"].map((name) => createWorkload(namespace, name)));
   await createRoute(namespace, "score", "cpu");
@@ -26,7 +26,7 @@ beforeAll(async () => {
       windows: [{ ...day, targetDeployment: "gpu" }],
     },
   };
-  // The stack's own environment has no cluster, as when the same stack makes it.
+  // The stack's own environment has no cluster, as when the stack itself creates the cluster.
   const kubeconfig = readFileSync(env.KUBECONFIG as string, "utf8");
   stack = await createStack();
   await stack.declare(
@@ -34,7 +34,7 @@ beforeAll(async () => {
   );
   await stack.up();
 });
-afterAll(() => removeNamespace(namespace));
+afterEach(() => removeNamespace(namespace));
 
 async function json(args: string[], options = {}) {
   const { stdout, stderr, exitCode } = await mlsched([...args, "--format", "json"], { env, ...options });

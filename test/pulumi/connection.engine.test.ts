@@ -6,7 +6,7 @@ import { root } from "../../tools/paths.js";
 import { fencedBlocks } from "../support/docs.js";
 import { createStack, type Stack } from "../support/pulumi.js";
 import { testSandbox } from "../support/sandbox.js";
-import { codesOn, Trio, thrice } from "./trio.js";
+import { Trio, thrice } from "./trio.js";
 
 const TOKEN = "H2O_CLOUD_CLIENT_PLATFORM_TOKEN";
 const EXAMPLE_URL = "https://cloud.example.com";
@@ -26,11 +26,11 @@ test("with no credentials a preview runs the offline checks and says so once, an
   const preview = await stack.preview();
   expect(trio.in(preview.steps)).toEqual(thrice("create"));
   expect(trio.messages(preview).filter(Boolean)).toEqual([
-    expect.stringMatching(/Only the offline checks ran.*mlsched:token.*H2O_CLOUD_CLIENT_PLATFORM_TOKEN/),
+    expect.stringMatching(/mlsched:token.*H2O_CLOUD_CLIENT_PLATFORM_TOKEN.*\[not-configured\]$/),
   ]);
 
   const up = await stack.fail(["up", "--skip-preview", "--continue-on-error"]);
-  expect(trio.messages(up)).toEqual(thrice(expect.stringContaining("No H2O token is set.")));
+  expect(trio.codes(up)).toEqual(thrice(["not-configured"]));
   expect(sandbox.requests()).toEqual([]);
 
   await stack.up([], { env: sandbox.env });
@@ -51,7 +51,7 @@ test("when the configuration leads to another server, nothing is read, written o
   const outputs = async () => trio.in(await stack.state()).map((entry) => entry.outputs);
   const before = await outputs();
 
-  const message = expect.stringContaining(`is on ${sandbox.url}, but the configuration now points at ${other.url}`);
+  const message = expect.stringMatching(new RegExp(`${sandbox.url}.*${other.url}.*\\[wrong-server\\]$`));
   const elsewhere = { env: other.env };
   expect(trio.messages(await stack.fail(["preview"], elsewhere))).toContainEqual(message);
   expect(trio.messages(await stack.fail(["refresh", "--skip-preview"], elsewhere))).toEqual(thrice(message));
@@ -64,7 +64,7 @@ test("when the configuration leads to another server, nothing is read, written o
   expect(await outputs()).toEqual(before);
 });
 
-test("config beats the environment, and a rotated token needs --run-program, as the error says", async () => {
+test("config overrides the environment, and a rotated token needs --run-program, as the error says", async () => {
   const [sandbox, other] = [await testSandbox(), await testSandbox()];
   const stack = await createStack({ env: other.env });
   const { token } = sandbox.issueToken();
@@ -78,7 +78,7 @@ test("config beats the environment, and a rotated token needs --run-program, as 
   sandbox.revokeTokens({ which: "all" });
   await stack.setConfig("mlsched:token", sandbox.issueToken().token, { secret: true });
   const stale = await stack.fail(["destroy", "--skip-preview", "--continue-on-error"]);
-  expect(trio.messages(stale)).toEqual(thrice(expect.stringMatching(/refused the platform token.*--run-program/)));
+  expect(trio.messages(stale)).toEqual(thrice(expect.stringMatching(/--run-program.*\[unauthenticated\]$/s)));
   expect(stale.output).not.toContain(token);
 
   await stack.refresh(["--run-program", "--expect-no-changes"]);
@@ -103,7 +103,7 @@ test("a preview and a refresh need only read rights, and the debug log holds no 
   expect(preview).not.toMatch(new RegExp(`${token}|sandbox-access`));
 
   const up = await stack.fail(["up", "--skip-preview", "--continue-on-error"], { env: { [TOKEN]: token } });
-  expect(trio.names.map((name) => codesOn(up, name))).toEqual(thrice(["forbidden"]));
+  expect(trio.codes(up)).toEqual(thrice(["forbidden"]));
 });
 
 test("after an upgrade of the package, a refresh runs the new code and changes nothing", async () => {

@@ -2,13 +2,13 @@ import { expect, test, vi } from "vitest";
 import { monday } from "../sandbox/demo.js";
 import { createStack } from "../support/pulumi.js";
 import { testSandbox } from "../support/sandbox.js";
-import { codesOn, Trio, thrice } from "./trio.js";
+import { Trio, thrice } from "./trio.js";
 
 // What a program does to the running deployments, and what it leaves alone.
 
 const resource = (type: string, name: string, args: object) => ({ type, name, args: { workspace: "fraud", ...args } });
 
-test("windows set the count to the minute, and the configured count is never relearned from one", async () => {
+test("windows set the count to the minute, and the configured count is never taken from a window", async () => {
   const sandbox = await testSandbox({ now: monday("07:15") });
   sandbox.addDeployment({ name: "big", replicas: 3 });
   const stack = await createStack({ env: sandbox.env });
@@ -53,16 +53,16 @@ test("one count that is changed, in the code or on the server, is the only thing
       ],
     }),
   ];
-  const held = () => sandbox.deployment("scorer-gpu").schedule!;
+  const stored = () => sandbox.deployment("scorer-gpu").schedule!;
   await stack.declare(program(4));
   await stack.up();
-  const first = held();
+  const first = stored();
   const withPeak = (desiredReplicas: number) =>
     first.windows.map((window) => (window.name === "peak" ? { ...window, desiredReplicas } : window));
 
   await stack.declare(program(5));
   await stack.up();
-  expect(held()).toEqual({ ...first, windows: withPeak(5) });
+  expect(stored()).toEqual({ ...first, windows: withPeak(5) });
 
   sandbox.setDeploymentSchedule({ deployment: "scorer-gpu", windows: withPeak(9) });
   await stack.refresh();
@@ -71,14 +71,14 @@ test("one count that is changed, in the code or on the server, is the only thing
   expect(changes.map((line) => line.trim())).toEqual(["~ desiredReplicas: 9 => 5"]);
 });
 
-test("a field that the server ignores is reported by the write, and makes no endless diff", async () => {
+test("a field that the server ignores is reported by the write, and causes no permanent diff", async () => {
   const sandbox = await testSandbox({ settings: { ignoredFields: ["timezone", "coldStartTimeout"] } });
   const stack = await createStack({ env: sandbox.env });
   const trio = new Trio(sandbox, "lossy");
   const args = (kind) => (kind === "OnDemandConfig" ? { coldStartTimeout: "90s" } : { timezone: "Europe/Berlin" });
   await stack.declare(trio.declare(3, { args }));
   const up = await stack.up();
-  expect(trio.names.map((name) => codesOn(up, name))).toEqual(thrice(["field-ignored"]));
+  expect(trio.codes(up)).toEqual(thrice(["field-ignored"]));
   await stack.expectNoChanges();
 });
 

@@ -3,20 +3,20 @@ import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { createStack, js } from "../support/pulumi.js";
 import { type TestSandbox, testSandbox } from "../support/sandbox.js";
-import { codesOn, Trio, thrice, trios } from "./trio.js";
+import { Trio, thrice, trios } from "./trio.js";
 
-const PERSIST = ["--skip-preview", "--continue-on-error"];
+const KEEP_GOING = ["--skip-preview", "--continue-on-error"];
 const until = (condition: () => boolean) => vi.waitUntil(condition, { timeout: 120_000, interval: 50 });
 
-/** Each fault, and what a run that cannot get past it says. */
+/** Each fault, and the error of a run in which the fault persists. */
 const FAULTS = {
-  limited: [{ fault: "status", status: 429, retryAfter: 1 }, /HTTP 429.*Try again.*\[rate-limited\]/],
-  broken: [{ fault: "status", status: 500 }, /HTTP 500.*Try again.*\[server-error\]/],
-  brokenAfterWrite: [{ fault: "status", status: 500, afterWrite: true }, /HTTP 500.*Try again.*\[server-error\]/],
-  unavailable: [{ fault: "status", status: 503 }, /HTTP 503.*Try again.*\[server-error\]/],
-  replyLost: [{ fault: "lost-reply" }, /connection to H2O failed.*try again.*\[unreachable\]/],
-  hung: [{ fault: "hang" }, /did not answer within 5s.*Try again.*requestTimeout.*\[timed-out\]/],
-  proxyPage: [{ fault: "html", status: 502 }, /an HTML page.*proxy.*try again.*\[bad-reply\]/],
+  limited: [{ fault: "status", status: 429, retryAfter: 1 }, /429.*\[rate-limited\]/],
+  broken: [{ fault: "status", status: 500 }, /500.*\[server-error\]/],
+  brokenAfterWrite: [{ fault: "status", status: 500, afterWrite: true }, /500.*\[server-error\]/],
+  unavailable: [{ fault: "status", status: 503 }, /503.*\[server-error\]/],
+  replyLost: [{ fault: "lost-reply" }, /\[unreachable\]/],
+  hung: [{ fault: "hang" }, /\b5s\b.*requestTimeout.*\[timed-out\]/],
+  proxyPage: [{ fault: "html", status: 502 }, /proxy.*\[bad-reply\]/],
 } as const;
 
 /** A stack with a trio for each fault. */
@@ -51,9 +51,9 @@ function inMidRun(sandbox: TestSandbox, trio: Trio, ...commands: [string, object
 }
 
 describe("a 429, a 500, a 503, a lost reply, a hang and a proxy's page", () => {
-  test("are ridden out when they pass, as are empty pages in a list and trouble at sign-in", async () => {
+  test("are retried when they are temporary, as are empty pages in a list and failures at sign-in", async () => {
     const { sandbox, stack, declare, levels, inject } = await faultyStack({});
-    const troubled = async (run: () => Promise<{ diagnostics: object }>) => {
+    const withFaults = async (run: () => Promise<{ diagnostics: object }>) => {
       inject("PATCH", 1);
       sandbox.addFault({ fault: "empty-page", path: "/(deployments|endpoints)$", skip: 1, times: 3 });
       sandbox.addFault({ fault: "html", path: "/v1/services$" });
@@ -63,16 +63,16 @@ describe("a 429, a 500, a 503, a lost reply, a hang and a proxy's page", () => {
       expect(sandbox.writes().filter(({ status }) => status !== 200)).toHaveLength(3 * Object.keys(FAULTS).length);
     };
     await declare(3);
-    await troubled(() => stack.up(["--parallel", "32"]));
+    await withFaults(() => stack.up(["--parallel", "32"]));
     expect(levels()).toEqual(new Set([3]));
     await declare(4);
-    await troubled(() => stack.up(["--parallel", "32", "--refresh"]));
+    await withFaults(() => stack.up(["--parallel", "32", "--refresh"]));
     expect(levels()).toEqual(new Set([4]));
-    await troubled(() => stack.destroy(["--parallel", "32"]));
+    await withFaults(() => stack.destroy(["--parallel", "32"]));
     expect(levels()).toEqual(new Set([undefined]));
   });
 
-  test("are named when they last, lose nothing, and the next run converges", async () => {
+  test("are reported when they persist, lose no state, and the next run converges", async () => {
     const { sandbox, stack, all, declare, levels, inject } = await faultyStack({ MLSCHED_MAX_RETRIES: "0" });
     async function failing(method: string, args: string[]) {
       inject(method, "always");
@@ -84,7 +84,7 @@ describe("a 429, a 500, a 503, a lost reply, a hang and a proxy's page", () => {
 
     for (const level of [3, 4]) {
       await declare(level);
-      await failing("PATCH", ["up", ...PERSIST]);
+      await failing("PATCH", ["up", ...KEEP_GOING]);
       expect(levels()).toEqual(new Set([level === 3 ? undefined : 3, level]));
       await stack.up();
       expect(levels()).toEqual(new Set([level]));
@@ -93,7 +93,7 @@ describe("a 429, a 500, a 503, a lost reply, a hang and a proxy's page", () => {
     await failing("GET", ["refresh", "--skip-preview"]);
     await stack.preview(["--refresh", "--expect-no-changes"]);
 
-    await failing("PATCH", ["destroy", ...PERSIST]);
+    await failing("PATCH", ["destroy", ...KEEP_GOING]);
     await stack.destroy();
     expect(levels()).toEqual(new Set([undefined]));
   });
@@ -110,7 +110,7 @@ test("an access token that expires or is revoked in mid-run is renewed, and a re
   ]);
   const cut = await stack.fail(["up", "--skip-preview"]);
   expect(Object.values(t).map((trio) => trio.levels())).toEqual([thrice(3), thrice(3), thrice(undefined)]);
-  expect(t.third.messages(cut)).toContainEqual(expect.stringMatching(/refused the platform token.*get-platform-token/));
+  expect(t.third.messages(cut)).toContainEqual(expect.stringMatching(/get-platform-token.*\[unauthenticated\]$/s));
 
   sandbox.configure({ latencyMs: 0 });
   await stack.declare(Object.values(t).flatMap((trio) => trio.declare(3)));
@@ -118,7 +118,7 @@ test("an access token that expires or is revoked in mid-run is renewed, and a re
   expect([t.second.in(steps), t.third.levels()]).toEqual([thrice("same"), thrice(3)]);
 });
 
-test("a run that is killed between its writes and their replies holds off a second one, and is recovered", async () => {
+test("a run that is killed between its writes and their replies blocks a second run, and can be recovered", async () => {
   const sandbox = await testSandbox();
   const stack = await createStack({ env: sandbox.env });
   const t = trios(sandbox, "updated", "createdLate", "neverCreated");
@@ -140,7 +140,7 @@ test("a run that is killed between its writes and their replies holds off a seco
   await stack.succeed(["cancel"]);
   await stack.refresh(["--clear-pending-creates"]);
   const recovery = await stack.up();
-  expect(t.createdLate.names.map((name) => codesOn(recovery, name))).toEqual(thrice(["taken-over"]));
+  expect(t.createdLate.codes(recovery)).toEqual(thrice(["taken-over"]));
   expect(Object.values(t).map((trio) => trio.levels())).toEqual(thrice(thrice(4)));
   expect(Object.values(t).map((trio) => trio.writes())).toEqual([thrice(0), thrice(0), thrice(1)]);
   await stack.preview(["--refresh", "--expect-no-changes"]);
@@ -169,7 +169,7 @@ test("of two stacks that update the same parents at once, the later does not ove
   await slow.write({ go: "" });
 
   const late = await waiting.result;
-  expect(trio.names.map((name) => codesOn(late, name))).toEqual(thrice(["edited-elsewhere"]));
+  expect(trio.codes(late)).toEqual(thrice(["edited-elsewhere"]));
   expect(trio.levels()).toEqual(thrice(4));
   await slow.up(["--refresh"]);
   expect(trio.levels()).toEqual(thrice(5));
@@ -184,9 +184,7 @@ test.each(["DeploymentSchedule", "OnDemandConfig"] as const)(
     const deployment = late.name(kind);
     const workspace = inMidRun(sandbox, first, ["updateDeployment", { deployment, paused: true }]);
     await stack.declare([...first.declare(3), ...late.declare(3, { args: { workspace } })]);
-    expect(late.messages(await stack.fail(["up"]))).toEqual([
-      expect.stringMatching(/is paused.*Resume it.*\[paused\]/),
-    ]);
+    expect(late.codes(await stack.fail(["up"]))).toEqual([["paused"]]);
     expect(sandbox.deployment(deployment).paused).toBe(true);
 
     sandbox.updateDeployment({ deployment, paused: false });

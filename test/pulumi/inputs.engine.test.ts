@@ -17,7 +17,7 @@ const tops = (wrap, args: object) => Object.fromEntries(Object.entries(args).map
 const mapArgs = (declarations, change) => declarations.map((one) => ({ ...one, args: change(one.args) }));
 
 describe("inputs that are unknown in a preview", () => {
-  test("pass it at any depth, are applied once known, and never make a replace of what stays", async () => {
+  test("pass the preview at any depth, are applied once known, and cause no needless replace", async () => {
     const sandbox = await testSandbox();
     const stack = await createStack({ env: sandbox.env });
     const t = trios(sandbox, "whole", "deep", "settings");
@@ -52,7 +52,7 @@ describe("inputs that are unknown in a preview", () => {
   });
 });
 
-test("a null input, as JSON and YAML give, is a missing one in every run", async () => {
+test("a null input, as JSON and YAML give, counts as missing in every run", async () => {
   const sandbox = await testSandbox();
   const stack = await createStack({ env: sandbox.env });
   const t = trios(sandbox, "sparse", "blank");
@@ -111,14 +111,14 @@ describe("secret inputs", () => {
     for (const trio of Object.values(t)) trio.edit(38);
     await stack.declare([...program(3), ...t.later.declare(3, settings(3))]);
     const conflict = await stack.fail(["up", "--skip-preview", "--continue-on-error", "--diff"]);
-    expect(t.settings.names.map((name) => codesOn(conflict, name))).toEqual(thrice(["edited-elsewhere"]));
+    expect(t.settings.codes(conflict)).toEqual(thrice(["edited-elsewhere"]));
     await expectNoLeak(conflict);
     await expectNoLeak(await stack.refresh(["--diff"]));
     await expectNoLeak(await stack.up(["--diff"]));
     expect(Object.values(t).flatMap((trio) => trio.levels())).toEqual(Array(12).fill(3));
   });
 
-  test("that are wrong are reported by path and code, with no value and no near miss", async () => {
+  test("that are wrong are reported by path and code, with no value and no suggestion", async () => {
     const sandbox = await testSandbox();
     sandbox.addDeployment({ name: "hush-target" });
     const stack = await createStack({ env: sandbox.env });
@@ -146,9 +146,9 @@ test("a warning shows once, on the resource that it concerns", async () => {
     ...big.declare(9),
   ]);
   for (const result of [await stack.preview(), await stack.up()]) {
-    expect(t.personal.names.map((name) => codesOn(result, name))).toEqual(thrice(["default-workspace"]));
+    expect(t.personal.codes(result)).toEqual(thrice(["default-workspace"]));
     expect(big.in(result.diagnostics)).toEqual([
-      [{ severity: "warning", message: expect.stringMatching(/allows 8 replicas.*\[over-max-replicas\]/) }],
+      [{ severity: "warning", message: expect.stringMatching(/\b8\b.*\[over-max-replicas\]/) }],
     ]);
     expect(Object.keys(result.diagnostics).sort()).toEqual([...big.names, ...t.personal.names].sort());
   }

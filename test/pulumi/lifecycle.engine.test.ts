@@ -1,10 +1,10 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { monday } from "../sandbox/demo.js";
 import { createStack } from "../support/pulumi.js";
-import { sharedSandbox } from "../support/sandbox.js";
+import { sharedSandbox, testSandbox } from "../support/sandbox.js";
 import { SUBJECTS, type Trio, thrice, trios } from "./trio.js";
 
-const RESPELT = {
+const EQUIVALENT = {
   DeploymentSchedule: {
     timezone: "UTC",
     windows: [{ name: "peak", startCron: "00 09 * * *", endCron: " 0  17 * * * ", desiredReplicas: 3 }],
@@ -16,9 +16,11 @@ const RESPELT = {
   OnDemandConfig: { idleTimeout: "2m60s" },
 };
 
+const BLANK = { enabled: false, windows: undefined, idleTimeout: undefined };
+
 const SERVERS = {
   "an empty object": { missingConfig: "empty" },
-  "a 404, by a server that respells and fills in": {
+  "a 404, by a server that normalizes values and fills in defaults": {
     missingConfig: "not-found",
     omitZeroValues: true,
     respell: true,
@@ -35,11 +37,11 @@ describe.each(Object.entries(SERVERS))("with a missing config served as %s", (_,
     let second;
 
     beforeAll(async () => {
-      const declared = ["same", "updated", "moved", "oldName", "respelt", "byId", "disabled", "removed", "adopted"];
+      const declared = ["same", "updated", "moved", "oldName", "equivalent", "byId", "disabled", "removed", "adopted"];
       t = trios(sandbox, ...declared, "newParent", "newName", "forced", "blank");
       stack = await createStack({ env: sandbox.env });
       t.adopted.edit(9);
-      const blank = t.blank.declare(3, { args: { enabled: false, windows: undefined, idleTimeout: undefined } });
+      const blank = t.blank.declare(3, { args: BLANK });
       await stack.declare([
         ...[...declared, "forced"].flatMap((label) => t[label].declare(3, { args: { adopt: label === "adopted" } })),
         ...blank,
@@ -54,7 +56,7 @@ describe.each(Object.entries(SERVERS))("with a missing config served as %s", (_,
         ...t.updated.declare(4),
         ...t.moved.declare(3, { on: t.newParent }),
         ...t.newName.declare(3, { on: t.oldName }),
-        ...t.respelt.declare(3, { args: (kind) => RESPELT[kind] }),
+        ...t.equivalent.declare(3, { args: (kind) => EQUIVALENT[kind] }),
         ...t.byId.declare(3, {
           args: (kind, name) => ({ [SUBJECTS[kind].parentKey]: SUBJECTS[kind].view(sandbox, name).id }),
         }),
@@ -101,7 +103,7 @@ describe.each(Object.entries(SERVERS))("with a missing config served as %s", (_,
     });
 
     test("a new spelling is no change", () => {
-      expect([t.respelt.in(second.steps), t.respelt.writes()]).toEqual([thrice("same"), thrice(0)]);
+      expect([t.equivalent.in(second.steps), t.equivalent.writes()]).toEqual([thrice("same"), thrice(0)]);
     });
 
     test("the parent's id in place of its name is an update that writes nothing", () => {
@@ -134,30 +136,43 @@ describe.each(Object.entries(SERVERS))("with a missing config served as %s", (_,
       ]);
       expect(t.disabled.in(state)).toMatchObject(thrice({ outputs: { status: "disabled" } }));
     });
+  });
 
-    test("destroy clears every config, and a second delete of each succeeds and writes nothing", async () => {
-      const state = await stack.exportState();
-      await stack.destroy();
-      expect(new Set(Object.values(t).flatMap((trio) => trio.configs()))).toEqual(new Set([null]));
-      expect(sandbox.endpoint(t.same.name("EndpointSchedule")).target).toBe("scorer-cpu");
-      await stack.importState(state);
-      sandbox.clearRequests();
-      expect(t.same.in((await stack.destroy()).steps)).toEqual(thrice("delete"));
-      expect(sandbox.writes()).toEqual([]);
-    });
+  test("destroy clears every config, and a second delete of each succeeds and writes nothing", async () => {
+    const sandbox = await testSandbox({ settings, now: monday("10:00") });
+    const stack = await createStack({ env: sandbox.env });
+    const t = trios(sandbox, "active", "disabled", "blank", "adopted");
+    t.adopted.edit(9);
+    await stack.declare([
+      ...t.active.declare(3),
+      ...t.disabled.declare(3, { args: { enabled: false } }),
+      ...t.blank.declare(3, { args: BLANK }),
+      ...t.adopted.declare(3, { args: { adopt: true } }),
+    ]);
+    await stack.up();
+    expect(t.active.levels()).toEqual(thrice(3));
+
+    const state = await stack.exportState();
+    await stack.destroy();
+    expect(new Set(Object.values(t).flatMap((trio) => trio.configs()))).toEqual(new Set([null]));
+    expect(sandbox.endpoint(t.active.name("EndpointSchedule")).target).toBe("scorer-cpu");
+    await stack.importState(state);
+    sandbox.clearRequests();
+    expect(t.active.in((await stack.destroy()).steps)).toEqual(thrice("delete"));
+    expect(sandbox.writes()).toEqual([]);
   });
 
   describe("a change on the server", () => {
     const sandbox = sharedSandbox({ settings });
     let t: Record<string, Trio>;
     let stack;
-    let blind;
+    let unrefreshed;
     let drift;
-    let mended;
+    let restored;
 
     beforeAll(async () => {
-      const kept = ["untouched", "edited", "cleared", "reborn"];
-      const changed = ["editedToo", "clearedToo", "editedAlike", "rebornToo"];
+      const kept = ["untouched", "edited", "cleared", "recreated"];
+      const changed = ["editedToo", "clearedToo", "editedAlike", "recreatedToo"];
       t = trios(sandbox, ...kept, ...changed, "orphaned", "editedAndRemoved");
       const all = (labels: string[], level: number) => labels.flatMap((label) => t[label].declare(level));
       stack = await createStack({ env: sandbox.env });
@@ -166,52 +181,63 @@ describe.each(Object.entries(SERVERS))("with a missing config served as %s", (_,
 
       for (const trio of [t.edited, t.editedToo, t.editedAndRemoved]) trio.edit(9);
       for (const trio of [t.cleared, t.clearedToo]) trio.clear();
-      for (const trio of [t.reborn, t.rebornToo]) trio.recreateParents();
+      for (const trio of [t.recreated, t.recreatedToo]) trio.recreateParents();
       t.editedAlike.edit(4);
       t.orphaned.deleteParents();
       drift = await stack.fail(["refresh", "--preview-only", "--expect-no-changes"]);
 
       await stack.declare([...all(kept, 3), ...all(changed, 4), ...all(["editedAndRemoved"], 3)]);
       sandbox.clearRequests();
-      blind = await stack.fail(["up", "--skip-preview", "--continue-on-error"]);
-      blind.writes = Object.keys(t).filter((label) => label !== "orphaned" && t[label].writes().some(Boolean));
+      unrefreshed = await stack.fail(["up", "--skip-preview", "--continue-on-error"]);
+      unrefreshed.writes = Object.keys(t).filter((label) => label !== "orphaned" && t[label].writes().some(Boolean));
 
       await stack.declare([...all(kept, 3), ...all(changed, 4)]);
-      mended = await stack.up(["--refresh"]);
+      restored = await stack.up(["--refresh"]);
     });
 
     test("a refresh tells an edit from a deletion, and from no change", () => {
       expect(t.untouched.in(drift.steps)).toEqual(thrice("same"));
       expect(t.edited.in(drift.steps)).toEqual(thrice("update"));
-      for (const gone of [t.cleared, t.reborn, t.orphaned]) expect(gone.in(drift.steps)).toEqual(thrice("delete"));
+      for (const gone of [t.cleared, t.recreated, t.orphaned]) expect(gone.in(drift.steps)).toEqual(thrice("delete"));
     });
 
-    test("an update overwrites nothing unseen, and names the next step", () => {
-      expect(blind.writes).toEqual(["rebornToo"]);
-      expect(t.editedToo.messages(blind)).toEqual([
-        expect.stringMatching(/changed elsewhere.*desiredReplicas: 9.*pulumi up --refresh/s),
-        expect.stringMatching(/changed elsewhere.*endCron: "9 17 \* \* \*".*pulumi up --refresh/s),
-        expect.stringMatching(/changed elsewhere.*idleTimeout: "9m".*pulumi up --refresh/s),
+    test("an update without a refresh keeps an edit on the server, and says to refresh", () => {
+      expect(unrefreshed.writes).toEqual(["recreatedToo"]);
+      for (const trio of [t.editedToo, t.clearedToo])
+        expect(trio.codes(unrefreshed)).toEqual(thrice(["edited-elsewhere"]));
+      expect(t.editedToo.messages(unrefreshed)).toEqual([
+        expect.stringMatching(/desiredReplicas: 9.*pulumi up --refresh/s),
+        expect.stringMatching(/endCron: "9 17 \* \* \*".*pulumi up --refresh/s),
+        expect.stringMatching(/idleTimeout: "9m".*pulumi up --refresh/s),
       ]);
-      expect(t.clearedToo.messages(blind)).toEqual(thrice(expect.stringMatching(/deleted elsewhere.*up --refresh/s)));
+      expect(t.clearedToo.messages(unrefreshed)).toEqual(thrice(expect.stringMatching(/deleted.*up --refresh/s)));
     });
 
     test("a change follows the name to a re-created parent, even without a refresh", () => {
-      expect([t.rebornToo.in(blind.steps), t.rebornToo.messages(blind)]).toEqual([thrice("replace"), thrice("")]);
+      expect([t.recreatedToo.in(unrefreshed.steps), t.recreatedToo.messages(unrefreshed)]).toEqual([
+        thrice("replace"),
+        thrice(""),
+      ]);
     });
 
-    test("an edit that the code has caught up with is no conflict", () => {
-      expect([t.editedAlike.in(blind.steps), t.editedAlike.messages(blind)]).toEqual([thrice("update"), thrice("")]);
+    test("an edit that matches the new code is no conflict", () => {
+      expect([t.editedAlike.in(unrefreshed.steps), t.editedAlike.messages(unrefreshed)]).toEqual([
+        thrice("update"),
+        thrice(""),
+      ]);
     });
 
     test("a delete succeeds when the parent is gone", () => {
-      expect([t.orphaned.in(blind.steps), t.orphaned.messages(blind)]).toEqual([thrice("delete"), thrice("")]);
+      expect([t.orphaned.in(unrefreshed.steps), t.orphaned.messages(unrefreshed)]).toEqual([
+        thrice("delete"),
+        thrice(""),
+      ]);
     });
 
     test("up --refresh restores what was edited or deleted, and binds to a parent re-created under its name", () => {
-      for (const trio of [t.edited, t.cleared, t.reborn]) expect(trio.levels()).toEqual(thrice(3));
-      for (const trio of [t.editedToo, t.clearedToo, t.rebornToo]) expect(trio.levels()).toEqual(thrice(4));
-      expect(t.untouched.in(mended.steps)).toEqual(thrice("same"));
+      for (const trio of [t.edited, t.cleared, t.recreated]) expect(trio.levels()).toEqual(thrice(3));
+      for (const trio of [t.editedToo, t.clearedToo, t.recreatedToo]) expect(trio.levels()).toEqual(thrice(4));
+      expect(t.untouched.in(restored.steps)).toEqual(thrice("same"));
     });
 
     test("a refresh in the same run does not save a removed resource from deletion", () => {

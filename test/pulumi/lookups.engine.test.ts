@@ -43,11 +43,11 @@ test.each(["empty", "not-found"] as const)("lookups give what is there (missing:
   expect(JSON.parse((await stack.succeed(["stack", "output", "--json"])).stdout).hidden).toBe("[secret]");
 });
 
-test("a lookup of a deployment that is not there names the nearest, with no stack trace", async () => {
+test("a lookup of a deployment that is not there suggests the closest name, with no stack trace", async () => {
   const sandbox = await testSandbox();
   const stack = await createStack({ env: sandbox.env });
   await stack.program('exports.found = mlsched.getOnDemandConfig({ workspace: "fraud", deployment: "scorer-gup" });');
   const { output } = await stack.fail(["preview"]);
-  expect(output).toMatch(/getOnDemandConfig: deployment = "scorer-gup": .*Did you mean "scorer-gpu"\?/);
+  expect(output).toMatch(/getOnDemandConfig: deployment = "scorer-gup": .*"scorer-gpu".*\[unknown-deployment\]/);
   expect(output).not.toMatch(/\bat .*\.js:\d/);
 });

@@ -12,12 +12,10 @@ describe("Pulumi's resource options", () => {
   let second;
 
   beforeAll(async () => {
-    t = trios(sandbox, "protected", "ignoring", "retained", "oldName", "newName", "adoptedChild", "deleteFirst");
+    t = trios(sandbox, "ignoring", "retained", "oldName", "newName", "adoptedChild", "deleteFirst");
     stack = await createStack({ env: sandbox.env });
-    const guarded = t.protected.declare(3, { opts: { protect: true } });
     const deleteFirst = t.deleteFirst.declare(3, { opts: { deleteBeforeReplace: true } });
     await stack.declare([
-      ...guarded,
       ...deleteFirst,
       ...t.ignoring.declare(3, ignoring),
       ...t.retained.declare(3, { opts: { retainOnDelete: true } }),
@@ -29,7 +27,6 @@ describe("Pulumi's resource options", () => {
     t.ignoring.edit(9);
     sandbox.clearRequests();
     await stack.declare([
-      ...guarded,
       ...deleteFirst,
       ...t.ignoring.declare(4, { ...ignoring, args: { enabled: false } }),
       ...t.newName.declare(4, { on: t.oldName, opts: (kind) => ({ aliases: [{ name: t.oldName.name(kind) }] }) }),
@@ -45,7 +42,7 @@ describe("Pulumi's resource options", () => {
     expect(t.ignoring.configs()).toMatchObject(thrice({ enabled: false }));
   });
 
-  test("retainOnDelete leaves the config in force", () => {
+  test("retainOnDelete leaves the config on the server", () => {
     expect([t.retained.in(second.steps), t.retained.levels()]).toEqual([thrice("delete"), thrice(3)]);
   });
 
@@ -63,11 +60,16 @@ describe("Pulumi's resource options", () => {
   });
 
   test("afterwards the diff is empty", () => stack.preview(["--refresh", "--expect-no-changes", "--diff"]));
+});
 
-  test("protect keeps a config through a destroy", async () => {
-    expect((await stack.fail(["destroy", "--skip-preview", "--continue-on-error"])).output).toContain("protect");
-    expect(t.protected.levels()).toEqual(thrice(3));
-  });
+test("protect keeps a config through a destroy", async () => {
+  const sandbox = await testSandbox();
+  const stack = await createStack({ env: sandbox.env });
+  const trio = new Trio(sandbox, "kept");
+  await stack.declare(trio.declare(3, { opts: { protect: true } }));
+  await stack.up();
+  expect((await stack.fail(["destroy", "--skip-preview", "--continue-on-error"])).output).toContain("protected");
+  expect(trio.levels()).toEqual(thrice(3));
 });
 
 test("a paused deployment is no drift, refuses changes and deletes, and is never resumed", async () => {
@@ -88,7 +90,7 @@ test("a paused deployment is no drift, refuses changes and deletes, and is never
     expect(codesOn(await stack.fail(["preview"]), pair.names[changed]!)).toEqual(["paused"]);
   }
 
-  const refusal = expect.stringMatching(/is paused.*Resume it.*retainOnDelete/);
+  const refusal = expect.stringMatching(/retainOnDelete.*\[paused\]$/s);
   const destroy = await stack.fail(["destroy", "--skip-preview", "--continue-on-error"]);
   expect(pair.messages(destroy)).toEqual([refusal, refusal]);
 

@@ -24,21 +24,21 @@ describe("every fault of a resource comes out in one run, with its path, its val
 
   test("DeploymentSchedule", async () => {
     const faults = [
-      [{ startCron: "0 9 * * 7" }, /^\.startCron = "0 9 \* \* 7": .*Write 0 or "sun"/],
-      [{ startCron: "@daily" }, /^\.startCron = "@daily": .*"0 0 \* \* \*"/],
-      [{ startCron: "0 0 9 * * 1-5" }, /^\.startCron = "0 0 9 \* \* 1-5": .*"0 9 \* \* 1-5"/],
-      [{ endCron: "0 17 * * SAT-SUN" }, /^\.endCron = "0 17 \* \* SAT-SUN": .*"sat,sun"/],
-      [{ timezone: "Europe/Berlim" }, /^\.timezone = "Europe\/Berlim": .*"Europe\/Berlin"/],
-      [{ timezone: "europe/berlin" }, /^\.timezone = "europe\/berlin": .*"Europe\/Berlin"/],
-      [{ timezone: "CEST" }, /^\.timezone = "CEST": .*"Europe\//],
-      [{ timezone: "+02:00" }, /^\.timezone = "\+02:00": .*"Etc\/GMT-2"/],
-      [{ timeZone: "UTC" }, /^\.timeZone.*"?timezone/],
+      [{ startCron: "0 9 * * 7" }, /^\.startCron = "0 9 \* \* 7": .*"sun".*\[cron-syntax\]$/],
+      [{ startCron: "@daily" }, /^\.startCron = "@daily": .*"0 0 \* \* \*".*\[cron-syntax\]$/],
+      [{ startCron: "0 0 9 * * 1-5" }, /^\.startCron = "0 0 9 \* \* 1-5": .*"0 9 \* \* 1-5".*\[cron-syntax\]$/],
+      [{ endCron: "0 17 * * SAT-SUN" }, /^\.endCron = "0 17 \* \* SAT-SUN": .*"sat,sun".*\[cron-syntax\]$/],
+      [{ timezone: "Europe/Berlim" }, /^\.timezone = "Europe\/Berlim": .*"Europe\/Berlin".*\[unknown-zone\]$/],
+      [{ timezone: "europe/berlin" }, /^\.timezone = "europe\/berlin": .*"Europe\/Berlin".*\[unknown-zone\]$/],
+      [{ timezone: "CEST" }, /^\.timezone = "CEST": .*"Europe\/.*\[unknown-zone\]$/],
+      [{ timezone: "+02:00" }, /^\.timezone = "\+02:00": .*"Etc\/GMT-2".*\[unknown-zone\]$/],
+      [{ timeZone: "UTC" }, /^\.timeZone.*"?timezone.*\[unknown-key\]$/],
       [{ name: "w0" }, /^\.name = "w0": .*\[duplicate-name\]/],
       [{ desiredReplicas: undefined }, /^\.desiredReplicas: .*\[missing\]/],
-      [{ desiredReplicas: 1.5 }, /^\.desiredReplicas = 1\.5: .*1 or 2/],
-      [{ startCron: "0 22 * * 1-5" }, /crosses midnight.*opensAt: "22:00", closesAt: "17:00"/],
-      [{ endCron: "0 17 * * 6" }, /different day fields.*weekly form/],
-      [{ startCron: "31 * * * *", endCron: "31 * * * * " }, /^\.endCron = "31 \* \* \* \* ": .*same/],
+      [{ desiredReplicas: 1.5 }, /^\.desiredReplicas = 1\.5: .*\b1\b.*\b2\b.*\[bad-count\]$/],
+      [{ startCron: "0 22 * * 1-5" }, /opensAt: "22:00", closesAt: "17:00".*\[crosses-midnight\]$/],
+      [{ endCron: "0 17 * * 6" }, /\[day-fields-differ\]$/],
+      [{ startCron: "31 * * * *", endCron: "31 * * * * " }, /^\.endCron = "31 \* \* \* \* ": .*\[same-edges\]$/],
     ] as const;
     const windows = faults.map(([fault], index) => ({ name: `w${index}`, ...office, desiredReplicas: 3, ...fault }));
     const errors = await errorsOf("DeploymentSchedule", { deployment: "scorer-gup", enable: true, windows });
@@ -47,8 +47,10 @@ describe("every fault of a resource comes out in one run, with its path, its val
     expect(faults.map((_, index) => about(`windows[${index}]`))).toEqual(
       faults.map(([, message]) => [expect.stringMatching(message)]),
     );
-    expect(about("enable")).toEqual([expect.stringContaining("enabled")]);
-    expect(about("deployment")).toEqual([expect.stringMatching(/^ = "scorer-gup": .*Did you mean "scorer-gpu"\?/)]);
+    expect(about("enable")).toEqual([expect.stringMatching(/enabled.*\[unknown-key\]$/)]);
+    expect(about("deployment")).toEqual([
+      expect.stringMatching(/^ = "scorer-gup": .*"scorer-gpu".*\[unknown-deployment\]$/),
+    ]);
     expect(errors).toHaveLength(faults.length + 2);
   });
 
@@ -61,10 +63,12 @@ describe("every fault of a resource comes out in one run, with its path, its val
     const errors = await errorsOf("EndpointSchedule", args, ["up", "--skip-preview"]);
     expect(errors).toEqual(
       expect.arrayContaining([
-        expect.stringMatching(/^windows\[0\]\.targetDeployment = "scorer-gup": .*Did you mean "scorer-gpu"\?/),
-        expect.stringMatching(/^windows\[1\]\.days = "mon-fry": .*fri/),
-        expect.stringMatching(/^windows\[1\]\.closesAt = "25:00": /),
-        expect.stringMatching(/^defaultTarget = "explaner": .*Did you mean "explainer"\?/),
+        expect.stringMatching(
+          /^windows\[0\]\.targetDeployment = "scorer-gup": .*"scorer-gpu".*\[unknown-deployment\]$/,
+        ),
+        expect.stringMatching(/^windows\[1\]\.days = "mon-fry": .*fri.*\[bad-days\]$/),
+        expect.stringMatching(/^windows\[1\]\.closesAt = "25:00": .*\[bad-time\]$/),
+        expect.stringMatching(/^defaultTarget = "explaner": .*"explainer".*\[unknown-deployment\]$/),
       ]),
     );
   });
@@ -78,10 +82,10 @@ describe("every fault of a resource comes out in one run, with its path, its val
       replicas: 2,
     };
     expect((await errorsOf("OnDemandConfig", args)).sort()).toEqual([
-      expect.stringMatching(/^coldStartTimeout = "1\.5s": /),
-      expect.stringMatching(/^idleTimeout = 900: .*"(900s|15m)"/),
-      expect.stringMatching(/^replicas = 2: .*Remove it/),
-      expect.stringMatching(/^workspace = "fruad": .*Did you mean "fraud"\?/),
+      expect.stringMatching(/^coldStartTimeout = "1\.5s": .*\[bad-duration\]$/),
+      expect.stringMatching(/^idleTimeout = 900: .*"(900s|15m)".*\[bad-duration\]$/),
+      expect.stringMatching(/^replicas = 2: .*\[wrong-platform\]$/),
+      expect.stringMatching(/^workspace = "fruad": .*"fraud".*\[unknown-scope\]$/),
     ]);
   });
 });
@@ -92,11 +96,11 @@ describe.each(KINDS)("a new %s", (kind) => {
     taken.edit(9);
     await stack.declare(taken.declare(3));
     expect(taken.messages(await stack.fail(["preview"]))).toEqual([
-      expect.stringMatching(/already has another .*(desiredReplicas: 9|"9 17 \* \* \*"|"9m").*adopt: true/s),
+      expect.stringMatching(/(desiredReplicas: 9|"9 17 \* \* \*"|"9m").*adopt: true.*\[already-exists\]$/s),
     ]);
   });
 
-  test("is refused on a parent that another resource has, however each names it", async () => {
+  test("is refused on a parent that another resource manages, by name or by id", async () => {
     const shared = new Trio(sandbox, "shared", [kind]);
     const [byName] = shared.declare(3);
     const [byId] = shared.declare(4, { args: { [SUBJECTS[kind].parentKey]: shared.ids()[0] } });

@@ -3,7 +3,7 @@ import type { Declaration } from "../support/pulumi/program.js";
 import type { Result } from "../support/pulumi/stack.js";
 import type { TestSandbox } from "../support/sandbox.js";
 
-// Each kind of config is reduced to one number, its level, so that one test can speak of all three.
+// Each kind of config is reduced to one number, its level, so that one test can cover all three kinds.
 
 const scalingWindows = (desiredReplicas: unknown) => [
   { name: "peak", startCron: "0 9 * * *", endCron: "0 17 * * *", desiredReplicas },
@@ -56,11 +56,11 @@ function numberIn(text: string | null | undefined, unit = 1) {
   return text ? Number.parseInt(text, 10) / unit : undefined;
 }
 
-/** What a trio gives when all three agree. */
+/** The result of a trio whose three resources agree. */
 export const thrice = <Value>(value: Value) => [value, value, value];
 
 interface Variation {
-  /** Whose parents to name, in place of its own. */
+  /** Declares the resources on the parents of this other trio. */
   on?: Trio;
   args?: object | ((kind: Kind, parent: string) => object);
   opts?: object | ((kind: Kind) => object);
@@ -115,7 +115,7 @@ export class Trio {
     return this.ids().map((id) => this.sandbox.writes().filter(({ path }) => path.includes(id)).length);
   }
 
-  /** As another user would. */
+  /** Edits the configs on the server, as another user would. */
   edit(level: number) {
     this.#each((subject, name) => subject.edit(this.sandbox, name, level));
   }
@@ -138,7 +138,12 @@ export class Trio {
     return this.names.map((name) => byName[name]);
   }
 
-  /** All that a run said on each resource. */
+  /** The diagnostic codes that a run gave on each resource. */
+  codes(result: Result) {
+    return this.names.map((name) => codesOn(result, name));
+  }
+
+  /** The text of a run's messages on each resource. */
   messages({ diagnostics }: Result) {
     return this.in(diagnostics).map((said = []) => said.map(({ message }) => message).join("\n"));
   }

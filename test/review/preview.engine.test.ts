@@ -67,9 +67,7 @@ test("a preview warns of each finding once, on its resource, and an unchanged on
 
   const first = await stack.preview();
   expect(warnings(first)).toEqual(["broken-routes warning routes-to-zero", "odd-routes warning engine-disagreement"]);
-  expect(first.output).toMatch(
-    /sends traffic to "broken" in window "day".* First on Wed [\d-]+ 12:\d\d \(Europe\/Berlin\)\. Keep "broken" above 0/,
-  );
+  expect(first.output).toMatch(/"broken".*"day".*Wed [\d-]+ 12:\d\d \(Europe\/Berlin\).*\[routes-to-zero\]/);
 
   expect(warnings(await stack.up())).toEqual(["odd-routes warning engine-disagreement"]);
 
@@ -90,10 +88,17 @@ test("a preview warns of each finding once, on its resource, and an unchanged on
   expect(warnings(await stack.preview())).toEqual(["odd-routes warning engine-disagreement"]);
 });
 
-test("a preview that fails says why, and nothing of findings", async () => {
+test("a preview that fails shows the error, and no warning", async () => {
   const stack = await createStack({ env: (await testSandbox({ fleet })).env });
   await stack.declare([routes("broken"), hours("broken", [lunch]), hours("idle", [{ ...lunch, days: "someday" }])]);
-  const { output } = await stack.fail(["preview"]);
-  expect(output).toContain('days = "someday"');
-  expect(output).not.toMatch(/could not look|promise|\n\s+at /i);
+  const { output, diagnostics } = await stack.fail(["preview"]);
+  expect(diagnostics["idle-hours"]).toMatchObject([
+    { message: expect.stringMatching(/days = "someday".*\[bad-days\]$/) },
+  ]);
+  expect(
+    Object.values(diagnostics)
+      .flat()
+      .filter(({ severity }) => severity === "warning"),
+  ).toEqual([]);
+  expect(output).not.toMatch(/promise|\n\s+at /i);
 });

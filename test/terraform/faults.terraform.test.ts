@@ -5,12 +5,12 @@ import { hcl } from "./hcl.js";
 import { Module } from "./module.js";
 
 /** Signals the whole process group, as a terminal does, while a write is on its way. */
-async function signalledInMidWrite(signal: NodeJS.Signals, holdUp: (sandbox: TestSandbox) => unknown) {
+async function signalledInMidWrite(signal: NodeJS.Signals, delayWrites: (sandbox: TestSandbox) => unknown) {
   const sandbox = await testSandbox();
   const module = await Module.create(sandbox.env);
   await module.write(hcl(demo()));
   await module.plan();
-  holdUp(sandbox);
+  delayWrites(sandbox);
   const apply = module.start("apply", "-parallelism=1", "plan");
   await vi.waitFor(() => expect(sandbox.writes()).not.toEqual([]), { timeout: 120_000, interval: 10 });
   process.kill(-apply.pid!, signal);
@@ -21,11 +21,11 @@ async function signalledInMidWrite(signal: NodeJS.Signals, holdUp: (sandbox: Tes
   return { sandbox, module, written: Object.keys(configs).filter((name) => configs[name]) };
 }
 
-test("an interrupt leaves in the state all that was written", async () => {
+test("after an interrupt, the state has every resource that was written", async () => {
   const { module, written } = await signalledInMidWrite("SIGINT", (sandbox) => sandbox.configure({ latencyMs: 500 }));
   expect(written).toHaveLength(1);
   expect(Object.keys(await module.state())).toEqual(written);
-  expect(await module.apply()).toContain("2 added, 0 changed, 0 destroyed");
+  expect(await module.applyCounts()).toMatchObject({ add: 2, change: 0, remove: 0 });
 });
 
 test("after a kill, the next apply takes over what was written", async () => {

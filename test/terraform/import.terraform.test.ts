@@ -25,7 +25,7 @@ test("import blocks generate a configuration that imports with no change", async
   );
   await module.succeed("plan", "-generate-config-out=generated.tf");
   expect(await module.read("generated.tf")).toMatch(/target_deployment += "explainer"/);
-  expect(await module.apply()).toContain("3 imported, 0 added, 0 changed, 0 destroyed");
+  expect(await module.applyCounts()).toMatchObject({ import: 3, add: 0, change: 0, remove: 0 });
   await module.expectNoChanges();
   expect(sandbox.writes()).toEqual([]);
 });
@@ -48,7 +48,7 @@ test("`mlsched import --format hcl` prints tidy code in which every name stays t
   expect(exitCode).toBe(0);
   await module.write(`${stdout}\n`);
   await module.succeed("fmt", "-check", "-diff");
-  expect(await module.apply()).toContain(`${names.length + 3} imported, 0 added, 0 changed, 0 destroyed`);
+  expect(await module.applyCounts()).toMatchObject({ import: names.length + 3, add: 0, change: 0, remove: 0 });
   await module.expectNoChanges();
   expect(sandbox.writes()).toEqual([]);
 });

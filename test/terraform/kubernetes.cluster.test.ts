@@ -40,7 +40,7 @@ test("the three resources are applied to a cluster, imported from it and destroy
 
   await module.succeed("state", "rm", ...declared.map(addressOf));
   await module.write((await module.mlsched("import", "--namespace", namespace, "--format", "hcl")).stdout);
-  expect(await module.apply()).toContain("3 imported, 0 added, 0 changed, 0 destroyed");
+  expect(await module.applyCounts()).toMatchObject({ import: 3, add: 0, change: 0, remove: 0 });
 
   await module.succeed("destroy", "-auto-approve");
   await reaches(namespace, "scorer-gpu", 1);

@@ -1,5 +1,5 @@
-import { beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { sharedSandbox, testSandbox } from "../support/sandbox.js";
+import { describe, expect, test } from "vitest";
+import { testSandbox } from "../support/sandbox.js";
 import { batch, clearServer, demo, editOnServer, night, onServer } from "./demo.js";
 import { addressOf, hcl } from "./hcl.js";
 import { Module } from "./module.js";
@@ -7,34 +7,40 @@ import { Module } from "./module.js";
 const each = (action: string, prefix = "") =>
   Object.fromEntries(demo({ prefix }).map((resource) => [addressOf(resource), action]));
 
-describe("the life of the three resources, step by step", () => {
-  const sandbox = sharedSandbox();
-  const held = () => onServer(sandbox);
-  let module: Module;
-  beforeAll(async () => {
-    module = await Module.create(sandbox.env);
-    sandbox.setClock({ to: "2027-01-04T07:00Z" });
-  });
-  beforeEach(() => void sandbox.clearRequests());
+const CHANGES = { gpu: { enabled: false }, scoring: { defaultTarget: "explainer" }, explainer: { idleTimeout: "2h" } };
 
-  test("validate asks no server, and a plan writes nothing", async () => {
+async function newModule() {
+  const sandbox = await testSandbox({ now: "2027-01-04T07:00Z" });
+  return { sandbox, module: await Module.create(sandbox.env), stored: () => onServer(sandbox) };
+}
+
+async function applied(declared = demo()) {
+  const given = await newModule();
+  await given.module.write(hcl(declared));
+  await given.module.apply();
+  given.sandbox.clearRequests();
+  return given;
+}
+
+describe("the three resources", () => {
+  test("validate asks no server, a plan writes nothing, and an apply stores no credential", async () => {
+    const { sandbox, module, stored } = await newModule();
     await module.write(hcl(demo()));
     expect(await module.validate()).toEqual([]);
     expect(sandbox.requests()).toEqual([]);
     expect(await module.plan()).toMatchObject({ exitCode: 2, actions: each("create") });
     expect(sandbox.writes()).toEqual([]);
-  });
 
-  test("applying that plan creates them, and no credential reaches the state", async () => {
+    sandbox.clearRequests();
     await module.succeed("apply", "plan");
-    expect(held()).toMatchObject({
+    expect(stored()).toMatchObject({
       gpu: { enabled: true },
       scoring: { enabled: true, windows: [{ name: "day", target: "scorer-gpu" }, { target: "explainer" }] },
       explainer: { enabled: true, idleTimeout: "900s", coldStartTimeout: "90s" },
     });
     const { gpu, scoring } = await module.state();
     expect(gpu).toMatchObject({ id: sandbox.deployment("scorer-gpu").resourceName, configured_replicas: 2 });
-    expect(gpu.applied_windows.map(({ name }) => name)).toEqual(held().gpu!.windows.map(({ name }) => name));
+    expect(gpu.applied_windows.map(({ name }) => name)).toEqual(stored().gpu!.windows.map(({ name }) => name));
     expect(scoring).toMatchObject({ status: "enabled", effective_target_deployment: "scorer-cpu" });
     const state = await module.read("terraform.tfstate");
     expect(state).not.toContain(sandbox.env.H2O_CLOUD_CLIENT_PLATFORM_TOKEN);
@@ -42,15 +48,17 @@ describe("the life of the three resources, step by step", () => {
     expect(sandbox.requests()[0]!.userAgent).toContain("(terraform)");
   });
 
-  test("the next plan is empty, and costs no request without a refresh", async () => {
+  test("a plan after an apply is empty, and costs no request without a refresh", async () => {
+    const { sandbox, module } = await applied();
     await module.expectNoChanges("-refresh=false");
     expect(sandbox.requests()).toEqual([]);
     await module.expectNoChanges();
   });
 
   test("a window that opens changes the outputs and nothing else", async () => {
+    const { sandbox, module } = await applied();
     sandbox.advanceClock({ by: "3h" });
-    expect(await module.apply()).toContain("0 added, 0 changed, 0 destroyed");
+    expect(await module.applyCounts()).toMatchObject({ add: 0, change: 0, remove: 0 });
     expect(await module.state()).toMatchObject({
       gpu: { status: "active", active_window: "peak" },
       scoring: { active_window: "day", effective_target_deployment: "scorer-gpu" },
@@ -58,27 +66,23 @@ describe("the life of the three resources, step by step", () => {
   });
 
   test("an update is made in place", async () => {
-    const changes = {
-      gpu: { enabled: false },
-      scoring: { defaultTarget: "explainer" },
-      explainer: { idleTimeout: "1h" },
-    };
-    await module.write(hcl(demo(changes)));
-    expect(await module.apply()).toContain("0 added, 3 changed, 0 destroyed");
-    expect(held()).toMatchObject({
+    const { module, stored } = await applied();
+    await module.write(hcl(demo(CHANGES)));
+    expect(await module.applyCounts()).toMatchObject({ add: 0, change: 3, remove: 0 });
+    expect(stored()).toMatchObject({
       gpu: { enabled: false },
       defaultTarget: "explainer",
-      explainer: { idleTimeout: "3600s" },
+      explainer: { idleTimeout: "7200s" },
     });
     await module.expectNoChanges();
   });
 
-  const fewer = { gpu: { windows: [night] }, scoring: { windows: [batch] }, explainer: { idleTimeout: undefined } };
-
-  test("when the first of two windows goes, the second takes nothing from it", async () => {
+  test("when the first of two windows is removed, the second inherits none of its values", async () => {
+    const { module, stored } = await applied();
+    const fewer = { gpu: { windows: [night] }, scoring: { windows: [batch] }, explainer: { idleTimeout: undefined } };
     await module.write(hcl(demo(fewer)));
     await module.apply();
-    const { gpu, scoring, explainer } = held();
+    const { gpu, scoring, explainer } = stored();
     expect(gpu!.windows[0]).toMatchObject({ name: "night", timezone: "Europe/Berlin", desiredReplicas: 0 });
     expect(gpu!.windows.map(({ name }) => name)).not.toContain("peak");
     expect(scoring!.windows).toEqual([
@@ -88,53 +92,56 @@ describe("the life of the three resources, step by step", () => {
     await module.expectNoChanges();
   });
 
-  const renamed = demo({ ...fewer, prefix: "new_" });
-
   test("a rename without `moved` writes nothing, even when the deletions come first", async () => {
-    const before = held();
-    await module.write(hcl(renamed));
+    const { sandbox, module, stored } = await applied();
+    const before = stored();
+    await module.write(hcl(demo({ prefix: "new_" })));
     const { actions, output } = await module.plan();
     expect(actions).toEqual({ ...each("delete"), ...each("create", "new_") });
     expect(output).toContain("[taken-over]");
     await module.succeed("apply", "-parallelism=1", "plan");
     expect(sandbox.writes()).toEqual([]);
-    expect(held()).toEqual(before);
+    expect(stored()).toEqual(before);
     expect(Object.keys(await module.state()).sort()).toEqual(["new_explainer", "new_gpu", "new_scoring"]);
   });
 
   test("`-replace` leaves each config as it was", async () => {
-    const before = held();
-    const output = await module.apply(...renamed.map((resource) => `-replace=${addressOf(resource)}`));
-    expect(output).toContain("3 added, 0 changed, 3 destroyed");
-    expect(held()).toEqual(before);
+    const { module, stored } = await applied();
+    const before = stored();
+    const replace = demo().map((resource) => `-replace=${addressOf(resource)}`);
+    expect(await module.applyCounts(...replace)).toMatchObject({ add: 3, change: 0, remove: 3 });
+    expect(stored()).toEqual(before);
   });
 
   test.each([
     ["an edit", editOnServer, "update"],
     ["a deletion", clearServer, "create"],
   ])("%s on the server is drift, which an apply undoes", async (_, drift, action) => {
-    const before = held();
+    const { sandbox, module, stored } = await applied();
+    const before = stored();
     drift(sandbox);
-    expect(await module.plan()).toMatchObject({ exitCode: 2, actions: each(action, "new_") });
+    expect(await module.plan()).toMatchObject({ exitCode: 2, actions: each(action) });
     await module.succeed("apply", "plan");
-    expect(held()).toEqual(before);
+    expect(stored()).toEqual(before);
     await module.expectNoChanges();
   });
 
   test("an edit between the plan and the apply is not overwritten", async () => {
-    await module.write(hcl(demo({ prefix: "new_" })));
+    const { sandbox, module, stored } = await applied();
+    await module.write(hcl(demo(CHANGES)));
     await module.succeed("plan", "-out=plan");
     editOnServer(sandbox);
-    const edited = held();
+    const edited = stored();
     const output = await module.fail("apply", "plan");
     expect(output.match(/\[edited-elsewhere\]/g)).toHaveLength(3);
     expect(output).toContain("desired_replicas = 7");
-    expect(held()).toEqual(edited);
+    expect(stored()).toEqual(edited);
     await module.apply();
   });
 
   test("`import` takes an id or names, and the apply after it writes nothing", async () => {
-    const addresses = renamed.map(addressOf);
+    const { sandbox, module } = await applied();
+    const addresses = demo().map(addressOf);
     await module.succeed("state", "rm", ...addresses);
     const ids = [
       sandbox.deployment("scorer-gpu").resourceName,
@@ -142,41 +149,51 @@ describe("the life of the three resources, step by step", () => {
       "workspaces/fraud/deployments/explainer",
     ];
     for (const [index, id] of ids.entries()) await module.succeed("import", addresses[index]!, id);
-    expect(await module.apply()).toMatch(/0 added, \d changed, 0 destroyed/);
+    expect(await module.applyCounts()).toMatchObject({ add: 0, remove: 0 });
     expect(sandbox.writes()).toEqual([]);
     await module.expectNoChanges();
   });
 
   test("another parent replaces a resource", async () => {
-    const { gpu, explainer } = held();
+    const { sandbox, module, stored } = await applied();
+    const { gpu, explainer } = stored();
     sandbox.addEndpoint({ name: "rank" });
-    const parents = { gpu: { deployment: "scorer-cpu" }, scoring: { endpoint: "rank" } };
-    await module.write(hcl(demo({ ...parents, explainer: { deployment: "scorer-gpu" }, prefix: "new_" })));
-    expect((await module.plan()).actions).toEqual(each("delete,create", "new_"));
+    await module.write(
+      hcl(
+        demo({
+          gpu: { deployment: "scorer-cpu" },
+          scoring: { endpoint: "rank" },
+          explainer: { deployment: "scorer-gpu" },
+        }),
+      ),
+    );
+    expect((await module.plan()).actions).toEqual(each("delete,create"));
     await module.succeed("apply", "plan");
-    expect(held()).toMatchObject({ gpu: null, scoring: null, explainer: null });
+    expect(stored()).toMatchObject({ gpu: null, scoring: null, explainer: null });
     expect(sandbox.deployment("scorer-cpu").schedule).toEqual(gpu);
     expect(sandbox.deployment("scorer-gpu").onDemand).toEqual(explainer);
     expect(sandbox.endpoint("rank").schedule!.windows).toHaveLength(2);
   });
 
   test("a new model version under the old name gets the schedule and the traffic", async () => {
+    const { sandbox, module } = await applied(demo({ gpu: { deployment: "scorer-cpu" } }));
     sandbox.recreateDeployment("scorer-cpu");
-    expect(await module.apply()).toContain("1 added, 1 changed, 0 destroyed");
+    expect(await module.applyCounts()).toMatchObject({ add: 1, change: 1, remove: 0 });
     expect(sandbox.deployment("scorer-cpu").schedule).not.toBeNull();
-    expect(sandbox.endpoint("rank").target).toBe("scorer-cpu");
+    expect(sandbox.endpoint("score").target).toBe("scorer-cpu");
   });
 
-  test("destroy removes them, but for that of a paused deployment, which stays in the state", async () => {
+  test("destroy removes every config except that of a paused deployment, which stays in the state", async () => {
+    const { sandbox, module } = await applied(demo({ gpu: { deployment: "scorer-cpu" } }));
     sandbox.updateDeployment({ deployment: "scorer-cpu", paused: true });
     expect(await module.fail("destroy", "-auto-approve")).toMatch(/\[paused\].*`removed` block with `destroy = false`/);
-    expect(Object.keys(await module.state())).toEqual(["new_gpu"]);
+    expect(Object.keys(await module.state())).toEqual(["gpu"]);
     sandbox.updateDeployment({ deployment: "scorer-cpu", paused: false });
     await module.succeed("destroy", "-auto-approve");
     expect(await module.state()).toEqual({});
     expect(sandbox.deployment("scorer-cpu").schedule).toBeNull();
-    expect(sandbox.deployment("scorer-gpu").onDemand).toBeNull();
-    expect(sandbox.endpoint("rank")).toMatchObject({ schedule: null, target: "scorer-cpu" });
+    expect(sandbox.deployment("explainer").onDemand).toBeNull();
+    expect(sandbox.endpoint("score")).toMatchObject({ schedule: null, target: "scorer-cpu" });
   });
 });
 
@@ -192,7 +209,7 @@ test("a `removed` block with `destroy = false` drops a resource and leaves its c
   expect([await module.state(), onServer(sandbox)]).toEqual([{}, before]);
 });
 
-test("a provider setting that is not known yet puts the server off until the apply, whatever the variables say", async () => {
+test("a provider setting that is not known yet delays all requests until the apply, even when a variable is set", async () => {
   const [sandbox, decoy] = [await testSandbox(), await testSandbox()];
   const module = await Module.create({ ...sandbox.env, H2O_CLOUD_ENVIRONMENT: decoy.url });
   const declare = (dataSource: string, changes = {}) =>
@@ -202,13 +219,13 @@ test("a provider setting that is not known yet puts the server off until the app
       data "mlsched_schedule_presets" "all" { ${dataSource} }`);
 
   await declare("");
-  expect(await module.fail("plan")).toMatch(/environment is not known yet.*`depends_on`/);
+  expect(await module.fail("plan")).toMatch(/environment.*\[not-configured\].*depends_on/);
   await declare("depends_on = [terraform_data.cloud]");
-  expect(await module.apply()).toContain("4 added");
+  expect(await module.applyCounts()).toMatchObject({ add: 4 });
   expect(Object.values(onServer(sandbox))).not.toContain(null);
 
   await declare("depends_on = [terraform_data.cloud]", { explainer: { idleTimeout: "1h" } });
-  expect(await module.apply("-replace=terraform_data.cloud")).toContain("1 added, 1 changed, 1 destroyed");
+  expect(await module.applyCounts("-replace=terraform_data.cloud")).toMatchObject({ add: 1, change: 1, remove: 1 });
   expect(onServer(sandbox).explainer).toMatchObject({ idleTimeout: "3600s" });
   expect(decoy.requests()).toEqual([]);
 });
@@ -222,7 +239,7 @@ test("`-replace` that creates first writes nothing, and with a change needs `ado
   await declare();
   await module.apply();
   sandbox.clearRequests();
-  expect(await module.apply(replace)).toContain("1 added, 0 changed, 1 destroyed");
+  expect(await module.applyCounts(replace)).toMatchObject({ add: 1, change: 0, remove: 1 });
   expect(sandbox.writes()).toEqual([]);
 
   await declare({ idleTimeout: "1h" });

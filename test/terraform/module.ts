@@ -78,13 +78,19 @@ export class Module {
     return this.exits(0, ...args);
   }
 
-  /** What it printed, on one line, since it wraps its messages. */
+  /** Returns the output on one line, because Terraform wraps its messages. */
   async fail(...args: string[]) {
     return (await this.exits(1, ...args)).all.replace(/\s+/g, " ");
   }
 
   async apply(...args: string[]) {
     return (await this.succeed("apply", "-auto-approve", ...args)).all;
+  }
+
+  /** Applies, and returns Terraform's counts of the resources. */
+  async applyCounts(...args: string[]) {
+    const lines = (await this.succeed("apply", "-auto-approve", "-json", ...args)).stdout.split("\n");
+    return lines.map((line) => JSON.parse(line)).findLast(({ type }) => type === "change_summary").changes;
   }
 
   async expectNoChanges(...args: string[]) {

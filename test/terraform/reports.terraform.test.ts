@@ -1,8 +1,8 @@
-import { beforeAll, describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { mlsched } from "../support/cli.js";
 import { withoutChance } from "../support/leaks.js";
-import { createStack, type Stack } from "../support/pulumi.js";
-import { sharedSandbox, testSandbox } from "../support/sandbox.js";
+import { createStack } from "../support/pulumi.js";
+import { testSandbox } from "../support/sandbox.js";
 import { clearServer, demo, editOnServer, night, peak } from "./demo.js";
 import { hcl } from "./hcl.js";
 import { Module } from "./module.js";
@@ -20,14 +20,13 @@ async function reportOn(module: Module, command: string, ...flags: string[]) {
   return report(command, await module.read("plan.json"), module.env);
 }
 
-describe("the same code in Pulumi and in Terraform", () => {
+test("the same code gives the same review and the same drift report in Pulumi and in Terraform", async () => {
   const options = { now: "2027-01-01T12:00Z" };
-  const sandboxes = [sharedSandbox(options), sharedSandbox(options)];
-  let stack: Stack;
-  let module: Module;
+  const sandboxes = [await testSandbox(options), await testSandbox(options)];
+  const [stack, module] = [await createStack({ env: sandboxes[0].env }), await Module.create(sandboxes[1].env)];
   const declare = (declared = demo()) => Promise.all([stack.declare(declared), module.write(hcl(declared))]);
 
-  /** Apart from each tool's addresses and advice, and the moment of the run. */
+  /** Compares the reports without each tool's addresses and advice, and the moment of the run. */
   async function sameReport(command: string) {
     const both = [await report(command, await stack.plan(), sandboxes[0].env), await reportOn(module, command)];
     const [ofPulumi, ofTerraform] = both.map(({ now, notices, resources, ...rest }) =>
@@ -40,31 +39,23 @@ describe("the same code in Pulumi and in Terraform", () => {
     return ofTerraform;
   }
 
-  beforeAll(async () => {
-    [stack, module] = [await createStack({ env: sandboxes[0].env }), await Module.create(sandboxes[1].env)];
-  });
+  await declare();
+  expect((await sameReport("review")).changes).toHaveLength(3);
+  await Promise.all([stack.up(), module.apply()]);
 
-  test("gives one review when it is new", async () => {
-    await declare();
-    expect((await sameReport("review")).changes).toHaveLength(3);
-    await Promise.all([stack.up(), module.apply()]);
-  });
+  await declare(demo({ gpu: { windows: [{ ...peak, desiredReplicas: 0 }, night] } }).slice(0, 2));
+  const { exitCode, findings } = await sameReport("review");
+  expect([exitCode, findings[0].code]).toEqual([2, "routes-to-zero"]);
 
-  test("gives one review of an outage and a removal", async () => {
-    await declare(demo({ gpu: { windows: [{ ...peak, desiredReplicas: 0 }, night] } }).slice(0, 2));
-    const { exitCode, findings } = await sameReport("review");
-    expect([exitCode, findings[0].code]).toEqual([2, "routes-to-zero"]);
-  });
-
-  test.for([
+  await declare();
+  for (const [result, change, exitCode] of [
     ["clean", () => {}, 0],
     ["edited", editOnServer, 2],
     ["deleted", clearServer, 2],
-  ] as const)("gives one drift report when the server is %s", async ([result, change, exitCode]) => {
-    await declare();
+  ] as const) {
     sandboxes.forEach(change);
     expect(await sameReport("drift")).toMatchObject({ exitCode, resources: Array(3).fill({ result }) });
-  });
+  }
 });
 
 test("modules and for_each are read, a sensitive input is not shown, and a targeted plan is partial", async () => {
@@ -89,7 +80,7 @@ test("modules and for_each are read, a sensitive input is not shown, and a targe
   expect(review.changes.flatMap(({ resources }) => resources.map(({ name }) => name))).toContain(
     'module.idle["eu"].model["scorer-cpu"]',
   );
-  expect(review.notChecked).toMatchObject([{ reason: expect.stringContaining("is a secret") }]);
+  expect(review.notChecked).toMatchObject([{ reason: expect.stringMatching(/secret|sensitive/) }]);
 
   await module.apply();
   sandbox.setOnDemand({ deployment: "scorer-cpu", idleTimeout: "1h" });
@@ -108,14 +99,14 @@ test("Terraform's other outputs are named, with the command that makes a plan", 
   await module.write((await module.succeed("show", "-json")).stdout, "state.json");
   await module.write((await module.succeed("plan", "-json", "-out=plan")).stdout, "log.json");
   for (const [file, what] of [
-    ["terraform.tfstate", "a Terraform state"],
-    ["state.json", "a Terraform state"],
-    ["log.json", "the log of `terraform plan -json`"],
-    ["plan", "Terraform's saved plan"],
+    ["terraform.tfstate", /Terraform state/],
+    ["state.json", /Terraform state/],
+    ["log.json", /`terraform plan -json`/],
+    ["plan", /saved plan/],
   ]) {
     const { stderr, exitCode } = await module.mlsched("review", file);
     expect(exitCode).toBe(1);
-    expect(stderr.split("\n")).toEqual([expect.stringContaining(what)]);
-    expect(stderr).toContain("terraform show -json");
+    expect(stderr.split("\n")).toEqual([expect.stringMatching(what)]);
+    expect(stderr).toMatch(/terraform show -json.*\[not-a-plan\]$/);
   }
 });

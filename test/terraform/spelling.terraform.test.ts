@@ -11,7 +11,7 @@ const SPELLINGS = [
   { cron: "0\t9 * * mon-fri", days: "mon-thu", opensAt: "20:00 ", closesAt: "07:00", idle: "0h1m30s" },
 ];
 
-const spelt = ({ cron, idle, ...weekly }: (typeof SPELLINGS)[number]) =>
+const withSpelling = ({ cron, idle, ...weekly }: (typeof SPELLINGS)[number]) =>
   demo({
     gpu: {
       windows: [
@@ -32,16 +32,16 @@ test.for(SPELLINGS)("%j applies and converges, and the other spellings are no ch
   const settings = { respell: true, fillDefaultTimeouts: true, omitZeroValues: true, missingConfig: "not-found" };
   const sandbox = await testSandbox({ settings });
   const module = await Module.create(sandbox.env);
-  await module.write(hcl(spelt(first)));
+  await module.write(hcl(withSpelling(first)));
   await module.apply();
   expect(onServer(sandbox).explainer).toMatchObject({ idleTimeout: "90s" });
   for (const spelling of SPELLINGS) {
-    await module.write(hcl(spelt(spelling)));
+    await module.write(hcl(withSpelling(spelling)));
     await module.expectNoChanges();
   }
 });
 
-test("reordered scaling windows and a respelt parent are an update that writes nothing", async () => {
+test("reordered scaling windows and a parent given by id are an update that writes nothing", async () => {
   const sandbox = await testSandbox();
   const module = await Module.create(sandbox.env);
   await module.write(hcl(demo({ gpu: { windows: [peak, night] } })));
@@ -49,12 +49,12 @@ test("reordered scaling windows and a respelt parent are an update that writes n
   sandbox.clearRequests();
   const explainer = { deployment: sandbox.deployment("explainer").id };
   await module.write(hcl(demo({ gpu: { windows: [night, peak] }, explainer })));
-  expect(await module.apply()).toContain("0 added, 2 changed, 0 destroyed");
+  expect(await module.applyCounts()).toMatchObject({ add: 0, change: 2, remove: 0 });
   expect(sandbox.writes()).toEqual([]);
   await module.expectNoChanges();
 });
 
-test("a window that is half respelt and half changed is sent as it is now written", async () => {
+test("a window with one equivalent cron and one changed cron is sent as written", async () => {
   const sandbox = await testSandbox();
   const module = await Module.create(sandbox.env);
   for (const window of [peak, { ...peak, startCron: "0 9 * * mon-fri", endCron: "0 18 * * mon-fri" }]) {

@@ -1,17 +1,17 @@
-import { beforeAll, expect, test } from "vitest";
-import { validate } from "../../provider/resources/validate.js";
-import { sharedSandbox } from "../support/sandbox.js";
+import { expect, test } from "vitest";
+import { createStack } from "../support/pulumi.js";
+import { testSandbox } from "../support/sandbox.js";
 import { demo, night, onServer, peak } from "./demo.js";
 import { hcl } from "./hcl.js";
 import { Module } from "./module.js";
 
-const sandbox = sharedSandbox();
-let module: Module;
-beforeAll(async () => {
-  module = await Module.create(sandbox.env);
-});
+async function newModule() {
+  const sandbox = await testSandbox();
+  return { sandbox, module: await Module.create(sandbox.env) };
+}
 
 test("every offline fault is reported at once, at its line, with Pulumi's code and words", async () => {
+  const { sandbox, module } = await newModule();
   const windows = [
     { ...peak, name: "sunday", startCron: "0 9 * * 7" },
     { ...peak, name: "macro", endCron: "@daily" },
@@ -23,26 +23,38 @@ test("every offline fault is reported at once, at its line, with Pulumi's code a
   const declared = demo({ gpu: { windows }, explainer: { idleTimeout: "15" } });
   await module.write(hcl(declared));
   const said = await module.validate();
-  expect(said.map(({ snippet }) => snippet.code.trim()).sort()).toEqual([
-    'days = "mno"',
-    "desired_replicas = 1.5",
-    'end_cron = "@daily"',
-    'idle_timeout = "15"',
-    'opens_at = "25:00"',
-    'start_cron = "0 9 * * 7"',
-    'timezone = "europe/berlin"',
+  const codes = said.map(({ snippet, summary }) => [snippet.code.trim(), /\[([a-z-]+)\]$/.exec(summary)?.[1]]);
+  expect(codes.sort()).toEqual([
+    ['days = "mno"', "bad-days"],
+    ["desired_replicas = 1.5", "bad-count"],
+    ['end_cron = "@daily"', "cron-syntax"],
+    ['idle_timeout = "15"', "bad-duration"],
+    ['opens_at = "25:00"', "bad-time"],
+    ['start_cron = "0 9 * * 7"', "cron-syntax"],
+    ['timezone = "europe/berlin"', "unknown-zone"],
   ]);
 
-  const inPulumi = declared.flatMap(({ type, args }) => validate(type, args).diagnostics);
-  // Terraform shows the value in its own line of code, where it can hide a sensitive one.
+  const stack = await createStack();
+  const inPulumi = [];
+  // Pulumi stops at the first resource that fails, so each resource needs its own run.
+  for (const resource of [declared[0], declared[2]]) {
+    await stack.declare([resource]);
+    const { diagnostics } = await stack.fail(["preview"]);
+    inPulumi.push(...diagnostics[resource.name].filter(({ severity }) => severity === "error"));
+  }
+  // Terraform shows the value in its own line of code, where it can hide a sensitive value.
   const unquoted = (text: string) => text.replace(/"[^"]*"/g, '""');
-  expect(said.map(({ summary, detail }) => unquoted(`${summary.replace(/^\S+ /, "")} ${detail}`)).sort()).toEqual(
-    inPulumi.map(({ problem, code, fix }) => unquoted(`${problem} [${code}] ${fix}`)).sort(),
-  );
+  const pulumiText = unquoted(inPulumi.map(({ message }) => message).join("\n"));
+  expect(inPulumi).toHaveLength(said.length);
+  for (const { summary, detail } of said) {
+    const [, problem, code] = /^\S+ (.*) (\[[a-z-]+\])$/.exec(summary)!;
+    expect(pulumiText).toContain(unquoted(`${problem} ${detail} ${code}`));
+  }
   expect(sandbox.requests()).toEqual([]);
 });
 
 test("a misspelt key in a window is refused, and not dropped", async () => {
+  const { module } = await newModule();
   await module.write(hcl(demo({ gpu: { windows: [{ ...peak, timezon: "UTC" }] } })));
   expect(await module.validate()).toMatchObject([{ detail: expect.stringContaining('Did you mean "timezone"?') }]);
 });
@@ -75,6 +87,7 @@ const late = (cron: string) => `
   }`;
 
 test("an unknown value is checked once it is known, before anything is written for its resource", async () => {
+  const { sandbox, module } = await newModule();
   await module.write(late("0 25"));
   expect(await module.validate()).toEqual([]);
   expect((await module.plan()).exitCode).toBe(2);
@@ -91,6 +104,7 @@ test("an unknown value is checked once it is known, before anything is written f
 });
 
 test("a sensitive value that is refused is not printed", async () => {
+  const { module } = await newModule();
   await module.write(hcl(demo()).replace('"15m"', 'sensitive(join("", ["hun", "ter2"]))'));
   const output = await module.fail("plan");
   expect(output).toContain("[bad-duration]");
