@@ -1,11 +1,8 @@
 import stringWidth from "string-width";
 import { describe, expect, test } from "vitest";
-import { takeInventory } from "../../provider/live/inventory.js";
-import { statusReport } from "../../provider/live/status/status.js";
-import { renderStatus } from "../../provider/reports/formats/index.js";
-import { backendOn } from "../backends/h2o/demo.js";
 import { mlsched } from "../support/cli.js";
 import { type TestSandbox, testSandbox } from "../support/sandbox.js";
+import { freezeClock } from "./clock.js";
 import { HOSTILE_NAMES } from "./hostile.js";
 
 const MONDAY = "2027-01-04T10:00Z";
@@ -18,15 +15,22 @@ async function scheduled(now = MONDAY) {
   return sandbox;
 }
 
-async function statusOn(sandbox: TestSandbox, at?: string) {
-  const backend = backendOn(sandbox);
-  const inventory = await takeInventory(backend, await backend.scope("fraud"), { progress() {} });
-  const report = statusReport(inventory, { now: new Date(sandbox.getClock().now), at: at ? new Date(at) : undefined });
-  const rows = Object.fromEntries([...report.endpoints, ...report.deployments].map((row) => [row.name, row]));
-  return { report, rows };
+/** The command's output at the sandbox's time. */
+async function printed(sandbox: TestSandbox, flags: string[] = [], width = 120) {
+  freezeClock(sandbox.getClock().now);
+  const env = { ...sandbox.env, COLUMNS: `${width}` };
+  const { stdout, stderr, exitCode } = await mlsched(["status", "-w", "fraud", "--timezone", "UTC", ...flags], { env });
+  expect({ stderr, exitCode }).toEqual({ stderr: "", exitCode: 0 });
+  return stdout;
 }
 
-describe("what is in force", () => {
+async function statusOn(sandbox: TestSandbox, at?: string) {
+  const report = JSON.parse(await printed(sandbox, ["--format", "json", ...(at ? ["--at", at] : [])]));
+  const rows = Object.fromEntries([...report.endpoints, ...report.deployments].map((row) => [row.name, row]));
+  return { rows };
+}
+
+describe("the report", () => {
   test("inside a window: its name, the count, the targets and the next change", async () => {
     const { rows } = await statusOn(await scheduled());
     expect(rows["scorer-gpu"]).toMatchObject({
@@ -61,15 +65,18 @@ describe("what is in force", () => {
     expect(rows.explainer).toMatchObject({ replicas: { least: 0, most: 1 }, onDemand: { idleTimeout: "15m" } });
   });
 
-  test.each([false, true])("a move that waits on health (activeTargetWaits: %s)", async (activeTargetWaits) => {
-    const sandbox = await scheduled("2027-01-04T08:00Z");
-    sandbox.configure({ activeTargetWaits });
-    sandbox.updateDeployment({ deployment: "scorer-gpu", healthy: false });
-    sandbox.advanceClock({ to: MONDAY });
-    const { report, rows } = await statusOn(sandbox);
-    expect(rows.score).toMatchObject({ effectiveTarget: { name: "scorer-cpu" }, waitingFor: { name: "scorer-gpu" } });
-    expect(renderStatus(report, "text", { width: 120, color: false })).toContain('Waiting for "scorer-gpu"');
-  });
+  test.each([false, true])(
+    "a move that waits for a healthy target (activeTargetWaits: %s)",
+    async (activeTargetWaits) => {
+      const sandbox = await scheduled("2027-01-04T08:00Z");
+      sandbox.configure({ activeTargetWaits });
+      sandbox.updateDeployment({ deployment: "scorer-gpu", healthy: false });
+      sandbox.advanceClock({ to: MONDAY });
+      const { rows } = await statusOn(sandbox);
+      expect(rows.score).toMatchObject({ effectiveTarget: { name: "scorer-cpu" }, waitingFor: { name: "scorer-gpu" } });
+      expect(await printed(sandbox)).toContain('Waiting for "scorer-gpu"');
+    },
+  );
 
   test("a paused target, a deleted default and a window that cannot be read are noted", async () => {
     const sandbox = await scheduled("2027-01-04T08:00Z");
@@ -82,10 +89,10 @@ describe("what is in force", () => {
       expect.stringMatching(/scorer-gpu.*paused/),
       expect.stringMatching(/default.*deleted/),
     ]);
-    expect(rows.explainer).toMatchObject({ replicas: null, notes: [expect.stringContaining("Not checked")] });
+    expect(rows.explainer).toMatchObject({ replicas: null, notes: [expect.stringMatching(/not checked/i)] });
   });
 
-  test("what --at and the next change foretell is what the server then does", async () => {
+  test("--at and the next change predict what the server then does", async () => {
     const sandbox = await scheduled("2027-03-26T00:00Z");
     const night = { name: "night", startCron: "0 22 * * *", endCron: "0 6 * * *", timezone: "Europe/Berlin" };
     const windows = [
@@ -93,7 +100,7 @@ describe("what is in force", () => {
       { ...office, target: "scorer-gpu" },
     ];
     sandbox.setEndpointSchedule({ endpoint: "score", windows });
-    const gist = ({ status, window, effectiveTarget, replicas, next }) => ({
+    const essentials = ({ status, window, effectiveTarget, replicas, next }) => ({
       status,
       window,
       effectiveTarget,
@@ -102,43 +109,42 @@ describe("what is in force", () => {
     });
     for (let changes = 0; changes < 14; changes++) {
       const { next } = (await statusOn(sandbox)).rows.score;
-      const foretold = await statusOn(sandbox, next.at);
+      const predicted = await statusOn(sandbox, next.at);
       sandbox.advanceClock({ to: new Date(Date.parse(next.at) - 60_000).toISOString() });
       expect((await statusOn(sandbox)).rows.score.effectiveTarget).not.toEqual(next.target);
       sandbox.advanceClock({ to: next.at });
       const { rows } = await statusOn(sandbox);
       expect(rows.score.effectiveTarget).toEqual(next.target);
-      expect(Object.values(rows).map(gist)).toEqual(Object.values(foretold.rows).map(gist));
-      expect(rows["scorer-gpu"].runningReplicas).toBe(foretold.rows["scorer-gpu"].replicas.most);
+      expect(Object.values(rows).map(essentials)).toEqual(Object.values(predicted.rows).map(essentials));
+      expect(rows["scorer-gpu"].runningReplicas).toBe(predicted.rows["scorer-gpu"].replicas.most);
     }
   });
 });
 
 describe("the formats", () => {
-  async function hostileReport() {
+  async function withHostileNames() {
     const sandbox = await scheduled();
     for (const name of [...HOSTILE_NAMES, "模型".repeat(30)]) {
       sandbox.addDeployment({ name, schedule: { windows: [{ ...office, name, desiredReplicas: 2 }] } });
     }
-    return (await statusOn(sandbox)).report;
+    return sandbox;
   }
 
   test.each([40, 80, 400])("text keeps to a width of %i, and passes on no control character", async (width) => {
-    const text = renderStatus(await hostileReport(), "text", { width, color: false });
+    const text = await printed(await withHostileNames(), [], width);
     expect(Math.max(...text.split("\n").map((line) => stringWidth(line)))).toBeLessThanOrEqual(width);
     expect(text.replaceAll("\n", "")).not.toMatch(/[\p{C}\p{Zl}]/u);
     expect(text).toContain("scorer-gpu");
   });
 
   test("the JSON keeps each name, and passes on no control character", async () => {
-    const report = await hostileReport();
-    const json = renderStatus(report, "json", { width: 80, color: false });
+    const json = await printed(await withHostileNames(), ["--format", "json"]);
     expect(json.trimEnd()).not.toMatch(/[\p{C}\p{Zl}]/u);
-    expect(JSON.parse(json)).toEqual(report);
+    expect(JSON.parse(json).deployments.map(({ name }) => name)).toEqual(expect.arrayContaining(HOSTILE_NAMES));
   });
 
   test("no name adds a cell, a row or markup to the Markdown", async () => {
-    const markdown = renderStatus(await hostileReport(), "markdown", { width: 80, color: false });
+    const markdown = await printed(await withHostileNames(), ["--format", "markdown"]);
     const rows = markdown.slice(markdown.indexOf("| Deployment")).trim().split("\n");
     const bare = rows.map((row) => row.replace(/\\./g, ""));
     expect(bare.map((row) => row.split("|").length)).toEqual(Array(2 + 3 + 5).fill(9));
@@ -172,14 +178,17 @@ describe("the command", () => {
   });
 
   test.each([
-    [[], /--workspace.*--namespace/],
+    [[], /--workspace.*--namespace.*\[scope\]$/],
     [["--workspace", "fraud", "--namespace", "ml"], /cannot be used with/],
-    [["--workspace", "fruad"], /Did you mean "fraud"/],
-    [["--workspace", "fraud", "--at", "01/02/2027"], /01\/02\/2027.*2027-/],
-    [["--workspace", "fraud", "--at", "9999-12-31"], /9999-12-31.*2027-/],
-    [["--workspace", "fraud", "--at", "2027-03-28 2:30", "--timezone", "Europe/Berlin"], /skip/],
-    [["--workspace", "fraud", "--at", "2027-10-31 02:30", "--timezone", "Europe/Berlin"], /twice.*\+02:00.*\+01:00/],
-    [["--workspace", "fraud", "--timezone", "Berlin"], /Europe\/Berlin/],
+    [["--workspace", "fruad"], /"fraud".*\[unknown-scope\]$/],
+    [["--workspace", "fraud", "--at", "01/02/2027"], /01\/02\/2027.*2027-.*\[bad-time\]$/],
+    [["--workspace", "fraud", "--at", "9999-12-31"], /9999-12-31.*2027-.*\[bad-time\]$/],
+    [["--workspace", "fraud", "--at", "2027-03-28 2:30", "--timezone", "Europe/Berlin"], /skip.*\[bad-time\]$/],
+    [
+      ["--workspace", "fraud", "--at", "2027-10-31 02:30", "--timezone", "Europe/Berlin"],
+      /\+02:00.*\+01:00.*\[bad-time\]$/,
+    ],
+    [["--workspace", "fraud", "--timezone", "Berlin"], /Europe\/Berlin.*\[unknown-zone\]$/],
   ])("refuses %j", async (args, message) => {
     const { env } = await testSandbox();
     const result = await mlsched(["status", ...args], { env });

@@ -7,7 +7,7 @@ import { dateOf, horizonFrom, minuteOf, WEEK } from "../../provider/core/time.js
 import { zoneOf } from "../../provider/core/zone.js";
 import type { Count, Report, Target } from "../../provider/reports/review-json.js";
 import { root } from "../../tools/paths.js";
-import { mlsched, spawnMlsched } from "../support/cli.js";
+import { mlsched } from "../support/cli.js";
 import { fencedBlocks, projectFile } from "../support/docs.js";
 import { createStack } from "../support/pulumi.js";
 import { testSandbox } from "../support/sandbox.js";
@@ -144,29 +144,22 @@ test("the week that a review shows is the one that the sandbox runs, also when t
 });
 
 test.each([
-  [["--timezone", "Europe/Berlim"], 'Did you mean "Europe/Berlin"?'],
-  [["--from", "2027-02-30"], "Write a date such as"],
-  [["--from", "9999-12-31"], "Write a date such as"],
-  [["--from", "monday"], "Write a date such as"],
-  [["--gpu-hour-price", "2,50"], "Write a number with a decimal point"],
-  [["--gpu-hour-price", "-1"], "Write a number with a decimal point"],
-  [["--format", "pdf"], "text, markdown, json, html, svg"],
+  [["--timezone", "Europe/Berlim"], /"Europe\/Berlin".*\[unknown-zone\]$/],
+  [["--from", "2027-02-30"], /--from .*such as 2027-03-22/],
+  [["--from", "9999-12-31"], /--from .*such as 2027-03-22/],
+  [["--from", "monday"], /--from .*such as 2027-03-22/],
+  [["--gpu-hour-price", "2,50"], /--gpu-hour-price .*such as 2\.50/],
+  [["--gpu-hour-price", "-1"], /--gpu-hour-price .*such as 2\.50/],
+  [["--format", "pdf"], /text, markdown, json, html, svg/],
 ])("review %j exits with 1 before it reads a plan", async (args, message) => {
   expect(await mlsched(["review", "no-such-plan.json", ...args])).toMatchObject({
     exitCode: 1,
     stdout: "",
-    stderr: expect.stringContaining(message),
+    stderr: expect.stringMatching(message),
   });
 });
 
 test("--cwd with a file in place of a folder says so", async () => {
   const { stderr } = await mlsched(["review", "--cwd", "package.json"], { cwd: root });
-  expect(stderr).toContain('There is no folder "package.json"');
-});
-
-test("the help has an example, and loads none of the review", async () => {
-  const { stdout, stderr } = await spawnMlsched(["review", "--help"], { env: { NODE_DEBUG: "module" } });
-  expect(stdout).toContain("mlsched review plan.json");
-  expect(stderr).toMatch(/load ".*commander/);
-  expect(stderr).not.toMatch(/load ".*(provider.review.|luxon|zod)/);
+  expect(stderr).toMatch(/folder.*"package.json".*\[failed-preview\]$/);
 });

@@ -1,12 +1,11 @@
 import { truncate } from "node:fs/promises";
 import { join } from "node:path";
-import { afterEach, beforeAll, describe, expect, test, vi } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { LIMITS } from "../../../provider/core/limits.js";
-import { loadPlan } from "../../../provider/review/plan/index.js";
 import { mlsched } from "../../support/cli.js";
 import { withoutChance } from "../../support/leaks.js";
 import { createStack, type Stack, secret, unknown } from "../../support/pulumi.js";
-import { sharedSandbox, testSandbox } from "../../support/sandbox.js";
+import { sharedSandbox, type TestSandbox, testSandbox } from "../../support/sandbox.js";
 
 const workspace = "fraud";
 const office = { name: "office", days: "mon-fri", opensAt: "09:00", closesAt: "17:00" };
@@ -28,15 +27,11 @@ const routing = {
   args: { workspace, endpoint: "score", windows: [{ ...office, targetDeployment: "scorer-gpu" }] },
 };
 
-const sandbox = sharedSandbox();
-let stack: Stack;
-let plan: string;
-let files = 0;
-
-beforeAll(async () => {
+/** An applied stack, whose program has since changed in every way. */
+async function changedStack(sandbox: TestSandbox) {
   const added = ["removed", "retained", "hidden", "pending", "new", "moved-from", "moved-to"];
   for (const name of added) sandbox.addDeployment({ name });
-  stack = await createStack({ env: sandbox.env });
+  const stack = await createStack({ env: sandbox.env });
   const same = [routing, scaling("hidden", { opensAt: secret(SECRET_TIME) })];
   const retained = { ...scaling("retained"), opts: { retainOnDelete: true } };
   await stack.declare([
@@ -52,56 +47,86 @@ beforeAll(async () => {
     scaling("moved-from", {}, { deployment: "moved-to" }),
     scaling("new"),
   ]);
-  plan = await stack.plan();
-});
-afterEach(() => void vi.unstubAllEnvs());
-
-async function load(text: string, env: NodeJS.ProcessEnv = sandbox.env) {
-  const name = `plan-${files++}.json`;
-  await stack.write({ [name]: text });
-  const none = { H2O_CLOUD_ENVIRONMENT: "", H2O_CLOUD_DISCOVERY: "", H2O_CLOUD_CLIENT_PLATFORM_TOKEN: "" };
-  for (const [key, value] of Object.entries({ ...none, H2OCONFIG: stack.env.H2OCONFIG, ...env }))
-    vi.stubEnv(key, value);
-  return loadPlan(join(stack.directory, name), {
-    host: { env: {}, cwd: stack.directory, stdin: process.stdin, progress() {} },
-  });
+  return stack;
 }
 
-const parentsOf = ({ resources }) => resources.map(({ parent }) => parent.name).sort();
-const named = (resources, name: string) => resources.find((resource) => resource.name === name);
+const sandbox = sharedSandbox();
+let stack: Stack;
+let plan: string;
+beforeAll(async () => {
+  stack = await changedStack(sandbox);
+  plan = await stack.plan();
+});
+
+/** The review of a plan file, without the time of the run. */
+async function load(text: string, env: NodeJS.ProcessEnv = sandbox.env) {
+  await stack.write({ "plan.json": text });
+  const args = ["review", "plan.json", "--format", "json", "--timezone", "Europe/Berlin", "--from", "2027-01-04"];
+  const { stdout, stderr } = await mlsched(args, { env, cwd: stack.directory });
+  expect(stderr).toBe("");
+  const { now: _, ...report } = JSON.parse(stdout);
+  return report;
+}
+
+const changeOf = ({ changes }, name: string) => changes.find(({ subject }) => subject.name === name);
+const actionsOf = ({ changes }) =>
+  Object.fromEntries(
+    changes.map(({ subject, resources }) => [subject.name, resources.map(({ action }) => action).join()]),
+  );
+const countsOf = ({ effective }) => new Set(effective.map(({ most }) => most));
 
 describe("a real preview", () => {
-  test("gives both sides, whatever each step is and however a parent is spelt", async () => {
-    const { before, after, partial, notices } = await load(plan);
-    expect({ partial, notices }).toEqual({ partial: false, notices: [] });
-    expect(parentsOf(before)).toEqual(["moved-from", "pending", "removed", "retained", "score", "scorer-gpu"]);
-    expect(parentsOf(after)).toEqual(["moved-to", "new", "retained", "score", "scorer-gpu"]);
+  test("gives both sides of every kind of step, whether a parent is given by name or by id", async () => {
+    const report = await load(plan);
+    expect(report).toMatchObject({ partial: false, notices: [] });
+    expect(actionsOf(report)).toEqual({
+      "scorer-gpu": "update",
+      pending: "update",
+      removed: "delete",
+      retained: "same",
+      "moved-from": "delete",
+      "moved-to": "create",
+      new: "create",
+    });
+    expect(changeOf(report, "retained").behaviour).toBe("same");
+    const nineToFive = [0, 1, 2, 3, 4].map((day) => ({ from: (day * 24 + 9) * 60, to: (day * 24 + 17) * 60 }));
+    expect(changeOf(report, "scorer-gpu")).toMatchObject({
+      before: { windows: [{ name: "office", desiredReplicas: 4, inForce: nineToFive }] },
+      after: { windows: [{ name: "office", desiredReplicas: 3, inForce: nineToFive }] },
+    });
+  });
 
-    const { parent, windows } = named(after.resources, "scorer-gpu");
-    expect(windows).toEqual([{ ...office, timezone: "Europe/Berlin", desiredReplicas: 3 }]);
-    expect(named(before.resources, "scorer-gpu")).toMatchObject({ parent, windows: [{ desiredReplicas: 4 }] });
-    const router = named(after.resources, routing.name);
-    expect(router.windows[0].target).toEqual(parent);
-    expect(after.endpoints?.get(router.parent.id)).toMatchObject({ defaultTarget: { name: "scorer-cpu" } });
+  test("joins an endpoint to its target by id, and to the default target on the server", async () => {
+    const { id } = sandbox.deployment("scorer-gpu");
+    const other = await createStack({ env: sandbox.env });
+    await other.declare([
+      { ...routing, args: { ...routing.args, adopt: true } },
+      scaling("scorer-gpu", {}, { deployment: id, adopt: true }),
+    ]);
+    const report = await load(await other.plan());
+    const { after } = changeOf(report, "score");
+    expect(after.windows).toMatchObject([{ target: changeOf(report, "scorer-gpu").subject.id }]);
+    expect(after.effective[0]).toMatchObject({ label: "scorer-cpu" });
+    expect(changeOf(report, "score").resources).toMatchObject([{ name: routing.name }]);
   });
 
   test("a secret and an unknown value are not checked", async () => {
-    const { before, after } = await load(plan);
-    expect(after.unchecked).toHaveLength(2);
-    expect(named(after.unchecked, "hidden").reason).toMatch(/windows.* is a secret/);
-    expect(named(after.unchecked, "pending").reason).toBe("windows[0].desiredReplicas is not known yet.");
-    expect(before.unchecked).toMatchObject([{ name: "hidden", parent: { name: "hidden" } }]);
+    const { notChecked } = await load(plan);
+    expect(notChecked.map(({ what, reason }) => `${what}: ${reason}`).sort()).toEqual([
+      expect.stringMatching(/hidden.*windows.*secret/),
+      expect.stringMatching(/pending.*windows\[0\]\.desiredReplicas.*known/),
+    ]);
     expect(withoutChance(plan)).not.toContain(SECRET_TIME);
   });
 
   test("counts come from the server, or from state when there is no token", async () => {
     sandbox.updateDeployment({ deployment: "scorer-gpu", replicas: 5 });
-    const factsOf = ({ after }, name: string) => after.deployments.get(named(after.resources, name).parent.id);
+    onTestFinished(() => void sandbox.updateDeployment({ deployment: "scorer-gpu", replicas: 2 }));
     const [online, offline] = [await load(plan), await load(plan, {})];
-    expect(factsOf(online, "scorer-gpu")).toMatchObject({ replicas: 5, gpus: 1 });
-    expect(factsOf(offline, "scorer-gpu")).toEqual({ replicas: 2, gpus: 1 });
-    expect(factsOf(offline, "new")).toBeUndefined();
-    expect(offline.notices).toEqual([expect.stringContaining("as of the last apply")]);
+    expect(changeOf(online, "scorer-gpu").after.usage.gpuHours.most).toBe(40 * 3 + 128 * 5);
+    expect(changeOf(offline, "scorer-gpu").after.usage.gpuHours.most).toBe(40 * 3 + 128 * 2);
+    expect(countsOf(changeOf(offline, "new").after)).toEqual(new Set([null, 4]));
+    expect(offline.notices).toEqual([expect.stringContaining("last apply")]);
   });
 
   test("made without --show-sames, it is partial", async () => {
@@ -110,12 +135,21 @@ describe("a real preview", () => {
   });
 
   test("made with --refresh, it starts from what the server has", async () => {
-    sandbox.setDeploymentSchedule({ deployment: "scorer-gpu", enabled: false });
-    sandbox.deleteDeployment({ deployment: "removed" });
-    const { before, partial } = await load(await stack.plan(["--refresh"]));
-    expect(partial).toBe(false);
-    expect(named(before.resources, "scorer-gpu").enabled).toBe(false);
-    expect(parentsOf(before)).toEqual(["moved-from", "pending", "retained", "score", "scorer-gpu"]);
+    const edited = await testSandbox();
+    const stack = await changedStack(edited);
+    edited.setDeploymentSchedule({ deployment: "scorer-gpu", enabled: false });
+    edited.deleteDeployment({ deployment: "removed" });
+    const report = await load(await stack.plan(["--refresh"]), edited.env);
+    expect(report.partial).toBe(false);
+    expect(countsOf(changeOf(report, "scorer-gpu").before)).toEqual(new Set([2]));
+    expect(Object.keys(actionsOf(report)).sort()).toEqual([
+      "moved-from",
+      "moved-to",
+      "new",
+      "pending",
+      "retained",
+      "scorer-gpu",
+    ]);
   });
 
   test.each([
@@ -133,7 +167,7 @@ describe("a real preview", () => {
   });
 });
 
-describe("what is not a plan gets one line", () => {
+describe("input that is not a plan gives a one-line error", () => {
   async function refusal(args: string[], input?: string | Uint8Array, env = stack.env) {
     const { exitCode, stdout, stderr } = await mlsched(["drift", ...args], { input, env, cwd: stack.directory });
     expect({ exitCode, stdout, lines: stderr.split("\n").length }).toEqual({ exitCode: 1, stdout: "", lines: 1 });
@@ -159,16 +193,16 @@ describe("what is not a plan gets one line", () => {
     ["a Pulumi stack's state", () => stack.exportState()],
     ["Pulumi's output for people", async () => (await stack.preview()).stdout],
     ["another Pulumi command", async () => (await stack.refresh(["--preview-only", "--json"])).stdout],
-  ])("%s, and how to make one", async (what, input) => {
+  ])("%s, and how to make a plan", async (what, input) => {
     const line = await refusal(["-"], await input());
     expect(line).toContain(what);
-    expect(line).toContain("`pulumi preview --json --show-sames`");
+    expect(line).toMatch(/`pulumi preview --json --show-sames`.*\[not-a-plan\]$/);
     expect(line).not.toContain("hunter2");
   });
 
   test("a missing file, a folder and a file past the limit", async () => {
-    expect(await refusal(["absent.json"])).toContain('"absent.json" cannot be read: no such file');
-    expect(await refusal(["node_modules"])).toContain("directory");
+    expect(await refusal(["absent.json"])).toMatch(/"absent.json".*no such file.*\[not-a-plan\]$/);
+    expect(await refusal(["node_modules"])).toMatch(/directory.*\[not-a-plan\]$/);
     await stack.write({ "huge.json": plan });
     await truncate(join(stack.directory, "huge.json"), LIMITS.planBytes + 1);
     expect(await refusal(["huge.json"])).toContain("[plan-too-large]");
@@ -181,7 +215,8 @@ describe("what is not a plan gets one line", () => {
   test("no Pulumi, no such stack, and a preview that fails", async () => {
     expect(await refusal([], "", {})).toContain("[no-pulumi]");
     expect(await refusal(["--stack", "absent"])).toMatch(/no stack named 'absent'.*\[failed-preview\]/);
-    await stack.declare([scaling("new", { days: "mon-fry" })]);
-    expect(await refusal([])).toMatch(/mon-fry.*\[failed-preview\]/);
+    const broken = await createStack({ env: sandbox.env });
+    await broken.declare([scaling("new", { days: "mon-fry" })]);
+    expect(await refusal(["--cwd", broken.directory], "", broken.env)).toMatch(/mon-fry.*\[failed-preview\]/);
   });
 });
