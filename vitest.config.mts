@@ -23,7 +23,7 @@ export default defineConfig({
         test: {
           name,
           include: [`test/**/*.${name}.test.ts`],
-          globalSetup: name === "cluster" ? [] : ["test/support/pulumi/global-setup.ts"],
+          globalSetup: name === "cluster" ? [] : ["test/support/global-setup.ts"],
           testTimeout: minutes(10),
           hookTimeout: minutes(20),
         },

@@ -13,7 +13,8 @@ export interface GoTool {
 }
 
 // Tests do not need optimized programs or debug symbols, and Go compiles much faster without them.
-const COMPILER_FLAGS = "-gcflags=all=-N -l -dwarf=false";
+// The standard library stays optimized: it is small, and every Pulumi run derives its key there, at twice the speed.
+const COMPILER_FLAGS = ["-gcflags=all=-N -l -dwarf=false", "-gcflags=std=-dwarf=false"];
 
 /** The path of a Go tool's binary, built on first use and again when its go.mod changes. */
 export async function goTool({ module, importPath, name, linkerFlags = "" }: GoTool): Promise<string> {
@@ -24,7 +25,7 @@ export async function goTool({ module, importPath, name, linkerFlags = "" }: GoT
   if (existsSync(binary)) return binary;
 
   mkdirSync(dirname(binary), { recursive: true });
-  // Renamed when whole, so that an interrupted build is never taken for a finished one.
+  // Renamed at the end, so that an interrupted build never looks finished.
   const partial = `${binary}.${process.pid}`;
   const started = Date.now();
   console.error(`Building ${name} with Go. This happens once and can take several minutes.`);
@@ -32,7 +33,7 @@ export async function goTool({ module, importPath, name, linkerFlags = "" }: GoT
     console.error(`  still building ${name} (${Math.round((Date.now() - started) / 1000)} s)`);
   }, 20_000);
   try {
-    await execa("go", ["build", COMPILER_FLAGS, `-ldflags=-s -w ${linkerFlags}`, "-o", partial, importPath], {
+    await execa("go", ["build", ...COMPILER_FLAGS, `-ldflags=-s -w ${linkerFlags}`, "-o", partial, importPath], {
       cwd: module,
       // A higher GOGC lets the compiler use more memory and less time.
       env: { CGO_ENABLED: "0", GOGC: "400" },

@@ -2,15 +2,15 @@ import { readdirSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, expect, test } from "vitest";
-import { condaBin } from "../../tools/conda.js";
 import { root } from "../../tools/paths.js";
+import { actionlintBin } from "../../tools/suite-tools.js";
 
 const folder = join(root, "examples/github-actions");
 const workflow = (name: string) => readFileSync(join(folder, name), "utf8");
 
 let bin: string;
 beforeAll(async () => {
-  bin = await condaBin("actionlint", "shellcheck");
+  bin = await actionlintBin();
 });
 
 const lint = (input: string) =>

@@ -3,8 +3,8 @@ import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { execa } from "execa";
 import { beforeAll, expect, test } from "vitest";
-import { condaBin } from "../../tools/conda.js";
 import { root } from "../../tools/paths.js";
+import { node24Bin } from "../../tools/suite-tools.js";
 import { fencedBlocks, projectFile } from "../support/docs.js";
 import { packedTarball, scratchFolder } from "../support/package.js";
 import { writeFiles } from "../support/pulumi/project.js";
@@ -49,7 +49,7 @@ async function expectApplied(stack: Stack, sandbox: TestSandbox) {
   for (const text of [sandbox.env.H2O_CLOUD_CLIENT_PLATFORM_TOKEN, stack.directory, root]) {
     expect(state).not.toContain(text);
   }
-  // A destroy runs no program: it has only the stub in the state to go on.
+  // A destroy runs no program: it has only the stub in the state.
   await stack.destroy();
   expect(sandbox.deployment("scorer-gpu").schedule).toBeFalsy();
 }
@@ -73,7 +73,7 @@ test.for([
   await expectApplied(stack, sandbox);
 });
 
-test("the README's steps work in a project of one's own", async () => {
+test("the README's steps work in a new project", async () => {
   const [sandbox, directory] = await Promise.all([testSandbox(), newProject("CommonJS")]);
   const steps = fencedBlocks("README.md", "sh").find((block) => block.startsWith("npm install"))!;
   const script = steps.replace(/\S+\/(mlsched-\S+\.tgz)/, (_, name) => join(tarball, "..", name));
@@ -93,7 +93,7 @@ test("the README's steps work in a project of one's own", async () => {
 test("it works under pnpm, on a later Node.js, with the newest Pulumi SDK", async () => {
   const [sandbox, directory] = await Promise.all([testSandbox(), newProject("CommonJS", "latest")]);
   const stack = await createStack({ directory, env: sandbox.env });
-  stack.env.PATH = [await condaBin("nodejs=24"), stack.env.PATH].join(delimiter);
+  stack.env.PATH = [await node24Bin(), stack.env.PATH].join(delimiter);
   const inProject = execa({ cwd: directory, env: stack.env, extendEnv: false });
   expect((await inProject`node --version`).stdout).toMatch(/^v24\./);
   await inProject`npx --yes pnpm@10 add ${tarball}`;

@@ -1,6 +1,5 @@
-import { ensurePulumi } from "../../../tools/pulumi/engine.js";
+import type { TestProject } from "vitest/node";
+import { installToolsOf } from "../../tools/suite-tools.js";
 
-/** Gets the CLI before any test starts, so that no test waits for a build and no two build at once. */
-export async function setup() {
-  await ensurePulumi();
-}
+/** Gets the suite's tools before any test starts, so that two test files never install the same tool at once. */
+export const setup = ({ name }: TestProject) => installToolsOf(name);

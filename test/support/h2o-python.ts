@@ -1,6 +1,6 @@
 import { execa } from "execa";
 import type { Sandbox } from "../../provider/sandbox/index.js";
-import { pythonWith } from "../../tools/python-venv.js";
+import { h2oPython } from "../../tools/suite-tools.js";
 
 const prelude = `
 import dataclasses, json, sys, textwrap
@@ -42,7 +42,7 @@ export async function withH2oClient(
   sandbox: Pick<Sandbox, "env">,
   code: string,
 ): Promise<ReturnType<typeof JSON.parse>> {
-  const python = await pythonWith("h2o-mlops", "1.6.5");
+  const python = await h2oPython();
   // Nothing is inherited, so a developer's own H2O variables cannot point the client at a real server.
   const { stdout } = await execa(python, ["-c", prelude], {
     input: code,

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { afterAll, expect } from "vitest";
-import { condaBin } from "../../tools/conda.js";
+import { opentofuBin } from "../../tools/suite-tools.js";
 import { mlsched } from "../support/cli.js";
 import { writeFiles } from "../support/pulumi/project.js";
 
@@ -12,7 +12,7 @@ afterAll(() => Promise.all(folders.splice(0).map((folder) => rm(folder, { recurs
 
 /** OpenTofu, unless the variable TERRAFORM names another program, such as HashiCorp's. */
 export async function terraformProgram() {
-  return process.env.TERRAFORM ?? join(await condaBin("opentofu"), "tofu");
+  return process.env.TERRAFORM ?? join(await opentofuBin(), "tofu");
 }
 
 /** A root module in a folder of its own, driven through the real CLI. */

@@ -10,7 +10,7 @@
 // administrator's KUBECONFIG; tests use the helpers in test/support/cluster/.
 //
 // Each run has its own network, mount and process namespaces, so runs never clash and leave no process behind.
-// Nothing outside can be reached from there: whatever a test downloads or builds belongs in the list below.
+// Nothing outside can be reached from there: list each tool that a test needs in tools/suite-tools.ts.
 // After a failure the programs' logs are kept, and their folder is printed.
 //
 // It needs Linux with util-linux and iproute2, Go and micromamba. The first run compiles KEDA, which is slow.
@@ -18,8 +18,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { execa } from "execa";
-import { condaBin } from "../conda.js";
-import { ensurePulumi } from "../pulumi/engine.js";
+import { installToolsOf } from "../suite-tools.js";
 import { installPrograms } from "./programs.js";
 import { describeRig } from "./rig.js";
 
@@ -29,10 +28,8 @@ if (command.length === 0) {
   process.exit(2);
 }
 
-// Everything that the cluster suite needs from outside.
+await installToolsOf("cluster");
 const programs = await installPrograms();
-await ensurePulumi();
-await condaBin("opentofu");
 
 const logs = mkdtempSync(join(tmpdir(), "mlsched-cluster-"));
 const privileged = process.getuid?.() === 0;

@@ -1,0 +1,26 @@
+import { installPrograms } from "./cluster/programs.js";
+import { condaBin } from "./conda.js";
+import { ensurePulumi } from "./pulumi/engine.js";
+import { pythonWith } from "./python-venv.js";
+
+export const opentofuBin = (): Promise<string> => condaBin("opentofu");
+export const actionlintBin = (): Promise<string> => condaBin("actionlint", "shellcheck");
+export const node24Bin = (): Promise<string> => condaBin("nodejs=24");
+export const h2oPython = (): Promise<string> => pythonWith("h2o-mlops", "1.6.5");
+
+/** The outside tools of each test suite. */
+const SUITE_TOOLS: Readonly<Record<string, readonly (() => Promise<unknown>)[]>> = {
+  engine: [ensurePulumi],
+  browser: [ensurePulumi],
+  interop: [ensurePulumi, h2oPython, actionlintBin],
+  terraform: process.env.TERRAFORM ? [ensurePulumi] : [ensurePulumi, opentofuBin],
+  install: [ensurePulumi, node24Bin],
+  cluster: [ensurePulumi, opentofuBin, installPrograms],
+};
+
+/** Installs or builds, one at a time, the tools that are not in the cache yet. */
+export async function installToolsOf(suite: string): Promise<void> {
+  const tools = SUITE_TOOLS[suite];
+  if (!tools) throw new Error(`There is no suite "${suite}". The suites are ${Object.keys(SUITE_TOOLS).join(", ")}.`);
+  for (const install of tools) await install();
+}
