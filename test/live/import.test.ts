@@ -1,8 +1,8 @@
 import { beforeEach, expect, test } from "vitest";
 import { Engine } from "../pulumi/engine.js";
 import { mlsched } from "../support/cli.js";
+import { freezeClock } from "../support/clock.js";
 import { type TestSandbox, testSandbox } from "../support/sandbox.js";
-import { freezeClock } from "./clock.js";
 
 const NOW = "2027-03-24T10:00Z";
 const office = { name: "office", startCron: "0 9 * * 1-5", endCron: "0 17 * * 1-5" };

@@ -1,8 +1,8 @@
 import stringWidth from "string-width";
 import { describe, expect, test } from "vitest";
 import { mlsched } from "../support/cli.js";
+import { freezeClock } from "../support/clock.js";
 import { type TestSandbox, testSandbox } from "../support/sandbox.js";
-import { freezeClock } from "./clock.js";
 import { HOSTILE_NAMES } from "./hostile.js";
 
 const MONDAY = "2027-01-04T10:00Z";

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { mlsched } from "../support/cli.js";
+import { freezeClock } from "../support/clock.js";
 import { withoutChance } from "../support/leaks.js";
 import { createStack } from "../support/pulumi.js";
 import { testSandbox } from "../support/sandbox.js";
@@ -21,6 +22,8 @@ async function reportOn(module: Module, command: string, ...flags: string[]) {
 }
 
 test("the same code gives the same review and the same drift report in Pulumi and in Terraform", async () => {
+  // A finding that is happening starts at the current minute, which must be the same in both reports.
+  freezeClock(new Date().toISOString());
   const options = { now: "2027-01-01T12:00Z" };
   const sandboxes = [await testSandbox(options), await testSandbox(options)];
   const [stack, module] = [await createStack({ env: sandboxes[0].env }), await Module.create(sandboxes[1].env)];

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { LIMITS } from "../../../provider/core/limits.js";
 import { mlsched } from "../../support/cli.js";
+import { freezeClock } from "../../support/clock.js";
 import { withoutChance } from "../../support/leaks.js";
 import { createStack, type Stack, secret, unknown } from "../../support/pulumi.js";
 import { sharedSandbox, type TestSandbox, testSandbox } from "../../support/sandbox.js";
@@ -58,14 +59,13 @@ beforeAll(async () => {
   plan = await stack.plan();
 });
 
-/** The review of a plan file, without the time of the run. */
+/** The review of a plan file. */
 async function load(text: string, env: NodeJS.ProcessEnv = sandbox.env) {
   await stack.write({ "plan.json": text });
   const args = ["review", "plan.json", "--format", "json", "--timezone", "Europe/Berlin", "--from", "2027-01-04"];
   const { stdout, stderr } = await mlsched(args, { env, cwd: stack.directory });
   expect(stderr).toBe("");
-  const { now: _, ...report } = JSON.parse(stdout);
-  return report;
+  return JSON.parse(stdout);
 }
 
 const changeOf = ({ changes }, name: string) => changes.find(({ subject }) => subject.name === name);
@@ -157,6 +157,7 @@ describe("a real preview", () => {
     ["Windows line ends", (text: string) => `${text.replaceAll("\n", "\r\n")}\r\n`],
     ["no layout", (text: string) => JSON.stringify(JSON.parse(text))],
   ])("saved with %s, it gives the same", async (_, saved) => {
+    freezeClock(new Date().toISOString());
     expect(await load(saved(plan))).toEqual(await load(plan));
   });
 
