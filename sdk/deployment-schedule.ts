@@ -37,7 +37,7 @@ export type DeploymentScheduleArgs = Common & WindowsArgs<Scaling> & (OnH2O | On
  * ```
  */
 export class DeploymentSchedule extends ScheduleResource {
-  /** Your name for the window in force. */
+  /** The name of the window that applies. */
   declare readonly activeWindow: Output<string | undefined>;
   /** The cron windows that were sent. A weekly window may have become several. */
   declare readonly appliedWindows: Output<AppliedScalingWindow[]>;

@@ -21,7 +21,7 @@ interface Common extends CommonArgs {
 }
 
 interface WithDefault {
-  /** The deployment that serves between windows. On H2O it is left alone when not given, and stays on delete. */
+  /** The deployment that serves between windows. On H2O, leave it out to keep the endpoint's own. A delete keeps it. */
   readonly defaultTarget: Input<string>;
   readonly detach?: false;
 }
@@ -42,8 +42,8 @@ interface OnKubernetes extends InNamespace {
 export type EndpointScheduleArgs = Common & WindowsArgs<Routing> & (OnH2O | (OnKubernetes & (WithDefault | Detaching)));
 
 /**
- * Moves an endpoint's traffic between deployments by the time of day and week. A move onto a window's target waits
- * until that target is healthy.
+ * Moves an endpoint's traffic between deployments by the time of day and week. The traffic moves to a window's
+ * target only when that target is healthy.
  *
  * ```ts
  * new mlsched.EndpointSchedule("scoring", {
@@ -55,13 +55,13 @@ export type EndpointScheduleArgs = Common & WindowsArgs<Routing> & (OnH2O | (OnK
  * ```
  */
 export class EndpointSchedule extends ScheduleResource {
-  /** Your name for the window in force. */
+  /** The name of the window that applies. */
   declare readonly activeWindow: Output<string | undefined>;
   /** The cron windows that were sent. */
   declare readonly appliedWindows: Output<AppliedRoutingWindow[]>;
-  /** The deployment that the window in force names. */
+  /** The target of that window. */
   declare readonly activeTargetDeployment: Output<string | undefined>;
-  /** The deployment that has the traffic. It differs from the active one while a move waits on health. */
+  /** The deployment that has the traffic. It differs from the active target until that target is healthy. */
   declare readonly effectiveTargetDeployment: Output<string | undefined>;
 
   constructor(name: string, args: EndpointScheduleArgs, opts?: CustomResourceOptions) {

@@ -1,7 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Interceptor } from "../provider/backends/backend.js";
-import type { Kind, Services } from "../provider/model/config.js";
-import { ask } from "./ask.js";
+import type { Lifecycle } from "../provider/lifecycle/index.js";
+import type { Kind } from "../provider/model/kinds.js";
+import type { Services } from "../provider/model/spec.js";
 import { kubeconfigText } from "./resource.js";
 import type { AppliedRoutingWindow, AppliedScalingWindow, InNamespace, InWorkspace, Status } from "./types.js";
 
@@ -18,7 +19,7 @@ export type GetOnDemandConfigArgs = GetDeploymentScheduleArgs;
 interface Found {
   /** The id of the deployment or the endpoint. */
   readonly id: string;
-  /** False when it has none. The rest is then disabled and empty. */
+  /** False when it has no such config. The other values are then those of a disabled, empty config. */
   readonly exists: boolean;
   readonly enabled: boolean;
   readonly status: Status;
@@ -109,4 +110,32 @@ export async function getSchedulePresets(): Promise<SchedulePreset[]> {
 
 export function getSchedulePresetsOutput(): pulumi.Output<SchedulePreset[]> {
   return pulumi.output(undefined).apply(getSchedulePresets);
+}
+
+// A dynamic provider has no functions, so lookups run in the program's own process.
+
+let lifecycle: Promise<Lifecycle> | undefined;
+
+async function connect(): Promise<Lifecycle> {
+  const { Lifecycle } = await import("../provider/lifecycle/index.js");
+  const { connectionFrom } = await import("../provider/frontends/pulumi/connection.js");
+  return new Lifecycle(connectionFrom(pulumi.runtime.getConfig));
+}
+
+/** `secretArgs` are the arguments, if they must be hidden in messages. */
+async function ask<Answer>(
+  lookup: string,
+  question: (lifecycle: Lifecycle) => Promise<Answer>,
+  secretArgs?: object,
+): Promise<Answer> {
+  try {
+    lifecycle ??= connect();
+    return await question(await lifecycle);
+  } catch (error) {
+    const { messageFor } = await import("../provider/frontends/pulumi/secrets.js");
+    const message = messageFor(error, secretArgs ? { ...secretArgs, __secrets: Object.keys(secretArgs) } : {});
+    if (message === undefined) throw error;
+    // Pulumi prints a RunError's stack, when it has one.
+    throw Object.assign(new pulumi.RunError(`${lookup}: ${message}`), { stack: `${lookup}: ${message}` });
+  }
 }

@@ -6,9 +6,9 @@ import type { CommonArgs, InNamespace, InWorkspace, ServicesArgs, Without } from
 interface Common extends CommonArgs {
   /** The deployment's id or display name, or the Kubernetes Deployment's name. */
   readonly deployment: Input<string>;
-  /** How long without a request before it sleeps, such as `15m`. Default: the server's. */
+  /** The deployment sleeps after this long with no request, such as `15m`. Default: the server's. */
   readonly idleTimeout?: Input<string>;
-  /** How long a request is held while it wakes, such as `90s`. Default: the server's. */
+  /** The longest that a request waits for the deployment to wake, such as `90s`. Default: the server's. */
   readonly coldStartTimeout?: Input<string>;
 }
 
@@ -23,8 +23,8 @@ interface OnKubernetes extends InNamespace {
 export type OnDemandConfigArgs = Common & (OnH2O | OnKubernetes);
 
 /**
- * Lets a deployment sleep at zero replicas while idle. The next request is held, wakes it, and is then answered.
- * The windows of its `DeploymentSchedule` become floors that keep it warm.
+ * Lets a deployment sleep at zero replicas while idle. The next request wakes it, and waits until it is ready.
+ * The windows of its `DeploymentSchedule` then only set a minimum count.
  *
  * ```ts
  * new mlsched.OnDemandConfig("batch", { workspace: "fraud", deployment: "explainer", idleTimeout: "15m" });

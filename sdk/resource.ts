@@ -1,11 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
+import { kubeconfigDigest } from "../provider/frontends/plan.js";
 import { providerStub, TYPE_PREFIX } from "../provider/frontends/pulumi/wire.js";
-import type { Kind } from "../provider/model/config.js";
-import { OUTPUT_NAMES } from "../provider/resources/output-names.js";
-import { isDeferred, noteForFindings } from "./findings.js";
+import type { Kind } from "../provider/model/kinds.js";
+import { DEFINITIONS } from "../provider/model/kinds.js";
+
+import { isDeferred, kubeconfigPosition, noteForFindings } from "./findings.js";
 import type { Status } from "./types.js";
 
-/** The paths of the secret inputs. In a list written out in the program, each item counts on its own. */
+/** The paths of the secret inputs. Each item of a plain list has its own path. */
 async function secretPaths(inputs: object): Promise<string[] | undefined> {
   const parts = Object.entries(inputs).flatMap(([key, value]): [string, unknown][] =>
     Array.isArray(value) ? value.map((item, index) => [`${key}[${index}]`, item]) : [[key, value]],
@@ -16,11 +18,17 @@ async function secretPaths(inputs: object): Promise<string[] | undefined> {
   return paths.length > 0 ? paths : undefined;
 }
 
-/** Some providers give a kubeconfig as an object. JSON is YAML too. */
+/** Some providers give a kubeconfig as an object. Its JSON is valid YAML. */
 export function kubeconfigText(kubeconfig: unknown): string | undefined {
   return typeof kubeconfig === "object" && kubeconfig !== null
     ? JSON.stringify(kubeconfig)
     : ((kubeconfig ?? undefined) as string);
+}
+
+function kubeconfigProps(kubeconfig: unknown): pulumi.Inputs {
+  const text = (pulumi.secret(kubeconfig) as pulumi.Output<unknown>).apply(kubeconfigText);
+  const digest = pulumi.unsecret(text.apply((value) => kubeconfigDigest(value ?? "")));
+  return { kubeconfig: text, __kubeconfigId: [kubeconfigPosition(kubeconfig), digest] };
 }
 
 function propsOf(
@@ -31,19 +39,19 @@ function propsOf(
 ): pulumi.Inputs {
   const { kubeconfig, ...inputs } = args;
   return {
-    ...Object.fromEntries(OUTPUT_NAMES[kind].map((output) => [output, undefined])),
+    ...Object.fromEntries(DEFINITIONS[kind].outputs.map((output) => [output, undefined])),
     ...inputs,
-    ...(kubeconfig !== undefined && { kubeconfig: pulumi.secret(kubeconfig).apply(kubeconfigText) }),
+    ...(kubeconfig !== undefined && kubeconfigProps(kubeconfig)),
     __state: undefined,
     __provider: providerStub(kind),
-    // As a promise, because an output would make the resource depend on its parent's other children.
+    // This is a promise, because an output would make the resource depend on its parent's other children.
     __urn: new Promise((resolve) => pulumi.createUrn(name, TYPE_PREFIX + kind, parent).apply(resolve)),
     // Pulumi spends time on each property, even an undefined one.
     ...(isDeferred(inputs) && { __secrets: secretPaths(inputs) }),
   };
 }
 
-/** What the three resources share. Outputs are as of the last read or write, and never count as a change. */
+/** What the three resources share. Outputs hold the values of the last read or write, and never count as a change. */
 export abstract class ScheduleResource extends pulumi.CustomResource {
   /** `active` while a window is open, and otherwise `enabled`, `disabled` or `paused`. */
   declare readonly status: pulumi.Output<Status>;

@@ -1,5 +1,5 @@
 import type { Input } from "@pulumi/pulumi";
-import type { FindingCode } from "../provider/core/finding-codes.js";
+import type { FindingCode } from "../provider/model/findings/codes.js";
 
 export type { FindingCode };
 
@@ -24,11 +24,11 @@ export interface InNamespace extends Without<"workspace"> {
 }
 
 export interface CommonArgs {
-  /** Whether it is in force. Disabling keeps the rest. Default: true. */
+  /** Set to false to turn it off and keep its settings on the server. Default: true. */
   readonly enabled?: Input<boolean>;
-  /** Take over a config that is already there, overwriting it. Default: false. */
+  /** Take over a config that the server already has, and overwrite it. Default: false. */
   readonly adopt?: Input<boolean>;
-  /** The findings that are intended on this resource, and so not reported. */
+  /** The codes of the findings that you accept on this resource. */
   readonly acceptFindings?: Input<readonly Input<FindingCode>[]>;
 }
 
@@ -45,7 +45,7 @@ export interface WeeklyWindowArgs extends NamedWindowArgs, Without<"startCron" |
   readonly days?: Input<string>;
   /** Such as `20:00`, or `fri 20:00`. */
   readonly opensAt: Input<string>;
-  /** At or before `opensAt`, it is on the next day. `24:00` is allowed. */
+  /** A time at or before `opensAt` means the next day. `24:00` is allowed. */
   readonly closesAt: Input<string>;
 }
 
@@ -58,14 +58,14 @@ export interface CronWindowArgs extends NamedWindowArgs, Without<"days" | "opens
 
 /** A schedule needs windows, unless it is disabled. */
 export type WindowsArgs<Effect> = {
-  /** The IANA zone of the windows that name none. Default: `UTC`. */
+  /** The IANA zone of the windows that have no zone of their own. Default: `UTC`. */
   readonly timezone?: Input<string>;
 } & (
   | { readonly windows: Input<readonly Input<(WeeklyWindowArgs | CronWindowArgs) & Effect>[]> }
   | { readonly windows?: undefined; readonly enabled: false }
 );
 
-/** By Deployment name, the Service to use when more than one selects it, and its port when it has several. */
+/** For each Deployment that several Services select: the Service to use, and its port if it has several. */
 export type ServicesArgs = Input<
   Readonly<Record<string, Input<{ readonly name: Input<string>; readonly port?: Input<number> }>>>
 >;

@@ -1,36 +1,7 @@
 import type { Diagnostic, Fault } from "../core/diagnostic.js";
-import type { Platform } from "../core/rules.js";
-import type { Configs, Kind, ScalingCronWindow } from "../model/config.js";
-
-/** A workspace or a namespace, or something in one. */
-export interface Named {
-  /**
-   * `workspaces/W`, `workspaces/W/deployments/D` and `workspaces/W/endpoints/E` on H2O; `namespaces/N`,
-   * `namespaces/N/deployments/D` and `namespaces/N/httproutes/R` on Kubernetes.
-   */
-  readonly id: string;
-  /** What people call it. On H2O, two can share one. */
-  readonly name: string;
-}
-
-export interface Deployment extends Named {
-  readonly paused: boolean;
-  /** Whether an endpoint would move onto it now. */
-  readonly healthy: boolean;
-  /** The configured count, never one that a schedule or a pause has set. Absent when it cannot be told. */
-  readonly replicas?: number;
-  readonly runningReplicas?: number;
-  /** For each replica. Absent when it cannot be told. */
-  readonly gpus?: number;
-}
-
-export interface Endpoint extends Named {
-  /** H2O only. */
-  readonly path?: string;
-  /** Deployment ids. */
-  readonly defaultTarget?: string;
-  readonly effectiveTarget?: string;
-}
+import type { Configs, ScalingCronWindow } from "../model/config.js";
+import type { Kind, Platform } from "../model/kinds.js";
+import type { Deployment, Endpoint, Named } from "../model/parents.js";
 
 export interface Parents {
   DeploymentSchedule: Deployment;
@@ -38,7 +9,7 @@ export interface Parents {
   OnDemandConfig: Deployment;
 }
 
-/** What a route's rule needs to reach an on-demand workload on Kubernetes. */
+/** What a route's rule needs in order to wake an on-demand workload on Kubernetes. */
 export interface Interceptor {
   readonly backendRef: { readonly name: string; readonly namespace: string; readonly port: number };
   readonly header: { readonly name: string; readonly value: string };
@@ -50,21 +21,21 @@ export interface Live<K extends Kind> {
   /** When false, `config` is disabled and empty, apart from an H2O endpoint's default target. */
   readonly exists: boolean;
   readonly config: Configs[K];
-  /** Kubernetes only: each way in which the real objects are not what `config` renders to, as a short phrase. */
+  /** Kubernetes only: a short phrase for each difference between the real objects and `config`. State stores them. */
   readonly handEdits?: readonly string[];
-  /** Why the config, though stored, will not be carried out. No write mends it, so it is not drift. */
+  /** Why the server will not carry out the stored config. A write would not fix that, so it is not drift. */
   readonly trouble?: Fault;
   /** RFC 3339. */
   readonly lastModifiedTime?: string;
-  /** The name of the cron window in force. */
+  /** The name of the cron window that applies now. */
   readonly activeWindow?: string;
-  /** The id of the deployment that the window in force names. */
+  /** The id of that window's target. */
   readonly activeTarget?: string;
   readonly interceptor?: Interceptor;
 }
 
 export interface Change<K extends Kind> {
-  /** As read just before. A backend that can tell fails with `edited-elsewhere` when it no longer holds. */
+  /** As read just before. If it has changed since, and the backend can tell, the write fails with `edited-elsewhere`. */
   readonly current: Live<K>;
   /** The whole config afterwards. */
   readonly desired: Configs[K];
@@ -83,33 +54,33 @@ export interface Freshness {
 }
 
 /**
- * One server, for one run. Making it does no I/O. A method that cannot do its job throws a `Failure`, and a
- * with the code `not-configured` when the address or the credentials are missing. Absence is a value, and only the server's own word
- * counts for it: a refusal or a network fault never does.
+ * One server, for one run. Creating it does no I/O. A method that cannot do its job throws a `Failure`, with the code
+ * `not-configured` when the address or the credentials are missing. A thing counts as absent only when the server says
+ * so, and never because of a permission error or a network fault.
  */
 export interface Backend {
   readonly platform: Platform;
 
-  /** What state records to know this server again. It holds no credential and no local path. */
+  /** What state records to identify this server. It holds no credential and no local path. */
   server(): Promise<string>;
-  /** Needs no request and no token while the configuration is as it was. */
+  /** Needs no request and no token if the settings have not changed. */
   isServer(recorded: string): Promise<boolean>;
 
-  /** The workspace of this id or display name, or the namespace. Throws `unknown-scope` or `ambiguous-name`. */
+  /** The workspace with this id or display name, or the namespace. Throws `unknown-scope` or `ambiguous-name`. */
   scope(given: string): Promise<Named>;
-  /** Empty when the scope is gone. Each list is fetched once a run, unless asked afresh. */
+  /** Empty when the scope is gone. Each list is fetched once a run, unless `fresh` is set. */
   deployments(scopeId: string, options?: Freshness): Promise<readonly Deployment[]>;
   endpoints(scopeId: string, options?: Freshness): Promise<readonly Endpoint[]>;
   presets(): Promise<readonly Preset[]>;
 
-  /** Nothing when the parent is gone. The config is always read anew; the parent may come from this run's list. */
+  /** Undefined when the parent is gone. The config is always read again, but the parent may come from the cache. */
   read<K extends Kind>(kind: K, parentId: string, options?: Freshness): Promise<Live<K> | undefined>;
-  /** What only this backend can tell about a change, writing nothing. Paths are those of the resource's inputs. */
+  /** The checks of a change that need this server. It writes nothing. Paths are those of the resource's inputs. */
   validate<K extends Kind>(kind: K, change: Change<K>): Promise<readonly Diagnostic[]>;
-  /** Can be repeated safely. Gives what the server holds afterwards. */
+  /** Safe to repeat. Returns what the server holds afterwards. */
   write<K extends Kind>(kind: K, change: Change<K>): Promise<Live<K>>;
   /** Succeeds when the config or its parent is already gone. Throws `paused` on a paused deployment. */
   remove<K extends Kind>(kind: K, current: Live<K>): Promise<void>;
-  /** Removes a config whose parent is gone, on a server where it would come back with a new parent of that name. */
+  /** Removes a config whose parent is gone. On Kubernetes it would otherwise apply to a new parent of that name. */
   removeLeftovers?(kind: Kind, parentId: string): Promise<void>;
 }

@@ -1,6 +1,6 @@
 import { Failure } from "../core/diagnostic.js";
-import type { Platform } from "../core/rules.js";
 import { quote } from "../core/text.js";
+import type { Platform } from "../model/kinds.js";
 
 export type FrontEnd = "pulumi" | "terraform" | "cli";
 

@@ -31,11 +31,14 @@ export function register(program: Command, cli: Invocation): void {
 async function run(cli: Invocation, file: string | undefined, flags: Flags): Promise<void> {
   const { stack, cwd, context, unmanaged } = flags;
   const view = await viewOptions(flags);
-  const [{ drift }, { render }] = await Promise.all([
-    import("../live/drift/index.js"),
+  const [{ loadPlan }, { drift }, { render }] = await Promise.all([
+    import("../reports/load-plan.js"),
+    import("../reports/drift.js"),
     import("../reports/formats/index.js"),
   ]);
-  const report = await cli.withProgress((host) => drift(file, { ...view, stack, cwd, context, unmanaged, host }));
+  const report = await cli.withProgress(async (host) =>
+    drift(await loadPlan(file, { stack, cwd, host }), { ...view, context, unmanaged, host }),
+  );
   await cli.write(render(report, flags.format, cli.terminal(flags.output)), flags.output);
   cli.exitCode = EXIT_CODES[report.verdict];
 }

@@ -2,7 +2,7 @@
 import { extname } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Format } from "../reports/formats/index.js";
-import type { ViewOptions } from "../review/view.js";
+import type { ViewOptions } from "../reports/view.js";
 
 export interface PlanFlags {
   readonly stack?: string;

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
-import type { Where } from "../live/scope.js";
 import type { ImportFormat } from "../reports/formats/index.js";
+import type { Where } from "../reports/inventory.js";
 import { addScopeFlags } from "./flags.js";
 import type { Invocation } from "./invocation.js";
 
@@ -30,9 +30,10 @@ export function register(program: Command, cli: Invocation): void {
 }
 
 async function run(cli: Invocation, flags: Flags): Promise<void> {
-  const { importFrom } = await import("../live/import/index.js");
-  const { renderImport } = await import("../reports/formats/index.js");
-  const imported = await cli.withProgress((host) => importFrom(flags, { now: new Date(), host }));
+  const { importFrom } = await import("../reports/import.js");
+  const { renderImport, termsOfImport } = await import("../reports/formats/index.js");
+  const terms = termsOfImport(flags.format);
+  const imported = await cli.withProgress((host) => importFrom(flags, { now: new Date(), host, terms }));
   await cli.write(renderImport(imported, flags.format));
   const { resources } = imported;
   const leftOut = resources.filter(({ problems }) => problems.length > 0).length;

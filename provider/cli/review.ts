@@ -44,15 +44,17 @@ function parsePrice(text: string): Price {
 async function run(cli: Invocation, file: string | undefined, flags: Flags): Promise<void> {
   const { stack, cwd, offline, gpuHourPrice } = flags;
   const view = await viewOptions(flags);
-  const [{ loadPlan }, { review, hasErrors }, { render }] = await Promise.all([
-    import("../review/plan/index.js"),
-    import("../review/review.js"),
+  const [{ loadPlan }, { fleetsToReview, review, hasErrors }, { render }] = await Promise.all([
+    import("../reports/load-plan.js"),
+    import("../reports/review.js"),
     import("../reports/formats/index.js"),
   ]);
   const report = await cli.withProgress(async (host) => {
-    const plan = await loadPlan(file, { stack, cwd, offline, host });
+    const plan = await loadPlan(file, { stack, cwd, host });
+    host.progress("Reading counts and GPUs");
+    const fleets = await fleetsToReview(plan, offline ? undefined : host.env);
     host.progress("Checking the schedules");
-    return review(plan, { ...view, ...gpuHourPrice });
+    return review(fleets, { ...view, ...gpuHourPrice });
   });
   await cli.write(render(report, flags.format, cli.terminal(flags.output)), flags.output);
   if (hasErrors(report)) cli.exitCode = 2;

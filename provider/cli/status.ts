@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Where } from "../live/scope.js";
 import type { StatusFormat } from "../reports/formats/index.js";
+import type { Where } from "../reports/inventory.js";
 import { addOutputFlags, addScopeFlags, type OutputFlags, viewOptions } from "./flags.js";
 import type { Invocation } from "./invocation.js";
 
@@ -29,7 +29,7 @@ export function register(program: Command, cli: Invocation): void {
 
 async function run(cli: Invocation, flags: Flags): Promise<void> {
   const { now, timezone } = await viewOptions(flags);
-  const { status } = await import("../live/status/index.js");
+  const { status } = await import("../reports/status.js");
   const { renderStatus } = await import("../reports/formats/index.js");
   const report = await cli.withProgress((host) => status(flags, { now, timezone, at: flags.at, host }));
   await cli.write(renderStatus(report, flags.format, cli.terminal(flags.output)), flags.output);

@@ -1,20 +1,20 @@
-import { errorAt, Fault, formatDiagnostic, type Path } from "./diagnostic.js";
+import { errorAt, Failure, Fault, type Path, throwErrors, under } from "./diagnostic.js";
 import { type Minute, minuteOf } from "./time.js";
-import { formFaults } from "./window-rules.js";
-import type { CronTiming, Timing, WeeklyTiming } from "./window-types.js";
+import type { CronTiming, Timing, WeeklyTiming } from "./window.js";
+import { checkForm } from "./window.js";
 
-// The public functions are called from plain JavaScript too, and no schema stands before them.
+// Checks of the arguments of `mlsched/core`, which plain JavaScript can call with anything.
 
 const YEAR_10000 = Date.UTC(10_000, 0);
 
 export function refuse(path: Path, value: unknown, fault: Fault | undefined): void {
-  if (fault) throw new Error(formatDiagnostic(errorAt(path, value, fault)));
+  if (fault) throw new Failure([errorAt(path, value, fault)]);
 }
 
 function refuseType(path: Path, value: unknown, wanted: string, example: string): void {
-  const fix = `Write one such as ${example}.`;
-  if (value === undefined) refuse(path, value, new Fault("missing", "It is required.", fix));
-  refuse(path, value, new Fault("wrong-type", `It must be ${wanted}.`, fix));
+  const fix = `Write a value such as ${example}.`;
+  if (value === undefined) refuse(path, value, new Fault("missing", "This argument is required.", fix));
+  refuse(path, value, new Fault("wrong-type", `The value must be ${wanted}.`, fix));
 }
 
 export function requireText(path: Path, value: unknown, example: string): void {
@@ -30,7 +30,7 @@ export function requireObject(path: Path, value: unknown, example: string): void
   if (typeof value !== "object" || value === null) refuseType(path, value, "an object", example);
 }
 
-/** Other keys are let through, but a zone under a wrong one would silently mean UTC. */
+/** Unknown keys are allowed, except one that looks like `timezone`: ignoring it would silently mean UTC. */
 export function allowZone(path: Path, given: { readonly timezone?: string }): void {
   allowText(path, "timezone", given.timezone, "Europe/Berlin");
   if (given.timezone !== undefined) return;
@@ -43,15 +43,14 @@ export function allowZone(path: Path, given: { readonly timezone?: string }): vo
 export function minuteGiven(name: string, date: Date): Minute {
   if (typeof date?.getTime !== "function") refuseType([name], date, "a Date", 'new Date("2027-01-04T09:00Z")');
   if (Math.abs(date.getTime()) < YEAR_10000) return minuteOf(date);
-  throw new Error(`${name}: It is an invalid Date, or thousands of years away.`);
+  const problem = "This is an invalid Date, or thousands of years away.";
+  throw new Failure([errorAt([name], undefined, new Fault("bad-time", problem, "Give a valid Date."))]);
 }
 
-/** Only the shape: each value is parsed where it is used. */
+/** Checks only the types. `parseTimes` checks the values. */
 export function requireWindow(path: Path, window: Timing): void {
   requireObject(path, window, '{ days: "mon-fri", opensAt: "09:00", closesAt: "17:00" }');
-  for (const diagnostic of formFaults(window)) {
-    throw new Error(formatDiagnostic({ ...diagnostic, path: [...path, ...diagnostic.path] }));
-  }
+  throwErrors(under(path, checkForm(window)));
   const { startCron, endCron, days, opensAt, closesAt } = window as Partial<CronTiming & WeeklyTiming>;
   allowText(path, "startCron", startCron, "0 9 * * 1-5");
   allowText(path, "endCron", endCron, "0 17 * * 1-5");

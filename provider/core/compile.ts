@@ -1,20 +1,25 @@
+import type { Message } from "./diagnostic.js";
 import { Fault } from "./diagnostic.js";
 import { clockHazards } from "./hazards.js";
 import { memo } from "./memo.js";
 import { cutAtMidnight, sameDayCandidates } from "./midnight.js";
 import { subtract, totalMinutes, union } from "./spans.js";
-import { plural, quote } from "./text.js";
-import { DAY, formatMinute, HORIZON_DAYS, HOUR, type Minute, modulo, type Span, WEEK } from "./time.js";
-import { formatWeekly, type Piece, type Weekly, weeklyCrons, weeklyOf, weeklyOpenSpans, weekSpans } from "./weekly.js";
-import { openSpans, weekOf } from "./window.js";
-import type { WeeklyTiming } from "./window-types.js";
-import { type Zone, zoneOf } from "./zone.js";
+import { plural } from "./text.js";
+import type { Minute, Span } from "./time.js";
+import { DAY, formatMinute, HORIZON_DAYS, HOUR, modulo, WEEK } from "./time.js";
+import type { Piece, Weekly } from "./weekly.js";
+import { formatWeekly, weeklyCrons, weeklyOpenSpans, weekSpans } from "./weekly.js";
+import type { ParsedWeekly } from "./window.js";
+import { edgesOf, openSpans } from "./window.js";
+import type { Zone } from "./zone.js";
 
-/** What the cron windows must put up with where they will run. */
+// Compiles a weekly window to the cron windows that a server can hold.
+
+/** The limits of the platform that will run the cron windows. */
 export interface Constraints {
   /** No window may cross midnight. */
   readonly sameDay: boolean;
-  /** KEDA opens or closes an hour late at an edge in a repeated hour. */
+  /** KEDA opens or closes a window an hour late when its start or end is in a repeated hour. */
   readonly refuseRepeatedHour: boolean;
 }
 
@@ -29,12 +34,11 @@ function wrongMinutes(pieces: readonly Piece[], meant: readonly Span[], range: S
 }
 
 function refusedEdge(week: readonly Span[], { zone, range, refuseRepeatedHour }: Job): Fault | undefined {
-  return weeklyCrons(week, zone.name)
-    .flatMap((piece) => clockHazards(piece, range))
-    .find(({ kind }) => kind === "skipped" || refuseRepeatedHour)?.fault;
+  const hazards = clockHazards(weeklyCrons(week, zone.name).map(edgesOf), range);
+  return hazards.find(({ kind }) => kind === "skipped" || refuseRepeatedHour)?.fault;
 }
 
-/** Nothing is returned on the strength of an argument: each candidate is compared with the declared window. */
+/** Every candidate is checked minute by minute against the declared window. */
 function exactPieces(week: readonly Span[], job: Job): Piece[] | undefined {
   const { zone, range } = job;
   if (refusedEdge(week, job)) return undefined;
@@ -45,16 +49,16 @@ function exactPieces(week: readonly Span[], job: Job): Piece[] | undefined {
   return undefined;
 }
 
-/** Moves that put an edge on a nearby hour or just before it, which is where every obstacle begins or ends. */
-function movesOf(edge: number): number[] {
+/** Shifts that put an edge on a nearby full hour, or one minute before it. Midnight and clock changes are there. */
+function shiftsOf(edge: number): number[] {
   const hours = [-3, -2, -1, 0, 1, 2, 3, 4].map((hour) => hour * HOUR - modulo(edge, HOUR));
-  return [...new Set([0, ...hours, ...hours.map((move) => move - 1)])];
+  return [...new Set([0, ...hours, ...hours.map((minutes) => minutes - 1)])];
 }
 
-/** The window itself, and then the same with its edges moved a little, nearest first. */
+/** The window itself, and then the window with its edges moved a little, nearest first. */
 export function nearbyWindows({ days, opens, length }: Weekly): Weekly[] {
-  return movesOf(opens)
-    .flatMap((open) => movesOf(opens + length).map((close) => ({ open, close })))
+  return shiftsOf(opens)
+    .flatMap((open) => shiftsOf(opens + length).map((close) => ({ open, close })))
     .sort((a, b) => Math.abs(a.open) + Math.abs(a.close) - Math.abs(b.open) - Math.abs(b.close))
     .map(({ open, close }) => ({ days, opens: opens + open, length: length - open + close }));
 }
@@ -66,47 +70,63 @@ function nearestThatWorks(weekly: Weekly, job: Job): Weekly | undefined {
   );
 }
 
-/** Whether a week compiles exactly, whatever it is for and wherever it will run. */
-export function compilesEverywhere(week: readonly Span[], zone: Zone, range: Span): boolean {
-  return [true, false].every((sameDay) => exactPieces(week, { sameDay, refuseRepeatedHour: true, zone, range }));
+export function compilesExactly(week: readonly Span[], zone: Zone, constraints: Constraints, range: Span): boolean {
+  return exactPieces(week, { ...constraints, zone, range }) !== undefined;
 }
 
-function explain(timing: WeeklyTiming, job: Job): Fault {
+function whyNotExact({ weekly, week }: ParsedWeekly, job: Job): Fault {
   const { zone, range } = job;
-  const week = weekOf(timing);
   const edge = refusedEdge(week, job);
   const attempt = edge || !job.sameDay ? weeklyCrons(week, zone.name) : cutAtMidnight(week, zone);
   const wrong = wrongMinutes(attempt, weeklyOpenSpans(week, zone, range), range);
   const cause =
     edge?.problem ??
-    `H2O's scaling windows end by 23:59, and no other zone can cover the last minute of this one's day in ${zone.name}.`;
+    `H2O's scaling windows must end by 23:59, and mlsched cannot cover the minute from 23:59 to 24:00 of this window in ${zone.name}.`;
   const first = wrong[0];
-  const cost = first
-    ? ` It would be wrong from ${formatMinute(first.from, zone.name)} to ${formatMinute(first.to, zone.name)}, and for ${plural(totalMinutes(wrong), "minute")} in all over the next ${HORIZON_DAYS} days.`
+  const effect = first
+    ? ` The schedule would be wrong from ${formatMinute(first.from, zone.name)} to ${formatMinute(first.to, zone.name)}, and for ${plural(totalMinutes(wrong), "minute")} in total over the next ${HORIZON_DAYS} days.`
     : "";
 
-  const nearest = nearestThatWorks(weeklyOf(timing), job);
-  const spelt = nearest && Object.entries(formatWeekly(nearest)).map(([key, value]) => `${key}: ${quote(value)}`);
-  const fix = spelt
-    ? `The nearest window that works is ${spelt.join(", ")}.`
-    : 'Write it in a fixed-offset zone, such as "UTC".';
-  return new Fault(edge ? "clock-change" : "inexact-window", cause + cost, fix);
+  const nearest = nearestThatWorks(weekly, job);
+  const fix: Message = nearest
+    ? ({ code }) => `The nearest window that works is ${code(formatWeekly(nearest))}.`
+    : 'Write the window in a zone with no clock changes, such as "UTC".';
+  return new Fault(edge ? "clock-change" : "inexact-window", cause + effect, fix);
 }
 
 const compiled = memo<readonly Piece[] | Fault>();
 
 /**
  * Cron windows that together are open exactly when the weekly window is, at every minute of the next 400 days.
- * Failing that, the minutes that would be wrong and the nearest window that works.
+ * If there are none, a fault that names the wrong minutes and the nearest window that works.
  */
-export function compileWeekly(timing: WeeklyTiming, constraints: Constraints, now: Minute): readonly Piece[] | Fault {
-  // Whole days, so that all the resources of a run share their results.
+export function compileWeekly(
+  window: ParsedWeekly,
+  zone: Zone,
+  constraints: Constraints,
+  now: Minute,
+): readonly Piece[] | Fault {
+  // The range starts at midnight, so that all the resources of a run can share their results.
   const today = now - modulo(now, DAY);
-  const job = {
-    ...constraints,
-    zone: zoneOf(timing.timezone),
-    range: { from: today, to: today + (HORIZON_DAYS + 1) * DAY },
-  };
-  const key = JSON.stringify([timing.days, timing.opensAt, timing.closesAt, job.zone.name, constraints, today]);
-  return compiled(key, () => exactPieces(weekOf(timing), job) ?? explain(timing, job));
+  const job = { ...constraints, zone, range: { from: today, to: today + (HORIZON_DAYS + 1) * DAY } };
+  const key = JSON.stringify([window.weekly, zone.name, constraints, today]);
+  return compiled(key, () => exactPieces(window.week, job) ?? whyNotExact(window, job));
+}
+
+// The cron windows of one weekly window are its pieces. Their names lead back to the window, so nothing else is stored.
+
+const PIECE_SUFFIX = /-part\d+$/;
+
+export function pieceName(name: string, index: number): string {
+  return index === 0 ? name : `${name}-part${index + 1}`;
+}
+
+/** A piece's name without its `-part2`. */
+export function stemOf(name: string): string {
+  return name.replace(PIECE_SUFFIX, "");
+}
+
+/** The user's name for one of a server's `windows`, when the code is not at hand. */
+export function windowName(name: string, windows: readonly { readonly name: string }[] = []): string {
+  return windows.some((window) => window.name === stemOf(name)) ? stemOf(name) : name;
 }

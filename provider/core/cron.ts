@@ -6,15 +6,15 @@ import { memo } from "./memo.js";
 import { quote } from "./text.js";
 import { DAY, dateOf, HOUR, modulo } from "./time.js";
 
-export interface FieldSpec {
+interface FieldSpec {
   readonly label: string;
   readonly min: number;
   readonly max: number;
-  /** From `min` upwards. */
+  /** The names of the values, starting at `min`. */
   readonly names?: readonly string[];
 }
 
-export interface Field {
+interface Field {
   /** Ascending, without repeats. */
   readonly values: readonly number[];
   /** Whether an item is `*` or `?` with a step of 1, which decides how the two day fields combine. */
@@ -24,7 +24,7 @@ export interface Field {
 const ITEM = /^(?:(?<star>[*?])|(?<first>\d+|[a-z]+)(?:-(?<last>\d+|[a-z]+))?)(?:\/(?<step>\d+))?$/i;
 const OTHER_DIALECTS = /^(?:\d*L|\d+W|LW|H(?:\W.*)?|.+#.*)$/i;
 
-function refuse(problem: string, fix: string): Fault {
+function syntaxFault(problem: string, fix: string): Fault {
   return new Fault("cron-syntax", problem, fix);
 }
 
@@ -34,23 +34,23 @@ function parseValue(text: string, { label, min, max, names = [] }: FieldSpec): n
   if (!/^\d+$/.test(text)) {
     const short = names.find((name) => text.toLowerCase().startsWith(name));
     const allowed = `a number from ${min} to ${max}${names.length > 0 ? `, or ${names[0]} to ${names.at(-1)}` : ""}`;
-    return refuse(`The ${label} field has no value ${quote(text)}.`, `Write ${short ? quote(short) : allowed}.`);
+    return syntaxFault(`The ${label} field has no value ${quote(text)}.`, `Write ${short ? quote(short) : allowed}.`);
   }
   const value = Number(text);
   if (value >= min && value <= max) return value;
   if (value === 7 && max === 6) {
-    return refuse(
-      "The servers number weekdays 0 to 6 and refuse 7.",
-      'Write 0 or "sun" for Sunday, as in "0,5-6" for "5-7".',
+    return syntaxFault(
+      "Weekdays are numbered from 0 to 6. H2O and KEDA refuse 7.",
+      'Write 0 or "sun" for Sunday. For example, write "0,5-6" instead of "5-7".',
     );
   }
-  return refuse(`The ${label} ${text} is out of range.`, `Write a number from ${min} to ${max}.`);
+  return syntaxFault(`The ${label} ${text} is out of range.`, `Write a number from ${min} to ${max}.`);
 }
 
 const ranges = memo<readonly number[]>();
 
 // cron-parser's own dialect differs from the servers' in names, `N/step`, 7 and overlapping items.
-// A checked, closed range of numbers means the same in both, so that is all it is given.
+// So cron-parser only gets checked ranges of numbers, which mean the same in both dialects.
 function expand(first: number, last: number, step: number): readonly number[] {
   if (first + step > last) return [first];
   return ranges(
@@ -61,21 +61,21 @@ function expand(first: number, last: number, step: number): readonly number[] {
 
 function parseItem(item: string, spec: FieldSpec): Field | Fault {
   if (OTHER_DIALECTS.test(item)) {
-    return refuse(
-      `The servers' cron has no L, W, H or #, as in ${quote(item)}.`,
+    return syntaxFault(
+      `H2O and KEDA do not support L, W, H or # in a cron, as in ${quote(item)}.`,
       "Write numbers, names, ranges, lists and steps.",
     );
   }
   const parts = ITEM.exec(item)?.groups;
   if (parts === undefined) {
-    return refuse(
-      `${quote(item)} cannot be read in the ${spec.label} field.`,
-      'Write items such as "*", "5", "1-5" or "*/2", with single commas between.',
+    return syntaxFault(
+      `${quote(item)} is not valid in the ${spec.label} field.`,
+      'Write items such as "*", "5", "1-5" or "*/2", with one comma between items.',
     );
   }
   const step = Number(parts.step ?? 1);
   if (step === 0 || !Number.isSafeInteger(step)) {
-    return refuse(`The step in ${quote(item)} cannot be used.`, `Write a step from 1 to ${spec.max}.`);
+    return syntaxFault(`The step in ${quote(item)} is not valid.`, `Write a step from 1 to ${spec.max}.`);
   }
   if (parts.first === undefined) return { values: expand(spec.min, spec.max, step), star: step === 1 };
 
@@ -89,10 +89,13 @@ function parseItem(item: string, spec: FieldSpec): Field | Fault {
   const spell = (value: number): string => spec.names?.[value - spec.min] ?? String(value);
   const range = (from: number, to: number): string => (from === to ? spell(from) : `${spell(from)}-${spell(to)}`);
   const unwrapped = `${range(first, spec.max)},${range(spec.min, last)}`;
-  return refuse(`The range ${quote(item)} wraps around, which the servers refuse.`, `Write ${quote(unwrapped)}.`);
+  return syntaxFault(
+    `The range ${quote(item)} runs backwards, which H2O and KEDA refuse.`,
+    `Write ${quote(unwrapped)}.`,
+  );
 }
 
-export function parseField(text: string, spec: FieldSpec): Field | Fault {
+function parseField(text: string, spec: FieldSpec): Field | Fault {
   const items: Field[] = [];
   for (const item of text.split(",")) {
     const parsed = parseItem(item, spec);
@@ -105,6 +108,8 @@ export function parseField(text: string, spec: FieldSpec): Field | Fault {
 
 /** A five-field expression in the dialect of Go's robfig/cron, which KEDA runs. */
 export interface Cron {
+  /** As written. */
+  readonly text: string;
   /** Minutes of the day, ascending. */
   readonly times: readonly number[];
   /** Bit masks. The lowest bit is the 1st, January and Sunday. */
@@ -113,9 +118,9 @@ export interface Cron {
   readonly weekdays: number;
   /** With both day fields restricted, a day that matches either one fires. */
   readonly eitherDay: boolean;
-  /** The same for two expressions that fire on the same days. */
+  /** Equal for two crons that fire on the same days. */
   readonly daysMeaning: string;
-  /** The same for two expressions that fire at the same times. */
+  /** Equal for two crons that fire at the same times. */
   readonly meaning: string;
 }
 
@@ -144,7 +149,7 @@ const SHORTHANDS = new Map([
 ]);
 const FIVE_FIELDS = 'minute, hour, day of the month, month and weekday, as in "0 9 * * 1-5"';
 
-/** Split as Go splits: on Unicode white space, which a byte order mark is not. */
+/** Splits on Unicode white space, as Go does. JavaScript's \s would also match a byte order mark. */
 export function cronFields(text: string): string[] {
   return text.split(/\p{White_Space}+/u).filter((field) => field !== "");
 }
@@ -153,21 +158,25 @@ function shapeFault(fields: readonly string[]): Fault | undefined {
   const first = fields[0] ?? "";
   if (first.startsWith("@")) {
     const spelt = SHORTHANDS.get(first.toLowerCase());
-    return new Fault("cron-syntax", "The servers refuse @ shorthands.", `Write ${spelt ? quote(spelt) : FIVE_FIELDS}.`);
+    return new Fault(
+      "cron-syntax",
+      "H2O and KEDA refuse shorthands that start with @.",
+      `Write ${spelt ? quote(spelt) : FIVE_FIELDS}.`,
+    );
   }
   if (/^(CRON_)?TZ=/.test(first)) {
     return new Fault(
       "cron-syntax",
-      "A zone inside a cron would override the window's own.",
+      "A zone inside a cron would override the window's time zone.",
       "Put the zone in `timezone`.",
     );
   }
   if (fields.length === FIELDS.length) return undefined;
   const secondsFirst = fields.length === 6 && first === "0";
   const fix = secondsFirst
-    ? `If the first is seconds, write ${quote(fields.slice(1).join(" "))}.`
+    ? `If the first field is seconds, write ${quote(fields.slice(1).join(" "))}.`
     : `Write ${FIVE_FIELDS}.`;
-  return new Fault("cron-syntax", `A cron has five fields, and this has ${fields.length}.`, fix);
+  return new Fault("cron-syntax", `A cron must have five fields, but this one has ${fields.length}.`, fix);
 }
 
 function mask({ values }: Field, lowest: number): number {
@@ -198,7 +207,7 @@ function parse(text: string): Cron | Fault {
   if (!eitherDay && Math.min(...date.values) > longestMonth && dates !== ALL_DATES) {
     return new Fault(
       "cron-never-fires",
-      "No month that it names has that day, so it never fires.",
+      "The cron never fires, because none of its months has that day.",
       `Write a day up to ${longestMonth}, or another month.`,
     );
   }
@@ -207,6 +216,7 @@ function parse(text: string): Cron | Fault {
   const daysMeaning = `${dates} ${months} ${weekdays}`;
   const times = hour.values.flatMap((h) => minute.values.map((m) => h * HOUR + m));
   return {
+    text,
     times,
     dates,
     months,
@@ -223,7 +233,13 @@ export function parseCron(text: string): Cron | Fault {
   return tooLong(text, LIMITS.cronLength) ?? parsed(text, parse);
 }
 
-/** Whether it depends on the weekday alone, so that every week is alike. */
+/** A server can hold a cron that mlsched refuses. Such a cron is compared as text. */
+export function cronMeaning(text: string): string {
+  const cron = parseCron(text);
+  return cron instanceof Fault ? text : cron.meaning;
+}
+
+/** Whether the cron depends only on the weekday, so that every week is the same. */
 export function isWeekly(cron: Cron): boolean {
   return cron.dates === ALL_DATES && cron.months === ALL_MONTHS;
 }

@@ -3,7 +3,7 @@ import { LIMITS, tooLong } from "./limits.js";
 import { nearest, quote } from "./text.js";
 import { DAY, HOUR } from "./time.js";
 
-/** A weekday is its index here, as in a cron. */
+/** A weekday's number is its index in this list, as in a cron. */
 export const FULL_DAY_NAMES: readonly string[] = [
   "sunday",
   "monday",
@@ -24,13 +24,20 @@ const GROUPS = new Map([
 ]);
 const EXAMPLES = 'Write names or ranges, such as "mon-fri", "sat,sun" or "daily".';
 
-/** Takes `thu`, `Thurs.`, `Thursday` and `Thursdays` alike. */
-export function parseDay(text: string): number | Fault {
+/** Accepts `thu`, `Thurs.`, `Thursday` and `Thursdays`. */
+function parseDay(text: string): number | Fault {
   const word = text.toLowerCase().replace(/\.$/, "");
   const day = FULL_DAY_NAMES.findIndex((name) => word.length >= 3 && `${name}s`.startsWith(word));
   if (day >= 0) return day;
   const likely = /\d/.test(word) ? undefined : nearest(word, [...FULL_DAY_NAMES, ...DAY_NAMES, ...GROUPS.keys()]);
   return new Fault("bad-days", `${quote(text)} is not a day.`, likely ? `Did you mean ${quote(likely)}?` : EXAMPLES);
+}
+
+function notARange(item: string): Fault {
+  const names = item.split("-");
+  const isList = names.every((name) => !(parseDay(name) instanceof Fault));
+  const fix = isList ? `For a list, write ${quote(names.join(","))}.` : EXAMPLES;
+  return new Fault("bad-days", `${quote(item)} is not a range.`, fix);
 }
 
 /** Ascending weekdays, from a list of names and ranges. A range may wrap, as `fri-mon` does. */
@@ -42,12 +49,12 @@ export function parseDays(text: string): number[] | Fault {
     .replace(/\s*\p{Dash}\s*|\s+to\s+/gu, "-")
     .split(/[\s,;]+/)
     .filter((item) => item !== "" && item !== "and");
-  if (items.length === 0) return new Fault("bad-days", "It names no day.", EXAMPLES);
+  if (items.length === 0) return new Fault("bad-days", "No day is given.", EXAMPLES);
 
   const days = new Set<number>();
   for (const item of items) {
     const [firstName = "", lastName = firstName, ...more] = (GROUPS.get(item) ?? item).split("-");
-    if (more.length > 0) return new Fault("bad-days", `The range ${quote(item)} has more than two ends.`, EXAMPLES);
+    if (more.length > 0) return notARange(item);
     const [first, last] = [parseDay(firstName), parseDay(lastName)];
     if (first instanceof Fault) return first;
     if (last instanceof Fault) return last;
@@ -86,9 +93,9 @@ export function formatCronDays(days: readonly number[]): string {
 }
 
 /** A time on the wall clock, as in `20:00` or `fri 20:00`. */
-export interface ClockTime {
+interface ClockTime {
   readonly day?: number;
-  /** From 0 to a whole day, for `24:00`. */
+  /** Minutes since midnight. `24:00` is 1440. */
   readonly minute: number;
 }
 

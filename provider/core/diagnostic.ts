@@ -78,6 +78,20 @@ export function under(prefix: Path, diagnostics: readonly Diagnostic[]): Diagnos
   return diagnostics.map((diagnostic) => ({ ...diagnostic, path: [...prefix, ...diagnostic.path] }));
 }
 
+/** The diagnostic in another front end's terms. */
+export function translated(diagnostic: Diagnostic, terms: Terms): Diagnostic {
+  const { path, messages } = diagnostic;
+  // The keys of the map `services` are the user's own names.
+  const isInputKey = (step: string | number, position: number): step is string =>
+    typeof step === "string" && !(position === 1 && path[0] === "services");
+  return {
+    ...diagnostic,
+    path: path.map((step, position) => (isInputKey(step, position) ? terms.input(step) : step)),
+    problem: inTerms(messages.problem, terms),
+    fix: inTerms(messages.fix, terms),
+  };
+}
+
 export function formatPath(path: Path): string {
   const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${printable(step)}`));
   return steps.join("").replace(/^\./, "");

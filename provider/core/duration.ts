@@ -16,22 +16,27 @@ export function parseDuration(text: string): number | Fault {
   const long = tooLong(text, LIMITS.textLength);
   if (long) return long;
   const tidy = text.trim().toLowerCase().replace(/\s+/g, " ");
-  if (/^\d+$/.test(tidy)) return new Fault("bad-duration", "It has no unit.", `Write "${tidy}s" or "${tidy}m".`);
+  if (/^\d+$/.test(tidy))
+    return new Fault("bad-duration", "The duration has no unit.", `Write "${tidy}s" or "${tidy}m".`);
 
   const parts = [...tidy.matchAll(PART)];
   const unitOf = (name = ""): number => UNITS.find(([pattern]) => pattern.test(name))?.[1] ?? Number.NaN;
   const exact = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * unitOf(unit), 0);
   if (tidy === "" || Number.isNaN(exact) || parts.map(([part]) => part).join("") !== tidy) {
-    return new Fault("bad-duration", "This is not a duration.", `Write one such as ${EXAMPLES}.`);
+    return new Fault("bad-duration", "This is not a duration.", `Write a duration such as ${EXAMPLES}.`);
   }
   if (exact > LIMITS.durationSeconds) {
-    return new Fault("bad-duration", "It is too long.", `Write at most "${formatDuration(LIMITS.durationSeconds)}".`);
+    return new Fault(
+      "bad-duration",
+      "The duration is too long.",
+      `Write at most "${formatDuration(LIMITS.durationSeconds)}".`,
+    );
   }
   const seconds = Math.round(exact);
   if (Math.abs(exact - seconds) < 1e-6) return seconds;
   return new Fault(
     "bad-duration",
-    "It is not a whole number of seconds.",
+    "The duration is not a whole number of seconds.",
     `Write "${formatDuration(Math.ceil(exact))}".`,
   );
 }

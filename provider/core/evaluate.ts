@@ -15,11 +15,12 @@ import { nextFire } from "./fires.js";
 import { checkCount, checkWhole, LIMITS } from "./limits.js";
 import { scheduledReplicas, winningRoutingWindow, winningScalingWindow } from "./rules.js";
 import { DAY, dateOf } from "./time.js";
+import type { Timing } from "./window.js";
 import { isOpen } from "./window.js";
-import type { Timing } from "./window-types.js";
+
 import { zoneOf } from "./zone.js";
 
-/** A window in either form. Its name and other fields play no part. */
+/** A window in either form. Its name is not used. */
 type Timed<Extra = unknown> = Timing & { readonly name?: string } & Extra;
 
 /** Whether a window is open at an instant. Throws on a bad window. */
@@ -45,7 +46,7 @@ export function fireTimes(cron: string, options: { timezone?: string; after: Dat
     at = nextFire(parsed, zone, at + 1);
     if (at === Infinity) break;
     if (at > from + LIMITS.fireYears * 366 * DAY) {
-      const problem = `That many would take over ${LIMITS.fireYears} years.`;
+      const problem = `That many fires would take more than ${LIMITS.fireYears} years.`;
       refuse(["count"], count, new Fault("bad-count", problem, `Write at most ${fires.length}.`));
     }
     fires.push(dateOf(at));
@@ -72,7 +73,7 @@ export function replicasAt(
   return scheduledReplicas(winningScalingWindow(openAt(windows, at)), configuredReplicas);
 }
 
-/** The target at an instant: that of the first open window, or the default. It takes every target to be healthy. */
+/** The target at an instant: that of the first open window, or the default. It assumes that every target is healthy. */
 export function targetAt(
   windows: readonly Timed<{ readonly targetDeployment: string }>[],
   defaultTarget: string | undefined,

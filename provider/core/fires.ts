@@ -3,7 +3,7 @@ import { DAY, type Minute } from "./time.js";
 import type { Zone } from "./zone.js";
 
 // A cron fires at every instant whose wall clock matches: never in a skipped hour, and twice in a repeated one.
-// Each search gives an infinity when it finds nothing, so that results compare without a special case.
+// A search that finds nothing returns Infinity or -Infinity, so results can be compared with no special case.
 
 /** The 29th of February can be eight years away. */
 const LONGEST_WAIT = 9 * 366 * DAY;

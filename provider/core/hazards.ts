@@ -1,15 +1,16 @@
 import type { Cron } from "./cron.js";
+import type { Message } from "./diagnostic.js";
 import { Fault } from "./diagnostic.js";
 import { firstMatch, lastFire, nextFire } from "./fires.js";
-import { formatMinute, type Minute, type Span } from "./time.js";
-import { edgesOf } from "./window.js";
-import type { CronTiming } from "./window-types.js";
+import type { Minute, Span } from "./time.js";
+import { formatMinute } from "./time.js";
+import type { Edges, Times } from "./window.js";
 import type { ClockChange, Zone } from "./zone.js";
 
-/** A way in which a window can behave otherwise than it reads. */
+/** A time at which a window does not do what it seems to say. */
 export interface Hazard {
   readonly edge: "start" | "end";
-  /** The first time that it bites. */
+  /** The first time that it happens. */
   readonly at: Minute;
   readonly fault: Fault;
 }
@@ -25,24 +26,26 @@ function clockHazard(edge: Hazard["edge"], cron: Cron, zone: Zone, { at, kind, w
   const effect =
     kind === "skipped" ? `the window's ${edge} does not fire that day` : `the window's ${edge} fires twice`;
   const problem = `${when} is ${kind} in ${zone.name} when the clocks change, so ${effect}.`;
-  const fix = `Move it before ${first?.slice(-5)}, or to ${after?.slice(-5)} or later.`;
+  const fix = `Move the ${edge} to before ${first?.slice(-5)}, or to ${after?.slice(-5)} or later.`;
   return [{ edge, kind, at, fault: new Fault("clock-change", problem, fix) }];
 }
 
-/** The edges that fall in a skipped or repeated hour within `range`, earliest first. */
-export function clockHazards(window: CronTiming, range: Span): ClockHazard[] {
-  const { start, end, zone } = edgesOf(window);
-  return zone
-    .clockChanges(range)
-    .flatMap((change) => [...clockHazard("start", start, zone, change), ...clockHazard("end", end, zone, change)]);
+/** The starts and ends that fall in a skipped or repeated hour within `range`, earliest first. */
+export function clockHazards(edges: readonly Edges[], range: Span): ClockHazard[] {
+  return edges
+    .flatMap(({ start, end, zone }) =>
+      zone
+        .clockChanges(range)
+        .flatMap((change) => [...clockHazard("start", start, zone, change), ...clockHazard("end", end, zone, change)]),
+    )
+    .sort((a, b) => a.at - b.at);
 }
 
 /**
- * H2O asks which edge fired last, and KEDA which fires next. They differ exactly between two fires of one kind,
- * a tie counting as an end.
+ * H2O asks which cron fired last, and KEDA asks which fires next. Their answers differ only between two starts in a
+ * row, or two ends in a row. A tie counts as an end.
  */
-export function engineDisagreement(window: CronTiming, range: Span): Hazard | undefined {
-  const { start, end, zone } = edgesOf(window);
+function engineDisagreement({ start, end, zone }: Edges, range: Span): Hazard[] {
   const [started, ended] = [lastFire(start, zone, range.from), lastFire(end, zone, range.from)];
   let edge: Hazard["edge"] = started > ended ? "start" : "end";
   for (let at = range.from; at < range.to; ) {
@@ -52,12 +55,19 @@ export function engineDisagreement(window: CronTiming, range: Span): Hazard | un
     const next = Math.min(nextStart, nextEnd);
     if (nextEdge === edge && next !== Infinity) {
       const [other, byH2o, byKeda] = edge === "start" ? ["an end", "open", "closed"] : ["a start", "closed", "open"];
-      const stretch = `${formatMinute(at, zone.name)} to ${formatMinute(next, zone.name)} (${zone.name})`;
-      const problem = `The ${edge} repeats without ${other}: from ${stretch} H2O's rule has the window ${byH2o} and KEDA's has it ${byKeda}.`;
-      const fix = "Make starts and ends alternate, or write the weekly form (days, opensAt, closesAt).";
-      return { edge, at, fault: new Fault("engine-disagreement", problem, fix) };
+      const period = `${formatMinute(at, zone.name)} to ${formatMinute(next, zone.name)} (${zone.name})`;
+      const problem = `The ${edge} repeats without ${other} in between. From ${period}, H2O treats the window as ${byH2o} and KEDA treats it as ${byKeda}.`;
+      const fix: Message = ({ input }) =>
+        `Make starts and ends alternate, or write the weekly form (days, ${input("opensAt")}, ${input("closesAt")}).`;
+      return [{ edge, at, fault: new Fault("engine-disagreement", problem, fix) }];
     }
     [edge, at] = [nextEdge, next];
   }
-  return undefined;
+  return [];
+}
+
+/** The first hazard of each kind. The starts and ends of a weekly window always alternate. */
+export function hazardsOf({ edges, weekly }: Times, range: Span): Hazard[] {
+  const disagreements = weekly ? [] : edges.flatMap((pair) => engineDisagreement(pair, range));
+  return [...clockHazards(edges, range).slice(0, 1), ...disagreements];
 }

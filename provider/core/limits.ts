@@ -1,6 +1,6 @@
 import { Fault } from "./diagnostic.js";
 
-/** Bounds on input, all far above real use, so that a mistake is refused before it costs time or memory. */
+/** Limits on input. All are far above real use. They refuse a mistake before it costs time or memory. */
 export const LIMITS = {
   windows: 100,
   nameLength: 128,
@@ -18,11 +18,11 @@ export const LIMITS = {
 export function checkWhole(value: number, code: string, least: number, most: number): Fault | undefined {
   if (Number.isInteger(value) && value >= least && value <= most) return undefined;
   const inRange = `Write a whole number from ${least} to ${most}.`;
-  if (typeof value !== "number") return new Fault("wrong-type", "It must be a number.", inRange);
+  if (typeof value !== "number") return new Fault("wrong-type", "The value must be a number.", inRange);
   if (value > least && value < most) {
-    return new Fault(code, "It is not a whole number.", `Write ${Math.floor(value)} or ${Math.ceil(value)}.`);
+    return new Fault(code, "The value is not a whole number.", `Write ${Math.floor(value)} or ${Math.ceil(value)}.`);
   }
-  return new Fault(code, "It is out of range.", inRange);
+  return new Fault(code, "The value is out of range.", inRange);
 }
 
 export function checkCount(value: number): Fault | undefined {
@@ -31,5 +31,5 @@ export function checkCount(value: number): Fault | undefined {
 
 export function tooLong(text: string, limit: number): Fault | undefined {
   if (text.length <= limit) return undefined;
-  return new Fault("too-long", `It has ${text.length} characters.`, `Write at most ${limit}.`);
+  return new Fault("too-long", `The text has ${text.length} characters.`, `Write at most ${limit}.`);
 }

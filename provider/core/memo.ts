@@ -1,7 +1,7 @@
 const CAPACITY = 20_000;
 const caches: Map<string, unknown>[] = [];
 
-/** A cache of results by key. It starts again when full, so that a long-lived process stays small. */
+/** A cache of results by key. It is emptied when full, so that a long-lived process stays small. */
 export function memo<Value extends object | string>(): (key: string, compute: (key: string) => Value) => Value {
   const cache = new Map<string, Value>();
   caches.push(cache);
@@ -16,7 +16,7 @@ export function memo<Value extends object | string>(): (key: string, compute: (k
   };
 }
 
-/** For measuring cold starts. */
+/** Empties every cache, so that the benchmark can measure a cold start. */
 export function forgetAll(): void {
   for (const cache of caches) cache.clear();
 }

@@ -2,12 +2,13 @@ import { clockHazards } from "./hazards.js";
 import { clip, subtract } from "./spans.js";
 import { DAY, HOUR, type Span } from "./time.js";
 import { aroundTheWeek, type Piece, weeklyCrons } from "./weekly.js";
+import { edgesOf } from "./window.js";
 import { type Zone, zoneOf } from "./zone.js";
 
-// H2O's scaling windows end by 23:59, so an overnight one is cut there, and the minute left over is covered by a
-// "bridge": one more window, in a zone where it is not midnight.
+// H2O's scaling windows must end by 23:59, so an overnight window is cut there. A bridge covers the missing minute:
+// it is one more window, in a zone where that minute is not midnight.
 
-/** Minutes left to the bridge on each side of midnight. The wider cuts are for zones that change their clocks there. */
+/** How many minutes the bridge covers on each side of midnight. Wider cuts are for clocks that change at midnight. */
 const CUTS = [
   { before: 1, after: 0 },
   { before: 1, after: HOUR },
@@ -15,10 +16,13 @@ const CUTS = [
   { before: HOUR + 1, after: HOUR },
 ];
 
-/** These come first, because no change of law moves them. They need room for the bridge to slide with the seasons. */
+/**
+ * Tried first, because their rules never change. A bridge in one of them moves by an hour when the window's own zone
+ * changes its clocks, so the window must be long enough for that.
+ */
 const FIXED_ZONES = ["UTC", "Etc/GMT+6", "Etc/GMT-6"];
 
-/** Each changes its clocks on the same nights as some other zone. The servers' cron library is right in all of them. */
+/** Each changes its clocks on the same nights as some other zones. The servers' cron library handles them correctly. */
 const COMPANION_ZONES = [
   "Europe/London",
   "Europe/Berlin",
@@ -33,12 +37,16 @@ const COMPANION_ZONES = [
 
 const MIDNIGHTS = [0, 1, 2, 3, 4, 5, 6].map((day) => day * DAY);
 
+function hazardCount(pieces: readonly Piece[], range: Span): number {
+  return clockHazards(pieces.map(edgesOf), range).length;
+}
+
 function offsetRange(zone: Zone, range: Span): [number, number] {
   const offsets = zone.stretches(range).map(({ offset }) => offset);
   return [Math.min(...offsets), Math.max(...offsets)];
 }
 
-/** Windows in `away` that cover `holes` in every season and stay inside `open`, if there can be any. */
+/** Windows in the zone `away` that cover `holes` all year and stay inside `open`, if that is possible. */
 function bridge(
   holes: readonly Span[],
   open: readonly Span[],
@@ -56,19 +64,19 @@ function bridge(
   const spans = holes.map(({ from, to }) => ({ from: from - most, to: to - least }));
   if (spans.some(({ from, to }) => Math.floor(from / DAY) !== Math.floor(to / DAY))) return undefined;
   const pieces = weeklyCrons(spans, away.name);
-  return pieces.some((piece) => clockHazards(piece, range).length > 0) ? undefined : pieces;
+  return hazardCount(pieces, range) > 0 ? undefined : pieces;
 }
 
 /** Ways to write the week in windows that each stay within one day, best first. Not all of them are exact. */
 export function* sameDayCandidates(week: readonly Span[], home: Zone, range: Span): Generator<Piece[]> {
   const open = aroundTheWeek(week);
-  const ownHazards = weeklyCrons(week, home.name).flatMap((piece) => clockHazards(piece, range)).length;
+  const ownHazards = hazardCount(weeklyCrons(week, home.name), range);
   for (const { before, after } of CUTS) {
     const days = MIDNIGHTS.flatMap((midnight) => clip(open, { from: midnight + after, to: midnight + DAY - before }));
     const holes = MIDNIGHTS.flatMap((midnight) => clip(open, { from: midnight - before, to: midnight + after }));
     const pieces = weeklyCrons(days, home.name);
-    // A cut in a changed hour can be exact by H2O's rule and still wrong by KEDA's, which H2O may hand it to.
-    if (pieces.flatMap((piece) => clockHazards(piece, range)).length > ownHazards) continue;
+    // H2O may pass the windows to KEDA, and KEDA gets a cut in a skipped or repeated hour wrong.
+    if (hazardCount(pieces, range) > ownHazards) continue;
     if (holes.length === 0) {
       yield pieces;
       continue;
@@ -80,7 +88,7 @@ export function* sameDayCandidates(week: readonly Span[], home: Zone, range: Spa
   }
 }
 
-/** The week cut at 23:59 with no bridge, as one would cut it by hand. */
+/** The week cut at 23:59 with no bridge, as a user would cut it by hand. */
 export function cutAtMidnight(week: readonly Span[], home: Zone): Piece[] {
   const open = aroundTheWeek(week);
   return weeklyCrons(

@@ -1,4 +1,4 @@
-export type Platform = "h2o" | "kubernetes";
+// Which window wins, and what the count or the target then is.
 
 interface Counted {
   readonly desiredReplicas: number;
@@ -12,24 +12,18 @@ export function winningScalingWindow<W extends Counted>(open: readonly W[]): W |
   );
 }
 
-/** The configured count is a fallback, not a floor. */
+/** The configured count applies only while no window is open. A window may ask for less. */
 export function scheduledReplicas(winner: Counted | undefined, configured: number): number {
   return winner?.desiredReplicas ?? configured;
 }
 
-/** Under on-demand a window is a floor: it keeps replicas warm, and never lowers the count that a request wakes. */
-export function onDemandReplicas(
-  winner: Counted | undefined,
-  configured: number,
-  platform: Platform,
-): { idle: number; awake: number } {
+/** Under on-demand, a window sets a minimum while idle. It never lowers the count to which a request wakes it. */
+export function onDemandReplicas(winner: Counted | undefined, configured: number): { idle: number; awake: number } {
   const floor = winner?.desiredReplicas ?? 0;
-  const awake = Math.max(floor, configured);
-  // KEDA has one minimum for everything above zero, so there any floor keeps the whole count warm.
-  return { idle: platform === "kubernetes" && floor > 0 ? awake : floor, awake };
+  return { idle: floor, awake: Math.max(floor, configured) };
 }
 
-/** Of the open windows, in the order listed, the one that names the target. */
+/** Of the open windows, the first in the list sets the target. */
 export function winningRoutingWindow<W>(open: readonly W[]): W | undefined {
   return open[0];
 }

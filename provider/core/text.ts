@@ -2,7 +2,9 @@ import { distance } from "fastest-levenshtein";
 
 const LONGEST_QUOTE = 160;
 
-/** Shows control and invisible characters as escapes, so that they can neither hide nor drive a terminal. */
+let collator: Intl.Collator | undefined;
+
+/** Shows control and invisible characters as escapes, so that they are visible and cannot control a terminal. */
 export function printable(text: string): string {
   return text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (character) =>
     character
@@ -18,7 +20,7 @@ export function quote(value: unknown): string {
   return printable(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text);
 }
 
-/** The candidate that `given` is most likely a misspelling of, if any is close. */
+/** The candidate closest to `given`, if one is close enough to be what the user meant. */
 export function nearest(given: string, candidates: Iterable<string>): string | undefined {
   const wanted = given.slice(0, LONGEST_QUOTE).toLowerCase();
   let best: string | undefined;
@@ -28,6 +30,13 @@ export function nearest(given: string, candidates: Iterable<string>): string | u
     if (apart < bestDistance) [best, bestDistance] = [candidate, apart];
   }
   return best;
+}
+
+/** The order in which people expect names, with `model-2` before `model-10`. */
+export function byName(a: string, b: string): number {
+  // Made on first use, because a collator takes milliseconds to make.
+  collator ??= new Intl.Collator("en", { numeric: true });
+  return collator.compare(a, b);
 }
 
 export function plural(count: number, noun: string): string {

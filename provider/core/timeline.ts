@@ -1,6 +1,5 @@
 import type { Span } from "./time.js";
-import { openSpans } from "./window.js";
-import type { Timing } from "./window-types.js";
+import type { Times } from "./window.js";
 
 export interface Segment<Value> extends Span {
   readonly value: Value;
@@ -10,15 +9,15 @@ export interface Segment<Value> extends Span {
 export type Timeline<Value> = readonly Segment<Value>[];
 
 /**
- * What `decide` makes of the open windows, given in list order, at every minute of `range`.
- * With `winningScalingWindow` or `winningRoutingWindow` it gives the window in force.
+ * The result of `decide` at every minute of `range`. `decide` gets the open windows in list order.
+ * With `winningScalingWindow` or `winningRoutingWindow`, the result is the window that applies.
  */
-export function timeline<W extends Timing, Value>(
+export function timeline<W extends { readonly times: Times }, Value>(
   windows: readonly W[],
   range: Span,
   decide: (open: readonly W[]) => Value,
 ): Timeline<Value> {
-  const tracks = windows.map((window) => ({ window, spans: openSpans(window, range), next: 0 }));
+  const tracks = windows.map((window) => ({ window, spans: window.times.openSpans(range), next: 0 }));
   const segments: { from: number; to: number; value: Value }[] = [];
   for (let from = range.from; from < range.to; ) {
     const open: W[] = [];
@@ -39,7 +38,7 @@ export function timeline<W extends Timing, Value>(
   return segments;
 }
 
-/** Timelines of one range, cut wherever any of them changes. Each segment holds the value of each. */
+/** Timelines of one range, cut wherever any of them changes. Each segment holds the values of all of them. */
 export function overlay<Values extends readonly unknown[]>(
   ...timelines: { [Index in keyof Values]: Timeline<Values[Index]> }
 ): Segment<Values>[] {
@@ -60,7 +59,7 @@ export function overlay<Values extends readonly unknown[]>(
   return cut;
 }
 
-/** When the value passes `test`, with neighbours joined. */
+/** The spans in which the value passes `test`. Spans that touch are joined. */
 export function spansWhere<Value>(segments: readonly Segment<Value>[], test: (value: Value) => boolean): Span[] {
   const spans: { from: number; to: number }[] = [];
   for (const { from, to, value } of segments) {

@@ -1,16 +1,8 @@
-import {
-  type ClockTime,
-  DAY_NAMES,
-  formatClock,
-  formatCronDays,
-  formatDays,
-  parseClockTime,
-  parseDays,
-} from "./days.js";
+import { DAY_NAMES, formatClock, formatCronDays, formatDays, parseClockTime, parseDays } from "./days.js";
 import { Fault, orThrow } from "./diagnostic.js";
 import { clip, shift, subtract, union } from "./spans.js";
 import { DAY, HOUR, minuteOfWeek, modulo, type Span, WEEK } from "./time.js";
-import type { CronTiming, WeeklyTiming } from "./window-types.js";
+
 import type { Zone } from "./zone.js";
 
 /** Opens on each of `days` at minute `opens`, and stays open for `length` minutes of the wall clock. */
@@ -20,12 +12,11 @@ export interface Weekly {
   readonly length: number;
 }
 
-/** Puts the three parsed inputs together. The days come from `days` or from both times, never from a mix. */
-export function combineWeekly(
-  days: readonly number[] | undefined,
-  opens: ClockTime,
-  closes: ClockTime,
-): Weekly | Fault {
+/** The days come either from `days` or from both times. Throws on a bad day or time, and returns a bad mix as a fault. */
+export function parseWeekly(written: { days?: string; opensAt: string; closesAt: string }): Weekly | Fault {
+  const days = written.days === undefined ? undefined : orThrow(parseDays(written.days), written.days);
+  const opens = orThrow(parseClockTime(written.opensAt), written.opensAt);
+  const closes = orThrow(parseClockTime(written.closesAt), written.closesAt);
   if (days !== undefined && opens.day === undefined && closes.day === undefined) {
     return { days, opens: opens.minute, length: modulo(closes.minute - opens.minute, DAY) || DAY };
   }
@@ -35,23 +26,14 @@ export function combineWeekly(
   }
   return new Fault(
     "window-form",
-    "A weekly window takes its days from `days`, or from both of its times.",
-    'Write days: "mon-fri" (or "daily") with times such as "20:00", or no days with "fri 20:00" and "mon 07:00".',
+    "A weekly window needs either `days` or a day in both of its times, and not a mix of the two.",
+    ({ code }) =>
+      `Write ${code({ days: "mon-fri" })} (or "daily") with times such as "20:00". Or leave days out, and write times such as "fri 20:00" and "mon 07:00".`,
   );
 }
 
-/** Throws on bad input. */
-export function weeklyOf({ days, opensAt, closesAt }: WeeklyTiming): Weekly {
-  const weekly = combineWeekly(
-    days === undefined ? undefined : orThrow(parseDays(days), days),
-    orThrow(parseClockTime(opensAt), opensAt),
-    orThrow(parseClockTime(closesAt), closesAt),
-  );
-  return orThrow(weekly, { days, opensAt, closesAt });
-}
-
-/** As a user would write it. One that lasts over a day must open on one day only. */
-export function formatWeekly({ days, opens, length }: Weekly): WeeklyTiming {
+/** As a user would write it. A window that lasts over a day must open on one day only. */
+export function formatWeekly({ days, opens, length }: Weekly): { days?: string; opensAt: string; closesAt: string } {
   const openDays = days.map((day) => modulo(day + Math.floor(opens / DAY), 7));
   const from = modulo(opens, DAY);
   const [opensAt, closesAt] = [formatClock(from), formatClock((from + length) % DAY || DAY)];
@@ -61,7 +43,7 @@ export function formatWeekly({ days, opens, length }: Weekly): WeeklyTiming {
   return { opensAt: `${DAY_NAMES[first]} ${opensAt}`, closesAt: `${DAY_NAMES[last]} ${closesAt}` };
 }
 
-/** Spans of a week, repeated before and after it, so that one which wraps around is seen whole. */
+/** Repeats a week's spans before and after it, so that a span across the end of the week is in one piece. */
 export function aroundTheWeek(spans: readonly Span[]): Span[] {
   return union([-2, -1, 0, 1].flatMap((weeks) => shift(spans, weeks * WEEK)));
 }
@@ -97,7 +79,7 @@ export function groupByTimes(week: readonly Span[]): Weekly[] {
 
 /**
  * When a weekly window is meant to be open: while the wall clock is inside it. When an hour repeats, the window stays
- * as it was until the clock shows one of its edges again, so one that closed at the first 02:30 does not reopen.
+ * as it was until the clock shows one of its edges again, so a window that closed at the first 02:30 does not reopen.
  */
 export function weeklyOpenSpans(week: readonly Span[], zone: Zone, range: Span): Span[] {
   const padded = { from: range.from - DAY, to: range.to + DAY };
@@ -123,7 +105,12 @@ export function weeklyOpenSpans(week: readonly Span[], zone: Zone, range: Span):
   return clip(open, range);
 }
 
-export type Piece = Required<CronTiming>;
+/** One of the cron windows that a weekly window compiles to. */
+export interface Piece {
+  readonly startCron: string;
+  readonly endCron: string;
+  readonly timezone: string;
+}
 
 const EVERY_DAY = [0, 1, 2, 3, 4, 5, 6];
 
@@ -139,7 +126,7 @@ function cronAt(days: readonly number[], minute: number): string {
   return `${time % HOUR} ${Math.floor(time / HOUR)} * * ${formatCronDays(fireDays)}`;
 }
 
-/** Cron windows whose edges are those of the week's spans. */
+/** Cron windows that open and close when the week's spans do. They may cross midnight. */
 export function weeklyCrons(week: readonly Span[], timezone: string): Piece[] {
   return (neverCloses(week) ? ROUND_THE_CLOCK : groupByTimes(week)).map(({ days, opens, length }) => ({
     startCron: cronAt(days, opens),

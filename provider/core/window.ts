@@ -1,26 +1,89 @@
-import { type Cron, parseCron } from "./cron.js";
-import { Fault, orThrow } from "./diagnostic.js";
+import type { Cron } from "./cron.js";
+import { cronMeaning, isWeekly, parseCron } from "./cron.js";
+import type { Diagnostic, Message } from "./diagnostic.js";
+import { errorAt, Failure, Fault, orThrow } from "./diagnostic.js";
 import { lastFire, nextFire } from "./fires.js";
 import { memo } from "./memo.js";
 import type { Minute, Span } from "./time.js";
-import { weeklyOf, weeklyOpenSpans, weekSpans } from "./weekly.js";
-import { type CronTiming, isCronTiming, type Timing, type WeeklyTiming } from "./window-types.js";
-import { type Zone, zoneOf } from "./zone.js";
-import { DEFAULT_ZONE, parseZoneName } from "./zone-name.js";
+import type { Weekly } from "./weekly.js";
+import { parseWeekly, weeklyCrons, weeklyOpenSpans, weekSpans } from "./weekly.js";
+import type { Zone } from "./zone.js";
+import { zoneOf } from "./zone.js";
+import { DEFAULT_ZONE, zoneMeaning } from "./zone-name.js";
 
-/** A server can hold a cron window that would be refused in code. Everything else here throws on one. */
-export function isUnreadable(timing: Timing): boolean {
-  if (!isCronTiming(timing)) return false;
-  const { startCron, endCron, timezone = DEFAULT_ZONE } = timing;
-  return [parseCron(startCron), parseCron(endCron), parseZoneName(timezone)].some((part) => part instanceof Fault);
+// A window's times: the two forms in which users write them, and the one parsed form.
+
+/** A window that is open while `startCron` has fired more recently than `endCron`. */
+export interface CronTiming {
+  readonly startCron: string;
+  readonly endCron: string;
+  /** An IANA name, such as `Europe/Berlin`. UTC by default. */
+  readonly timezone?: string;
 }
 
+/** A window that repeats each week. */
+export interface WeeklyTiming {
+  /** The days on which it opens, such as `mon-fri` or `daily`. Leave it out when both times name a day. */
+  readonly days?: string;
+  /** Such as `20:00`, or `fri 20:00`. */
+  readonly opensAt: string;
+  /** A time at or before `opensAt` means the next day. `24:00` is allowed. */
+  readonly closesAt: string;
+  /** An IANA name, such as `Europe/Berlin`. UTC by default. */
+  readonly timezone?: string;
+}
+
+export type Timing = CronTiming | WeeklyTiming;
+
+export type Window = Timing & { readonly name: string };
+
+export type ScalingWindow = Window & { readonly desiredReplicas: number };
+
+export type RoutingWindow = Window & { readonly targetDeployment: string };
+
+/** A window as the servers hold it. */
+export interface CronWindow extends Required<CronTiming> {
+  readonly name: string;
+}
+
+/** The crons that open and close a window. */
 export interface Edges {
   readonly start: Cron;
   readonly end: Cron;
   readonly zone: Zone;
 }
 
+/** When a window is open, whichever form it was written in. */
+export interface Times {
+  /** The user's spelling. Only for state and messages. */
+  readonly written: Timing;
+  readonly zone: Zone;
+  /** A weekly window has one pair of crons for each different opening time and length. */
+  readonly edges: readonly Edges[];
+  /** Equal for two spellings of the same window, also across the two forms. */
+  readonly meaning: string;
+  /** False when a cron names a day of the month or a month. */
+  readonly repeatsWeekly: boolean;
+  /** Present for the weekly form, which must be compiled before it is sent. A cron window is sent as written. */
+  readonly weekly?: ParsedWeekly;
+  /** False for a window on a server that mlsched would refuse in code. Nothing is known of when it is open. */
+  readonly isReadable: boolean;
+  /** When the window is open within `range`, in order. */
+  openSpans(range: Span): Span[];
+  isOpen(at: Minute): boolean;
+}
+
+export interface ParsedWeekly {
+  readonly weekly: Weekly;
+  /** When it is open, in minutes from Sunday 00:00. */
+  readonly week: readonly Span[];
+}
+
+function meaningOf(zone: string, crons: readonly string[]): string {
+  return [zoneMeaning(zone), ...crons].join("|");
+}
+
+/** Throws on a bad cron or zone. */
 export function edgesOf({ startCron, endCron, timezone }: CronTiming): Edges {
   return {
     start: orThrow(parseCron(startCron), startCron),
@@ -29,38 +92,137 @@ export function edgesOf({ startCron, endCron, timezone }: CronTiming): Edges {
   };
 }
 
-const weeks = memo<readonly Span[]>();
+class CronTimes implements Times {
+  readonly isReadable = true;
+  readonly zone: Zone;
+  readonly edges: readonly [Edges];
 
-export function weekOf(timing: WeeklyTiming): readonly Span[] {
-  return weeks(JSON.stringify([timing.days, timing.opensAt, timing.closesAt]), () => weekSpans(weeklyOf(timing)));
-}
-
-/** Open when the start has fired more recently than the end. A tie is closed. */
-function startIsLatest({ start, end, zone }: Edges, at: Minute): boolean {
-  const started = lastFire(start, zone, at);
-  return started !== -Infinity && lastFire(end, zone, at, started) === -Infinity;
-}
-
-// Hops from edge to edge, so a cron that fires every minute costs no more than the changes that it makes.
-function cronOpenSpans(edges: Edges, range: Span): Span[] {
-  const { start, end, zone } = edges;
-  const spans: Span[] = [];
-  let from = startIsLatest(edges, range.from) ? range.from : nextFire(start, zone, range.from, range.to);
-  while (from < range.to) {
-    const to = Math.min(nextFire(end, zone, from, range.to), range.to);
-    if (to > from) spans.push({ from, to });
-    from = nextFire(start, zone, to + 1, range.to);
+  constructor(readonly written: CronTiming) {
+    this.edges = [edgesOf(written)];
+    this.zone = this.edges[0].zone;
   }
-  return spans;
+
+  get meaning(): string {
+    const [{ start, end }] = this.edges;
+    return meaningOf(this.zone.name, [start.meaning, end.meaning]);
+  }
+
+  get repeatsWeekly(): boolean {
+    const [{ start, end }] = this.edges;
+    return isWeekly(start) && isWeekly(end);
+  }
+
+  /** Open when the start has fired more recently than the end. A tie is closed. */
+  isOpen(at: Minute): boolean {
+    const [{ start, end, zone }] = this.edges;
+    const started = lastFire(start, zone, at);
+    return started !== -Infinity && lastFire(end, zone, at, started) === -Infinity;
+  }
+
+  // Jumps from edge to edge, so the cost depends on the number of changes and not on the number of fires.
+  openSpans(range: Span): Span[] {
+    const [{ start, end, zone }] = this.edges;
+    const spans: Span[] = [];
+    let from = this.isOpen(range.from) ? range.from : nextFire(start, zone, range.from, range.to);
+    while (from < range.to) {
+      const to = Math.min(nextFire(end, zone, from, range.to), range.to);
+      if (to > from) spans.push({ from, to });
+      from = nextFire(start, zone, to + 1, range.to);
+    }
+    return spans;
+  }
 }
 
-/** When the window is open within `range`, in order. */
+const parsedWeeks = memo<ParsedWeekly>();
+
+class WeeklyTimes implements Times {
+  readonly isReadable = true;
+  readonly repeatsWeekly = true;
+  readonly zone: Zone;
+  readonly weekly: ParsedWeekly;
+  #edges: readonly Edges[] | undefined;
+
+  constructor(readonly written: WeeklyTiming) {
+    const { days, opensAt, closesAt, timezone } = written;
+    this.weekly = parsedWeeks(JSON.stringify([days, opensAt, closesAt]), () => {
+      const weekly = orThrow(parseWeekly(written), { days, opensAt, closesAt });
+      return { weekly, week: weekSpans(weekly) };
+    });
+    this.zone = zoneOf(timezone);
+  }
+
+  get edges(): readonly Edges[] {
+    this.#edges ??= weeklyCrons(this.weekly.week, this.zone.name).map(edgesOf);
+    return this.#edges;
+  }
+
+  get meaning(): string {
+    return meaningOf(
+      this.zone.name,
+      this.edges.flatMap(({ start, end }) => [start.meaning, end.meaning]),
+    );
+  }
+
+  isOpen(at: Minute): boolean {
+    return this.openSpans({ from: at, to: at + 1 }).length > 0;
+  }
+
+  openSpans(range: Span): Span[] {
+    return weeklyOpenSpans(this.weekly.week, this.zone, range);
+  }
+}
+
+function isCronTiming(timing: Timing): timing is CronTiming {
+  return "startCron" in timing && timing.startCron !== undefined;
+}
+
+/** Throws on a bad window. */
+export function parseTimes(timing: Timing): Times {
+  return isCronTiming(timing) ? new CronTimes(timing) : new WeeklyTimes(timing);
+}
+
+/** For a window that comes from a server, which may hold a cron or a zone that mlsched refuses. */
+export function readTimes(timing: Timing): Times {
+  try {
+    return parseTimes(timing);
+  } catch (error) {
+    if (!(error instanceof Failure && isCronTiming(timing))) throw error;
+    return {
+      written: timing,
+      zone: zoneOf(),
+      edges: [],
+      meaning: meaningOf(timing.timezone ?? DEFAULT_ZONE, [timing.startCron, timing.endCron].map(cronMeaning)),
+      repeatsWeekly: true,
+      isReadable: false,
+      openSpans: () => [],
+      isOpen: () => false,
+    };
+  }
+}
+
 export function openSpans(timing: Timing, range: Span): Span[] {
-  if (isCronTiming(timing)) return cronOpenSpans(edgesOf(timing), range);
-  return weeklyOpenSpans(weekOf(timing), zoneOf(timing.timezone), range);
+  return parseTimes(timing).openSpans(range);
 }
 
 export function isOpen(timing: Timing, at: Minute): boolean {
-  if (isCronTiming(timing)) return startIsLatest(edgesOf(timing), at);
-  return openSpans(timing, { from: at, to: at + 1 }).length > 0;
+  return parseTimes(timing).isOpen(at);
+}
+
+const CRON_KEYS = ["startCron", "endCron"] as const;
+const WEEKLY_KEYS = ["opensAt", "closesAt"] as const;
+
+const writeOneForm: Message = ({ input }) =>
+  `Write days, ${input("opensAt")} and ${input("closesAt")}, or write ${input("startCron")} and ${input("endCron")}.`;
+
+/** A window must use exactly one of the two forms, and give both its opening and its closing. */
+export function checkForm(window: { readonly [Key in keyof (CronTiming & WeeklyTiming)]?: unknown }): Diagnostic[] {
+  const isCron = window.startCron !== undefined || window.endCron !== undefined;
+  const isWeekly = window.days !== undefined || window.opensAt !== undefined || window.closesAt !== undefined;
+  if (isCron === isWeekly) {
+    const problem = isCron ? "The window mixes the weekly form and the cron form." : "The window has no times.";
+    return [errorAt([], undefined, new Fault("window-form", problem, writeOneForm))];
+  }
+  return (isCron ? CRON_KEYS : WEEKLY_KEYS)
+    .filter((key) => window[key] === undefined)
+    .map((key) => errorAt([key], undefined, new Fault("missing", "This input is required.", writeOneForm)));
 }

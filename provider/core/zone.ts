@@ -16,10 +16,10 @@ export interface ClockChange {
   readonly wall: Span;
 }
 
-// No zone changes its clocks twice in six days, so the two ends of a block tell whether it holds a change.
+// No zone changes its clocks twice in six days, so the two ends of a block show whether the clocks change in it.
 const BLOCK = 6 * DAY;
 
-/** A zone's offsets, asked of luxon once and kept. */
+/** A zone's offsets from UTC. They come from luxon, which is slow, so they are cached. */
 export class Zone {
   private readonly rules: IANAZone;
   private readonly blockOffsets = new Map<number, number>();
@@ -29,7 +29,7 @@ export class Zone {
     this.rules = IANAZone.create(name);
   }
 
-  /** Some stretch that holds `minute`. Its ends need not be clock changes. */
+  /** A stretch that contains `minute`. It may start or end where the clocks do not change. */
   stretchAt(minute: Minute): Stretch {
     const index = Math.floor(minute / BLOCK);
     const block = this.blocks.get(index) ?? this.loadBlock(index);

@@ -1,25 +1,28 @@
-import { Fault } from "../core/diagnostic.js";
+import type { Diagnostic } from "../core/diagnostic.js";
+import { errorAt, Fault } from "../core/diagnostic.js";
+import { onDemandReplicas } from "../core/rules.js";
+import type { PlatformRules } from "../model/platform.js";
+import type { Knowledge, PartialSpec } from "../model/spec.js";
 
-/** On Kubernetes, for an on-demand config that names none. */
+/** For an on-demand config that gives no timeouts. */
 export const KEDA_DEFAULT_SECONDS = { idle: 900, coldStart: 120 } as const;
 
-/** An autoscaler that runs `running` replicas ignores a wish that is within 10% of that. */
+/** The HPA ignores a wanted count that is within 10% of the running count. */
 function withinTolerance(wanted: number, running: number): boolean {
   return wanted !== running && 10 * wanted >= 9 * running && 10 * wanted <= 11 * running;
 }
 
-/** The distinct counts above zero, lowest first. */
+/** The different counts above zero, lowest first. */
 export function levelsOf(counts: readonly number[]): number[] {
   return [...new Set(counts)].filter((count) => count > 0).sort((a, b) => a - b);
 }
 
-/** The lowest and highest levels are the autoscaler's bounds, which it keeps exactly. Those between are only wishes. */
-function isMiddleLevel(count: number, levels: readonly number[]): boolean {
-  return levels.slice(1, -1).includes(count);
-}
-
+/**
+ * The level from which the HPA would not move to `count`. The lowest and the highest level are the HPA's minimum and
+ * maximum, which it always reaches. It may skip a count between them that is within its 10% tolerance.
+ */
 function stuckAt(count: number, levels: readonly number[]): number | undefined {
-  return isMiddleLevel(count, levels) ? levels.find((level) => withinTolerance(count, level)) : undefined;
+  return levels.slice(1, -1).includes(count) ? levels.find((level) => withinTolerance(count, level)) : undefined;
 }
 
 /** Why KEDA would not always reach `count`, in a schedule whose windows and configured count are `counts`. */
@@ -28,14 +31,80 @@ export function toleranceRefusal(count: number, counts: readonly number[]): Faul
   if (from === undefined) return undefined;
   const others = levelsOf(counts).filter((level) => level !== count);
   const works = (instead: number): boolean => stuckAt(instead, levelsOf([...others, instead])) === undefined;
-  // Each search ends at a bound, if not before.
+  // Each search ends at the lowest or the highest level at the latest.
   const nearestBy = (step: number, at = count + step): number => {
     while (!works(at)) at += step;
     return at;
   };
   return new Fault(
     "hpa-tolerance",
-    `Kubernetes ignores a change of 10% or less, so from ${from} replicas it would never move to ${count}. Only the lowest and the highest count are exempt.`,
+    `Kubernetes ignores a change of 10% or less, so it would never go from ${from} to ${count} replicas. Only a schedule's lowest and highest count are always reached.`,
     `Write ${nearestBy(-1)} or ${nearestBy(1)}.`,
   );
 }
+
+/** An unknown count can only add errors, so the errors of the known counts are certain. */
+function checkTolerance({ replicas, windows = [] }: PartialSpec): Diagnostic[] {
+  const given = [
+    { path: ["replicas"], count: replicas },
+    ...windows.map((window, index) => ({ path: ["windows", index, "desiredReplicas"], count: window.desiredReplicas })),
+  ];
+  const counts = given.flatMap(({ count }) => count ?? []);
+  return given.flatMap(({ path, count }) => {
+    const refusal = count === undefined ? undefined : toleranceRefusal(count, counts);
+    return refusal ? [errorAt(path, count, refusal)] : [];
+  });
+}
+
+function checkReplicas({ known, unknown }: Knowledge): Diagnostic[] {
+  if (known.replicas === undefined && !unknown.includes("replicas")) {
+    const fault = new Fault(
+      "missing",
+      "This input is required on Kubernetes. The Deployment's own count changes as it scales, so mlsched cannot use that.",
+      ({ code }) => `Add the configured count, such as ${code({ replicas: 2 })}.`,
+    );
+    return [errorAt(["replicas"], undefined, fault)];
+  }
+  if (known.kind !== "OnDemandConfig" || known.replicas !== 0) return [];
+  const fault = new Fault("bad-count", "With 0 replicas, a request could not wake the Deployment.", "Write 1 or more.");
+  return [errorAt(["replicas"], 0, fault)];
+}
+
+function checkDefaultTarget({ known, unknown }: Knowledge): Diagnostic[] {
+  if (known.defaultTarget !== undefined || unknown.includes("defaultTarget")) return [];
+  const fault = new Fault(
+    "default-target",
+    "On Kubernetes, the schedule must say which Deployment serves while no window is open.",
+    ({ code }) => `Name a Deployment, or write ${code({ detach: true })} to serve nothing at those times.`,
+  );
+  return [errorAt(["defaultTarget"], undefined, fault)];
+}
+
+export const KUBERNETES: PlatformRules = {
+  name: "kubernetes",
+  scopeKey: "namespace",
+  collections: { deployment: "deployments", endpoint: "httproutes" },
+  hasUniqueIds: false,
+  refusedInputs: ["preset"],
+  sameRunMayCreateParents: true,
+  routesToSleepingTargets: true,
+
+  check: (parsed) =>
+    parsed.known.kind === "EndpointSchedule"
+      ? checkDefaultTarget(parsed)
+      : [...checkReplicas(parsed), ...checkTolerance(parsed.known)],
+  checkCronWindow: () => [],
+  checkCronsOnSave: () => [],
+
+  // KEDA runs the scaling windows. mlsched's own controller runs the routing windows.
+  constraints: {
+    scaling: { sameDay: false, refuseRepeatedHour: true },
+    routing: { sameDay: false, refuseRepeatedHour: false },
+  },
+
+  onDemandReplicas(winner, configured) {
+    const { idle, awake } = onDemandReplicas(winner, configured);
+    // KEDA has one minimum for every count above zero, so any window above zero keeps all the replicas running.
+    return { idle: idle > 0 ? awake : 0, awake };
+  },
+};

@@ -1,30 +1,30 @@
 import { allowZone, refuse, requireObject, requireRoutes, requireText } from "../core/arguments.js";
-import { compilesEverywhere, nearbyWindows } from "../core/compile.js";
-import { isWeekly } from "../core/cron.js";
-import { errorAt, Fault, formatDiagnostic } from "../core/diagnostic.js";
+import { compilesExactly, nearbyWindows } from "../core/compile.js";
+import { errorAt, Failure, Fault } from "../core/diagnostic.js";
 import { parseDuration } from "../core/duration.js";
 import { checkWhole, LIMITS } from "../core/limits.js";
-import { clip, subtract, union } from "../core/spans.js";
+import { clip, shift, subtract, union } from "../core/spans.js";
 import { quote } from "../core/text.js";
 import { DAY, horizonFrom, minuteOf, modulo, type Span, WEEK } from "../core/time.js";
 import { aroundTheWeek, formatWeekly, groupByTimes, mergeWeek, neverCloses, weeklyOpenSpans } from "../core/weekly.js";
-import { edgesOf, openSpans, weekOf } from "../core/window.js";
-import { isCronTiming, type RoutingWindow, type ScalingWindow, type WeeklyTiming } from "../core/window-types.js";
+import type { RoutingWindow, ScalingWindow, WeeklyTiming } from "../core/window.js";
+import { openSpans, parseTimes } from "../core/window.js";
 import { type Zone, zoneOf } from "../core/zone.js";
 import { zoneMeaning } from "../core/zone-name.js";
+import { PLATFORMS } from "./index.js";
 
 export interface ScaleWithTrafficOptions {
-  /** Spelt as the routing windows spell it. */
+  /** The deployment's name, written as in the routing windows. */
   readonly deployment: string;
-  /** The count to hold while it has the traffic. */
+  /** The replica count while the deployment has the traffic. */
   readonly replicas: number;
-  /** How long it takes to become healthy, such as `15m`. */
+  /** How long the deployment takes to become healthy, such as `15m`. */
   readonly warmUp: string;
-  /** How long to keep it after the traffic has left. Default: `2m`, since a boundary may land a minute late. */
+  /** How long it keeps running after the traffic has left. Default: `2m`, because a window may close a minute late. */
   readonly drain?: string;
   /** The endpoint's default target. Needed only when that is this deployment. */
   readonly defaultTarget?: string;
-  /** The endpoint schedule's zone, for the windows that name none. */
+  /** The endpoint schedule's zone, for the windows that have no zone. */
   readonly timezone?: string;
 }
 
@@ -37,14 +37,18 @@ interface Margins {
 const WHOLE_WEEK: Span = { from: 0, to: WEEK };
 const ALWAYS: WeeklyTiming = { days: "daily", opensAt: "00:00", closesAt: "24:00" };
 const FIRST_SUNDAY = 3 * DAY;
+/** The result must compile on every platform, with no warning about a repeated hour. */
+const CONSTRAINTS = Object.values(PLATFORMS).map(({ constraints }) => ({
+  ...constraints.scaling,
+  refuseRepeatedHour: true,
+}));
 
-/** Nothing for crons that name dates or months, since their weeks are not alike. */
+/** When the window is open, in minutes from Sunday 00:00. Absent when its crons name dates or months. */
 function usualWeek(window: RoutingWindow): readonly Span[] | undefined {
-  if (!isCronTiming(window)) return weekOf(window);
-  const { start, end } = edgesOf(window);
-  if (!isWeekly(start) || !isWeekly(end)) return undefined;
+  const { weekly, repeatsWeekly } = parseTimes(window);
+  if (weekly || !repeatsWeekly) return weekly?.week;
   const spans = openSpans({ ...window, timezone: "UTC" }, { from: FIRST_SUNDAY, to: FIRST_SUNDAY + WEEK });
-  return spans.map(({ from, to }) => ({ from: from - FIRST_SUNDAY, to: to - FIRST_SUNDAY }));
+  return shift(spans, -FIRST_SUNDAY);
 }
 
 const zoneKey = ({ timezone }: RoutingWindow): string | undefined => timezone && zoneMeaning(timezone);
@@ -58,8 +62,10 @@ function trafficOf(inOneZone: readonly RoutingWindow[], deployment: string): Spa
     if (window.targetDeployment !== deployment) elsewhere = union([...elsewhere, ...open]);
     else if (week) traffic = union([...traffic, ...subtract(open, elsewhere)]);
     else {
-      throw new Error(
-        `The window ${quote(window.name)} names a day of the month or a month, and scaleWithTraffic gives weekly windows. Write its scaling window by hand.`,
+      throw new Failure(
+        "bad-days",
+        `The window ${quote(window.name)} names a day of the month or a month, but scaleWithTraffic can only write weekly windows.`,
+        "Write its scaling window by hand.",
       );
     }
   }
@@ -70,13 +76,14 @@ function padded(spans: readonly Span[], { before, after }: Margins): Span[] {
   return spans.map(({ from, to }) => ({ from: from - before, to: to + after }));
 }
 
-/** The least widening that every backend accepts, and that keeps the margins on the nights when the clocks change. */
+/** Widens a span as little as possible, so that every platform accepts it and the margins hold when the clocks change. */
 function widened(span: Span, traffic: readonly Span[], margins: Margins, zone: Zone): Span {
   const range = horizonFrom(minuteOf(new Date()));
   const served = mergeWeek(clip(aroundTheWeek(traffic), span));
   const needed = clip(union(padded(weeklyOpenSpans(served, zone, range), margins)), range);
   const works = (week: Span[]): boolean =>
-    subtract(needed, weeklyOpenSpans(week, zone, range)).length === 0 && compilesEverywhere(week, zone, range);
+    subtract(needed, weeklyOpenSpans(week, zone, range)).length === 0 &&
+    CONSTRAINTS.every((constraints) => compilesExactly(week, zone, constraints, range));
   const wider = nearbyWindows({ days: [0], opens: span.from, length: span.to - span.from })
     .map(({ opens, length }) => ({ from: opens, to: opens + length }))
     .filter(({ from, to }) => from <= span.from && to >= span.to);
@@ -94,7 +101,7 @@ function servingTimes(traffic: readonly Span[], margins: Margins, timezone: stri
 
 function minutesOf(option: string, duration: string): number {
   const seconds = parseDuration(String(duration));
-  if (seconds instanceof Fault) throw new Error(formatDiagnostic(errorAt([option], duration, seconds)));
+  if (seconds instanceof Fault) throw new Failure([errorAt([option], duration, seconds)]);
   return Math.min(Math.ceil(seconds / 60), WEEK);
 }
 
@@ -107,8 +114,8 @@ function minutesOf(option: string, duration: string): number {
  * scaleWithTraffic(windows, { deployment: "gpu", replicas: 2, warmUp: "15m" });
  * ```
  *
- * Where it cannot be exact, it keeps the deployment running for longer: an edge is moved outwards when a clock change
- * or midnight is in its way, and an earlier window takes traffic away only if it is weekly and in the same zone.
+ * Where the result cannot be exact, the deployment runs for longer. A window is widened when a clock change or midnight
+ * is in its way. An earlier routing window shortens the result only if it is weekly and in the same zone.
  */
 export function scaleWithTraffic(
   routingWindows: readonly RoutingWindow[],
@@ -134,13 +141,15 @@ export function scaleWithTraffic(
   });
   if (serving.length === 0) {
     const targets = [...new Set(windows.map((window) => quote(window.targetDeployment)))].join(", ") || "nothing";
-    throw new Error(
-      `deployment = ${quote(deployment)}: No traffic ever reaches it, so it would stay at zero. The windows route to ${targets}, and the first that is open wins. If it is the endpoint's default, give defaultTarget.`,
-    );
+    const problem = `No traffic ever reaches this deployment, so it would stay at zero. The windows route to ${targets}, and the first open window wins.`;
+    const fix = "Check the name. If the deployment is the endpoint's default target, give defaultTarget.";
+    refuse(["deployment"], deployment, new Fault("unknown-deployment", problem, fix));
   }
   if (serving.length >= LIMITS.windows) {
-    throw new Error(
-      `The traffic moves so often that it takes ${serving.length + 1} windows to follow it, and a schedule holds ${LIMITS.windows}. Give a longer warmUp or drain.`,
+    throw new Failure(
+      "too-many",
+      `The traffic moves so often that it takes ${serving.length + 1} windows to follow it, but a schedule can have only ${LIMITS.windows}.`,
+      "Give a longer warmUp or drain.",
     );
   }
   return [
@@ -149,7 +158,7 @@ export function scaleWithTraffic(
       ...times,
       desiredReplicas: replicas,
     })),
-    // The highest open window wins, so one that never closes covers the rest of the week in every zone at once.
+    // The highest open window wins, so a window that never closes covers the rest of the week in every zone at once.
     { name: "off", ...ALWAYS, timezone: "UTC", desiredReplicas: 0 },
   ];
 }

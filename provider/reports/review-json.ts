@@ -1,21 +1,18 @@
-import type { FindingCode } from "../core/finding-codes.js";
-import type { Platform } from "../core/rules.js";
 import type { Span } from "../core/time.js";
-import type { Kind } from "../model/config.js";
+import type { Destination, Level } from "../model/behaviour.js";
+import type { FindingCode } from "../model/findings/codes.js";
+import type { Step } from "../model/fleet.js";
+import type { Kind, Platform } from "../model/kinds.js";
+import type { Totals, Usage } from "../model/usage.js";
 
-// A report is plain data, and is its own JSON format: add to it freely, and raise the version for any other change.
+// A review or a drift report is plain data, and is also the JSON format. Keys may be added. Any other change needs a
+// new version.
 // An instant is RFC 3339 with the viewer's offset. A span counts minutes from the start of the week shown.
 // Null stands for a figure that is not known.
 
 export const REPORT_VERSION = 1;
 
-/** The two ends differ under on-demand: with no request at all, and with requests all the time. */
-export interface Range {
-  readonly least: number;
-  readonly most: number;
-}
-
-export interface Subject {
+export interface SubjectName {
   readonly type: "deployment" | "endpoint";
   readonly id: string;
   readonly name: string;
@@ -45,29 +42,12 @@ export interface Track {
   readonly overruled: readonly Span[];
 }
 
-export interface Count extends Span {
-  readonly label: string;
-  readonly least: number | null;
-  readonly most: number | null;
-}
+export interface Count extends Span, Level {}
 
-export interface Target extends Span {
-  readonly label: string;
-  readonly state: "routed" | "detached" | "unknown";
-  readonly target?: string;
-}
-
-export interface Usage {
-  /** With at least one replica. */
-  readonly runningHours: Range | null;
-  readonly replicaHours: Range | null;
-  readonly gpuHours: Range | null;
-  /** Present when a price is given. */
-  readonly cost?: Range | null;
-}
+export interface Target extends Span, Destination {}
 
 /** The week shown, on one side of a change. */
-export interface Side {
+export interface WeekSide {
   readonly windows: readonly Track[];
   readonly overlaps: readonly Span[];
   readonly effective: readonly Count[] | readonly Target[];
@@ -76,25 +56,25 @@ export interface Side {
 }
 
 export interface Change {
-  readonly subject: Subject;
+  readonly subject: SubjectName;
   readonly resources: readonly (ResourceName & { readonly action: "create" | "update" | "delete" | "same" })[];
   /** Over the whole horizon, not only the week shown. */
   readonly behaviour: "changed" | "same" | "not-checked";
   readonly words: readonly string[];
   readonly notes: readonly string[];
   /** Null when not checked. */
-  readonly before: Side | null;
-  readonly after: Side | null;
+  readonly before: WeekSide | null;
+  readonly after: WeekSide | null;
   readonly changed: readonly Span[];
 }
 
-export interface Finding {
+export interface ReportedFinding {
   readonly code: FindingCode;
   readonly severity: "error" | "warning";
   readonly resource: ResourceName;
   /** The ids of the endpoint and the deployment that it concerns. */
   readonly subjects: readonly string[];
-  /** The server of those subjects, as in `Subject`. */
+  /** The server of those subjects, as in `SubjectName`. */
   readonly server?: string;
   readonly window?: string;
   readonly problem: string;
@@ -102,7 +82,7 @@ export interface Finding {
   readonly first: string;
   /** When the first time is over, if that can be told. */
   readonly until?: string;
-  /** How often it bites within the horizon, if that is counted. */
+  /** How often it happens within the horizon, if that is counted. */
   readonly times?: number;
   readonly inWeek: readonly Span[];
   /** False when it was there before the change. */
@@ -114,33 +94,14 @@ export interface NotChecked {
   /** A resource, a deployment or an endpoint, in words. */
   readonly what: string;
   readonly reason: string;
-}
-
-/** A sum over the deployments whose figure is known on both sides. */
-export interface Total<Figure = Range> {
-  readonly before: Figure | null;
-  readonly after: Figure | null;
-  readonly leftOut: number;
-}
-
-export interface Peak extends Range {
-  /** When `most` is first reached. */
-  readonly at: string;
-}
-
-export interface Totals {
-  /** Every deployment that a resource names, before or after. */
-  readonly deployments: number;
-  readonly replicaHours: Total;
-  readonly gpuHours: Total;
-  readonly cost?: Total;
-  readonly peakGpus: Total<Peak>;
+  /** What the apply will do to the resource. Absent when it stays as it is. */
+  readonly action?: Exclude<Step, "same">;
 }
 
 export interface Week {
   readonly from: string;
   readonly to: string;
-  /** Each of the seven, of which one is shorter or longer when the clocks change. */
+  /** Seven days. One is shorter or longer when the clocks change. */
   readonly days: readonly (Span & { readonly date: string })[];
 }
 
@@ -160,10 +121,10 @@ export interface Report {
   readonly partial: boolean;
   readonly notices: readonly string[];
   readonly changes: readonly Change[];
-  /** Deployments and endpoints whose resources are as they were. */
+  /** Deployments and endpoints whose resources do not change. */
   readonly unchanged: number;
   /** Errors first, then those that the change brings, then by time. Absent when none were looked for. */
-  readonly findings?: readonly Finding[];
+  readonly findings?: readonly ReportedFinding[];
   readonly notChecked: readonly NotChecked[];
   readonly totals?: Totals;
 }

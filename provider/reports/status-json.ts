@@ -1,15 +1,15 @@
-import type { Named } from "../backends/backend.js";
-import type { Platform } from "../core/rules.js";
-import type { Status } from "../resources/outputs.js";
-import type { Level } from "../review/behaviour.js";
+import type { Status } from "../lifecycle/outputs.js";
+import type { Level } from "../model/behaviour.js";
+import type { Platform } from "../model/kinds.js";
+import type { Named } from "./formats/phrases.js";
 
-// The report is its own JSON format: add to it freely, and raise the version for any other change.
+// A status report is plain data, and is also the JSON format. Keys may be added. Any other change needs a new version.
 
 export const STATUS_VERSION = 1;
 
 interface Row<Next> extends Named {
   readonly status: Status | "none";
-  /** The window in force. */
+  /** The window that applies. */
   readonly window: string | null;
   /** The next change of count or target. Null when there is none within the horizon. */
   readonly next: (Next & { readonly at: string; readonly window: string | null }) | null;
@@ -18,13 +18,13 @@ interface Row<Next> extends Named {
 }
 
 export interface DeploymentStatus extends Row<{ readonly replicas: Level }> {
-  /** What the rules ask for. Null when a window cannot be read. */
+  /** What the schedule asks for. Null when a window cannot be read. */
   readonly replicas: Level | null;
   readonly configuredReplicas: number | null;
-  /** Null at another time than now. */
+  /** Null when the report is about another time than now. */
   readonly runningReplicas: number | null;
   readonly onDemand: { readonly idleTimeout?: string; readonly coldStartTimeout?: string } | null;
-  /** Those that route to it at some time, and whether they do at this one. */
+  /** The endpoints that route to it at some time, and whether they do at the report's time. */
   readonly endpoints: readonly (Named & { readonly routing: boolean })[];
 }
 
@@ -32,7 +32,7 @@ export interface EndpointStatus extends Row<{ readonly target: Named | null }> {
   readonly defaultTarget: Named | null;
   /** Null while it is detached. */
   readonly effectiveTarget: Named | null;
-  /** The window's target, while the move onto it waits for it to be healthy. */
+  /** The window's target, while the endpoint waits for it to be healthy. */
   readonly waitingFor: Named | null;
 }
 
@@ -41,7 +41,7 @@ export interface StatusReport {
   readonly platform: Platform;
   readonly scope: Named;
   readonly at: string;
-  /** It is about another time than now, so it comes from the rules and takes every running target to be healthy. */
+  /** The report is about another time than now. It is worked out from the schedules, and assumes healthy targets. */
   readonly projected: boolean;
   readonly timezone: string;
   readonly tzdata: string;

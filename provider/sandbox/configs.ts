@@ -167,7 +167,8 @@ export function windowProblems(windows: readonly (Window | ScalingWindow)[], sav
 
 function timingProblems(window: Window | ScalingWindow, savedAt?: number): string[] {
   if (window.startCron === window.endCron) return ["startCron and endCron must differ"];
-  const refusal = "desiredReplicas" in window ? h2oScalingRefusal(timingOf(window), window.desiredReplicas) : undefined;
+  const refusal =
+    "desiredReplicas" in window ? h2oScalingRefusal(edgesOf(timingOf(window)), window.desiredReplicas) : undefined;
   const problems = refusal ? [refusal.problem] : [];
   if (savedAt === undefined) return problems;
 

@@ -1,7 +1,7 @@
 import { parseCron } from "../core/cron.js";
 import { Fault } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
-import type { CronTiming } from "../core/window-types.js";
+import type { CronTiming } from "../core/window.js";
 import { parseZoneName } from "../core/zone-name.js";
 import type { Collection, Item } from "./collection.js";
 

@@ -64,7 +64,7 @@ export class Runtime {
     for (const element of deployment.elements) {
       const configured = configuredReplicas(element);
       const count = onDemand
-        ? onDemandReplicas(window, configured, "h2o")[now < sleepsAt ? "awake" : "idle"]
+        ? onDemandReplicas(window, configured)[now < sleepsAt ? "awake" : "idle"]
         : scheduledReplicas(window, configured);
       element.pods.scaleTo(count, now + startupSeconds * second);
     }

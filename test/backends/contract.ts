@@ -1,7 +1,9 @@
 import { describe, expect, type TestContext, test } from "vitest";
 import type { Backend } from "../../provider/backends/backend.js";
-import type { Configs, Kind } from "../../provider/model/config.js";
-import { platformOf, scopeIdOf } from "../../provider/model/ids.js";
+import type { Configs } from "../../provider/model/config.js";
+import type { Kind } from "../../provider/model/kinds.js";
+import { scopeIdOf } from "../../provider/model/parents.js";
+import { platformOf } from "../../provider/platforms/index.js";
 
 /** An empty workspace or namespace, for one test. */
 export interface World {

@@ -1,9 +1,8 @@
 import { expect, test } from "vitest";
 import { timeline } from "../../provider/core/timeline.js";
-import { openSpans } from "../../provider/core/window.js";
-import { timingMeaning } from "../../provider/core/window-meaning.js";
-import { prepareWindow } from "../../provider/resources/prepare.js";
+import { openSpans, parseTimes } from "../../provider/core/window.js";
 import { fireTimes, isActive, replicasAt, targetAt } from "../../sdk/core.js";
+import { compileWindow } from "./compiled.js";
 import { minute } from "./naive.js";
 
 // Faults that other schedulers have had.
@@ -15,6 +14,7 @@ const cron = (startCron, endCron, timezone = "UTC", desiredReplicas = 0) => ({
   timezone,
   desiredReplicas,
 });
+const meaningOf = (timing) => parseTimes(timing).meaning;
 const at = (time) => new Date(time);
 const now = minute("2027-01-06T00:00Z");
 
@@ -30,7 +30,7 @@ test("a start that fires again leaves the window open", () => {
 test("a start that fires every minute is open, with a warning", () => {
   const window = cron("* * * * 1-5", "* * * * 6", "Europe/Riga");
   expect(isActive(window, at("2027-01-06T12:00Z"))).toBe(true);
-  expect(prepareWindow(window, { purpose: "routing", platform: "h2o" }, now).diagnostics).toMatchObject([
+  expect(compileWindow(window, { purpose: "routing", platform: "h2o" }, now).diagnostics).toMatchObject([
     { severity: "warning", code: "engine-disagreement", problem: expect.stringContaining("repeats without an end") },
   ]);
 });
@@ -42,7 +42,7 @@ test("the weekday is the zone's, not UTC's", () => {
 
 test("an overnight window has no hole at 23:59, as declared or as compiled", () => {
   const night = { name: "w", days: "daily", opensAt: "19:00", closesAt: "10:00", timezone: "Europe/Rome" };
-  const compiled = prepareWindow(night, { purpose: "scaling", platform: "h2o" }, now).windows;
+  const compiled = compileWindow(night, { purpose: "scaling", platform: "h2o" }, now).windows;
   for (const windows of [[night], compiled]) {
     const zero = windows.map((window) => ({ ...window, desiredReplicas: 0 }));
     expect(replicasAt(zero, 1, at("2027-01-06T22:59:30Z"))).toBe(0);
@@ -83,16 +83,20 @@ test("the first open window names the target, then the default, then nothing", (
 });
 
 test("spellings of one window mean the same, and a moved edge does not", () => {
-  const meaning = timingMeaning(cron("0 9 * * 1-5", "0 17 * * 1-5", "Europe/Kyiv"));
-  expect(timingMeaning(cron("00  09 ? * MON-FRI", "0 17 * 1-12 1,2,3-5", "Europe/Kiev"))).toBe(meaning);
-  expect(timingMeaning({ days: "Weekdays", opensAt: "9am", closesAt: "17:00", timezone: "Europe/Kyiv" })).toBe(meaning);
-  expect(timingMeaning(cron("0 9 * * 1-5", "1 17 * * 1-5", "Europe/Kyiv"))).not.toBe(meaning);
+  const meaning = meaningOf(cron("0 9 * * 1-5", "0 17 * * 1-5", "Europe/Kyiv"));
+  expect(meaningOf(cron("00  09 ? * MON-FRI", "0 17 * 1-12 1,2,3-5", "Europe/Kiev"))).toBe(meaning);
+  expect(meaningOf({ days: "Weekdays", opensAt: "9am", closesAt: "17:00", timezone: "Europe/Kyiv" })).toBe(meaning);
+  expect(meaningOf(cron("0 9 * * 1-5", "1 17 * * 1-5", "Europe/Kyiv"))).not.toBe(meaning);
 });
 
 test("crons that fire every minute give a whole year's edges", () => {
   const year = { from: now, to: now + 364 * 1440 };
   expect(openSpans(cron("* * * * 1-5", "* * * * 6"), year)).toHaveLength(53);
   expect(openSpans(cron("* * * * *", "* * * * 0-6"), year)).toEqual([]);
-  const flapping = timeline([cron("*/2 * * * *", "1/2 * * * *", "Europe/Berlin")], year, (open) => open.length);
+  const flapping = timeline(
+    [{ times: parseTimes(cron("*/2 * * * *", "1/2 * * * *", "Europe/Berlin")) }],
+    year,
+    (open) => open.length,
+  );
   expect(flapping).toHaveLength(364 * 1440);
 });

@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { edgesOf } from "../../provider/core/window.js";
 import { h2oScalingRefusal } from "../../provider/platforms/h2o-windows.js";
-import { prepareWindow } from "../../provider/resources/prepare.js";
+import { compileWindow } from "./compiled.js";
 import { AWKWARD_ZONES, clock, DAYS, declared, iso, minute, simulate, wallClock } from "./naive.js";
 
 const now = minute("2027-01-06T10:17Z");
@@ -25,18 +26,18 @@ function spell({ days, opens, length }) {
 
 /** Checks the law for one window, and tells which way it went. */
 function checkLaw(weekly, timezone, use) {
-  const { windows, diagnostics } = prepareWindow({ name: "w", ...spell(weekly), timezone }, use, now);
+  const { windows, diagnostics } = compileWindow({ name: "w", ...spell(weekly), timezone }, use, now);
   const refusal = diagnostics.find(({ severity }) => severity === "error");
   if (refusal) {
     expect(windows).toEqual([]);
     const offered = Object.fromEntries([...refusal.fix.matchAll(/(\w+): "(.*?)"/g)].map((match) => match.slice(1)));
     const retry = offered.opensAt ? { ...offered, timezone } : { ...spell(weekly), timezone: "UTC" };
-    expect(prepareWindow({ name: "w", ...retry }, use, now).windows, refusal.fix).not.toEqual([]);
+    expect(compileWindow({ name: "w", ...retry }, use, now).windows, refusal.fix).not.toEqual([]);
     return "refused";
   }
 
   if (use === USES["H2O scaling"])
-    expect(windows.map((each) => h2oScalingRefusal(each, 0)).filter(Boolean)).toEqual([]);
+    expect(windows.map((each) => h2oScalingRefusal(edgesOf(each), 0)).filter(Boolean)).toEqual([]);
   const wall = wallClock(timezone, period);
   const meant = declared(weekly, wall);
   const actual = simulate(windows, period, use.platform === "h2o" ? "h2o" : "keda");
@@ -99,7 +100,7 @@ test.each(["America/Santiago", "Africa/Cairo", "UTC"])("a night in %s has no hol
 });
 
 const inBerlin = (closesAt, use) =>
-  prepareWindow({ name: "w", days: "daily", opensAt: "20:00", closesAt, timezone: "Europe/Berlin" }, use, now);
+  compileWindow({ name: "w", days: "daily", opensAt: "20:00", closesAt, timezone: "Europe/Berlin" }, use, now);
 
 test("an edge in a skipped hour is refused, naming the wrong minutes and the nearest window", () => {
   expect(inBerlin("02:00", USES["H2O routing"]).diagnostics).toMatchObject([
@@ -114,7 +115,7 @@ test("an edge in a skipped hour is refused, naming the wrong minutes and the nea
 
 test("an edge in a repeated hour is a warning on H2O, and refused under KEDA", () => {
   const window = { name: "w", days: "daily", opensAt: "20:00", closesAt: "01:30", timezone: "America/New_York" };
-  const outcome = (use) => prepareWindow(window, use, now).diagnostics.map(({ severity, code }) => [severity, code]);
+  const outcome = (use) => compileWindow(window, use, now).diagnostics.map(({ severity, code }) => [severity, code]);
   expect(outcome(USES["H2O scaling"])).toEqual([["warning", "clock-change"]]);
   expect(outcome(USES["KEDA scaling"])).toEqual([["error", "clock-change"]]);
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { parse } from "../../provider/model/parse.js";
+import { PLATFORMS } from "../../provider/platforms/index.js";
 import { toleranceRefusal } from "../../provider/platforms/kubernetes.js";
-import { validate } from "../../provider/resources/validate.js";
 
 const refused = (counts: number[]) => counts.filter((count) => toleranceRefusal(count, counts));
 
@@ -25,8 +26,10 @@ test("the refusal is the window's, names counts that work, and is made on Kubern
     desiredReplicas,
   }));
   const schedule = { deployment: "scorer", windows };
-  expect(validate("DeploymentSchedule", { ...schedule, namespace: "fraud", replicas: 20 }).diagnostics).toMatchObject([
+  expect(
+    parse("DeploymentSchedule", { ...schedule, namespace: "fraud", replicas: 20 }, PLATFORMS).diagnostics,
+  ).toMatchObject([
     { severity: "error", code: "hpa-tolerance", path: ["windows", 1, "desiredReplicas"], fix: "Write 20 or 23." },
   ]);
-  expect(validate("DeploymentSchedule", { ...schedule, workspace: "fraud" }).diagnostics).toEqual([]);
+  expect(parse("DeploymentSchedule", { ...schedule, workspace: "fraud" }, PLATFORMS).diagnostics).toEqual([]);
 });

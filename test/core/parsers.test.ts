@@ -19,11 +19,11 @@ describe("crons", () => {
     ["0 9 * * SAT-SUN", 'Write "sat,sun"'],
     ["0 22-2 * * *", 'Write "22-23,0-2"'],
     ["0 9 * * monday", 'Write "mon"'],
-    ["0 9 L * *", "no L, W, H or #"],
+    ["0 9 L * *", "do not support L, W, H or #"],
     ["TZ=UTC 0 9 * * *", "`timezone`"],
     ["*/0 9 * * *", "step"],
     ["0 9 31 2 *", "[cron-never-fires]"],
-    ["", "this has 0"],
+    ["", "this one has 0"],
   ])("%j is refused with %j", (text, advice) => expect(said(parseCron(text))).toContain(advice));
 });
 
@@ -42,9 +42,9 @@ describe("days", () => {
   test.each([
     ["1-5", '"mon-fri"'],
     ["wendsday", 'Did you mean "wednesday"?'],
-    ["mon-wed-fri", "more than two ends"],
+    ["mon-wed-fri", 'For a list, write "mon,wed,fri"'],
     ["mon-", "not a day"],
-    [" ", "names no day"],
+    [" ", "No day is given"],
   ])("%j is refused with %j", (text, advice) => expect(said(parseDays(text))).toContain(advice));
 });
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { prepareWindow } from "../../provider/resources/prepare.js";
 import { replicasAt, scaleWithTraffic, targetAt } from "../../sdk/core.js";
+import { compileWindow } from "./compiled.js";
 import { AWKWARD_ZONES, clock, DAYS, declared, iso, minute, wallClock } from "./naive.js";
 
 const now = minute("2027-01-06T10:17Z");
@@ -78,8 +78,8 @@ test.each([
 ])("%s", (_, windows, more, expected) => expect(serving(windows, more)).toEqual(expected));
 
 test.each([
-  [[day], { deployment: "gpuu" }, /No traffic ever reaches it.*"gpu"/],
-  [[{ ...day, name: "first", targetDeployment: "cpu" }, day], {}, /No traffic ever reaches it/],
+  [[day], { deployment: "gpuu" }, /No traffic ever reaches this deployment.*"gpu"/],
+  [[{ ...day, name: "first", targetDeployment: "cpu" }, day], {}, /No traffic ever reaches this deployment/],
   [[day], { replicas: 0 }, /replicas = 0/],
   [[day], { warmUp: "15" }, /warmUp.*no unit/],
   [[day], { warmUp: undefined }, /warmUp.*bad-duration/],
@@ -117,7 +117,7 @@ test("any routing gets windows that both backends accept, and that are warm when
         const scaling = scaleWithTraffic(routing, { ...options, warmUp: `${warmUp}m` });
         for (const platform of ["h2o", "kubernetes"] as const) {
           const faults = scaling.flatMap(
-            (each) => prepareWindow(each, { purpose: "scaling", platform }, now).diagnostics,
+            (each) => compileWindow(each, { purpose: "scaling", platform }, now).diagnostics,
           );
           expect(faults).toEqual([]);
         }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { DEFINITIONS } from "../../provider/resources/definitions.js";
+import { SCHEMAS } from "../../provider/model/inputs.js";
 
 function typeOf(schema): string {
   if (schema.anyOf) return schema.anyOf.map(typeOf).join(" or ");
@@ -17,7 +17,7 @@ function table({ properties, required = [] }, leftOut: string[] = []) {
   return ["| Input | Type | Meaning |", "|---|---|---|", ...rows].join("\n");
 }
 
-const schemaOf = (kind) => z.toJSONSchema(DEFINITIONS[kind].schema, { io: "input" });
+const schemaOf = (kind) => z.toJSONSchema(SCHEMAS[kind], { io: "input" });
 
 /** The reference table of each page, as the schemas give it. */
 export const inputTables = {

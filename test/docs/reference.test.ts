@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../provider/core/limits.js";
-import { OUTPUT_NAMES } from "../../provider/resources/output-names.js";
+import { DEFINITIONS } from "../../provider/model/kinds.js";
 import { root } from "../../tools/paths.js";
 import { fencedBlocks, projectFile } from "../support/docs.js";
 import { inputTables } from "./input-tables.js";
@@ -16,7 +16,7 @@ test.for(Object.entries(inputTables))("the input table of %s matches the schema"
   expect(projectFile(page).match(/^\| Input \|.*?(?=\n\n)/ms)?.[0]).toBe(table);
 });
 
-test.for(Object.entries(OUTPUT_NAMES))("the page of %s lists its outputs", ([kind, outputs]) => {
+test.for(Object.entries(DEFINITIONS))("the page of %s lists its outputs", ([kind, { outputs }]) => {
   const page = projectFile(`docs/${kind.replace(/\B[A-Z]/g, "-$&").toLowerCase()}.md`);
   const table = page.match(/^\| Output \|.*?(?=\n\n)/ms)![0];
   expect([...table.matchAll(/^\| `(\w+)`/gm)].map(([, name]) => name)).toEqual(outputs);

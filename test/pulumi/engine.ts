@@ -1,7 +1,7 @@
 import { Provider } from "../../provider/frontends/pulumi/provider.js";
 import type { Props } from "../../provider/frontends/pulumi/wire.js";
-import type { Kind } from "../../provider/model/config.js";
-import { Lifecycle } from "../../provider/resources/lifecycle.js";
+import { Lifecycle } from "../../provider/lifecycle/index.js";
+import type { Kind } from "../../provider/model/kinds.js";
 
 interface Entry {
   /** Absent once it has been replaced, and only waits to be deleted. */

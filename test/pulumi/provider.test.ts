@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
-import type { Kind } from "../../provider/model/config.js";
+import type { Kind } from "../../provider/model/kinds.js";
 import type { SandboxOptions } from "../../provider/sandbox/index.js";
 import { daily, monday, peak } from "../sandbox/demo.js";
 import { testSandbox } from "../support/sandbox.js";

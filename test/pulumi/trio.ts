@@ -1,4 +1,4 @@
-import type { Kind } from "../../provider/model/config.js";
+import type { Kind } from "../../provider/model/kinds.js";
 import type { Declaration } from "../support/pulumi/program.js";
 import type { Result } from "../support/pulumi/stack.js";
 import type { TestSandbox } from "../support/sandbox.js";

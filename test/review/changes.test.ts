@@ -1,15 +1,15 @@
 import { describe, expect, test } from "vitest";
-import type { Declared } from "../../provider/review/fleet.js";
-import { compare, type ReviewOptions, review } from "../../provider/review/review.js";
+import type { ReviewOptions } from "../../provider/reports/review.js";
+import { differences, review } from "../../provider/reports/review.js";
 import {
   BERLIN,
   count,
+  type Declared,
   FACTS,
   gpuByDay,
   NOW,
   onDemand,
   planOf,
-  ref,
   reviewOf,
   route,
   routing,
@@ -87,7 +87,7 @@ describe("a change in words", () => {
   });
 
   test("gives on-demand as a range, with its timeouts", () => {
-    expect(words([], [onDemand("gpu", { idleSeconds: 900 }), gpu(count("warm", "mon-fri 08:00 12:00", 1))])).toEqual([
+    expect(words([], [onDemand("gpu", { idleTimeout: "15m" }), gpu(count("warm", "mon-fri 08:00 12:00", 1))])).toEqual([
       "Mondays to Fridays 08:00 to 12:00: 1 to 2 replicas, on demand, was 2 replicas",
       "At all other times: 0 to 2 replicas, on demand, was 2 replicas",
       "Idle time before it sleeps: 15m",
@@ -112,48 +112,47 @@ describe("no change in behaviour", () => {
     expect(reviewOf([gpu(night)], [gpu(night)])).toMatchObject({ changes: [], unchanged: 1 });
   });
 
-  test("compare() leaves out another spelling, and has no findings or totals", () => {
+  test("differences() leaves out another spelling, and has no findings or totals", () => {
     const respelt = gpu(count("office", "0 9 * * 1-5 / 0 17 * * 1-5", 4));
-    const report = compare(planOf([gpu(office)], [respelt]), { now: NOW });
+    const report = differences(planOf([gpu(office)], [respelt]), { now: NOW });
     expect([report.changes, report.findings, report.totals]).toEqual([[], undefined, undefined]);
     expect(
-      compare(planOf([gpu(office)], [gpu(count("office", "mon-fri 09:00 17:00", 1))]), { now: NOW }).changes,
+      differences(planOf([gpu(office)], [gpu(count("office", "mon-fri 09:00 17:00", 1))]), { now: NOW }).changes,
     ).toMatchObject([{ words: ["Mondays to Fridays 09:00 to 17:00: 1 replica, not 4"] }]);
   });
 });
 
 test.each([
-  [[gpu(night)], [], "With the schedule removed, it is running all week at 2 replicas"],
+  [[gpu(night)], [], "With the schedule removed, the deployment runs all week at 2 replicas"],
   [
     [gpu(night)],
     [scaling("gpu", [night], { enabled: false })],
-    "With the schedule disabled, it is running all week at 2 replicas",
+    "With the schedule disabled, the deployment runs all week at 2 replicas",
   ],
-  [[onDemand("gpu")], [], "With on-demand removed, it is running all week at 2 replicas"],
+  [[onDemand("gpu")], [], "With on-demand removed, the deployment runs all week at 2 replicas"],
   [
     [scaling("gpu", [night], { platform: "kubernetes", replicas: 5 })],
     [],
-    "With the schedule removed, it is running all week at 5 replicas",
+    "With the schedule removed, the deployment runs all week at 5 replicas",
   ],
   [
     [routing("score", [day], "cpu")],
     [],
-    'With the schedule removed, it is back on its default target, "cpu", all week',
+    'With the schedule removed, the endpoint routes to its default target, "cpu", all week',
   ],
-  [[routing("score", [day], null)], [], "With the schedule removed, it is detached and serving nothing"],
+  [[routing("score", [day], null)], [], "With the schedule removed, the endpoint is detached and serves nothing"],
   [
     [routing("score", [day])],
     [],
-    "With the schedule removed, it is back on its default target, or detached and serving nothing if it has none",
+    "With the schedule removed, the endpoint routes to its default target, or serves nothing if it has none",
   ],
 ])("a removal says what it leaves behind: %#", (before, after, expected) => {
   expect(words(before, after).at(-1)).toBe(expected);
 });
 
 test("a resource that becomes a secret is not checked, and not taken for removed", () => {
-  const plan = planOf([gpu(night)], []);
-  const unchecked = [{ kind: "DeploymentSchedule", name: "gpu-hours", reason: "deployment is a secret." }] as const;
-  const { changes, totals } = review({ ...plan, after: { ...plan.after, unchecked } }, { now: NOW });
+  const secret = { kind: "DeploymentSchedule", name: "gpu-hours", reason: "deployment is a secret." } as const;
+  const { changes, totals } = reviewOf([gpu(night)], [secret]);
   expect(changes).toMatchObject([{ behaviour: "not-checked", after: null, resources: [{ action: "update" }] }]);
   expect(totals!.replicaHours).toEqual({ before: null, after: null, leftOut: 1 });
 });
@@ -172,9 +171,7 @@ test("a chart has a track for each window, what wins, and the overlaps", () => {
 });
 
 test("the server's default target is used when the code leaves it alone", () => {
-  const { before, after } = planOf([], [routing("score", [day])]);
-  const endpoints = new Map([["score", { defaultTarget: ref("cpu") }]]);
-  const report = review({ before: { ...before, endpoints }, after: { ...after, endpoints } }, { now: NOW });
+  const report = review(planOf([], [routing("score", [day])], FACTS, { endpoints: { score: "cpu" } }), { now: NOW });
   expect(report.changes[0]!.words).toEqual(["Mondays to Fridays 09:00 to 17:00: gpu, was cpu"]);
 });
 

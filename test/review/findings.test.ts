@@ -1,18 +1,18 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { FINDING_CODES, type FindingCode } from "../../provider/core/finding-codes.js";
-import type { Declared } from "../../provider/review/fleet.js";
-import { hasErrors, review } from "../../provider/review/review.js";
+import type { FindingCode } from "../../provider/model/findings/codes.js";
+import { FINDING_CODES } from "../../provider/model/findings/codes.js";
+import { hasErrors, review } from "../../provider/reports/review.js";
 import {
   BERLIN,
   count,
+  type Declared,
   FACTS,
   type Facts,
   gpuByDay,
   NOW,
   onDemand,
   planOf,
-  ref,
   reviewOf,
   route,
   routing,
@@ -45,7 +45,7 @@ const CASES: Case[] = [
     raised: [byDay, onlyThen("gpu", "mon-fri 08:45 16:59")],
     near: [byDay, onlyThen("gpu", "mon-fri 08:45 17:00")],
     first: "2027-01-04T16:59",
-    says: 'to "gpu" in window "day" while that is at 0 replicas',
+    says: 'to "gpu" in window "day" while that deployment is at 0 replicas',
   },
   {
     code: "routes-to-zero",
@@ -61,7 +61,7 @@ const CASES: Case[] = [
     raised: [byDay, scaling("gpu", [count("rest", "wed 08:00 18:00", 0)])],
     near: [byDay, scaling("gpu", [count("rest", "wed 08:00 18:00", 0)], { enabled: false })],
     first: "2027-01-06T09:00",
-    says: "the move never happens",
+    says: "The traffic never moves",
   },
   {
     code: "routes-to-zero",
@@ -83,7 +83,7 @@ const CASES: Case[] = [
     raised: [byDay, onlyThen("gpu", "mon-fri 09:00 17:02")],
     near: [byDay, onlyThen("gpu", "mon-fri 08:59 17:02")],
     first: "2027-01-04T09:00",
-    says: 'starts only as window "day" opens',
+    says: 'starts only when window "day" opens',
   },
   {
     code: "cold-switch",
@@ -99,7 +99,7 @@ const CASES: Case[] = [
     raised: [byDay, scaling("cpu", [count("rest", "mon-fri 09:05 17:00", 0)])],
     near: [byDay, scaling("cpu", [count("rest", "mon-fri 09:05 16:45", 0)])],
     first: "2027-01-04T17:00",
-    says: "requests fail until it is ready",
+    says: "requests fail until the target is ready",
   },
   {
     code: "sleeping-target",
@@ -107,7 +107,7 @@ const CASES: Case[] = [
     raised: [byDay, onDemand("gpu")],
     near: [byDay, onDemand("gpu"), scaling("gpu", [count("warm", "mon-fri 08:45 09:15", 1)])],
     first: "2027-01-04T09:00",
-    says: "H2O does not move onto a sleeping target",
+    says: "H2O does not move traffic to a sleeping target",
   },
   {
     code: "sleeping-target",
@@ -163,7 +163,7 @@ const CASES: Case[] = [
     ],
     near: [scaling("gpu", [count("night", "daily 20:00 07:00", 0)])],
     first: "2027-01-04T23:59",
-    says: "jumps to 2 replicas",
+    says: "goes to 2 replicas",
   },
   {
     code: "midnight-hole",
@@ -192,7 +192,7 @@ const CASES: Case[] = [
     raised: [routing("score", [route("day", "30 6 * * 1-5 / 10 22 * * *", "gpu")], "cpu")],
     near: [routing("score", [route("day", "30 6 * * 1-5 / 10 22 * * 1-5", "gpu")], "cpu")],
     first: "2027-01-08T22:10",
-    says: "H2O's rule has the window closed and KEDA's has it open",
+    says: "H2O treats the window as closed and KEDA treats it as open",
   },
   {
     code: "floor-has-no-effect",
@@ -214,7 +214,7 @@ const CASES: Case[] = [
       scaling("gpu", [count("day", "daily 08:00 18:00", 1), count("noon", "daily 11:00 13:00", 4)], KUBERNETES),
     ],
     first: "2027-01-04T11:00",
-    says: "already keeps all 3 replicas warm",
+    says: "already keeps all 3 replicas running",
   },
   {
     code: "idle-target",
@@ -287,7 +287,7 @@ test("a finding says when it ends, how often it comes, and where it is in the we
     first: "2027-01-04T17:00:00+01:00",
     until: "2027-01-04T18:00:00+01:00",
     times: 286,
-    subjects: ["score", "gpu"],
+    subjects: ["fraud/endpoints/score", "gpu"],
     window: "day",
   });
   expect(found!.inWeek[1]).toEqual({ from: (24 + 17) * 60, to: (24 + 18) * 60 });
@@ -330,11 +330,8 @@ test("a finding is new only when the change brings it", () => {
 });
 
 test("nothing is claimed of a deployment whose schedule cannot be read", () => {
-  const plan = planOf([], [byDay, onDemand("gpu")]);
-  const unchecked = [
-    { kind: "DeploymentSchedule", name: "warm", parent: ref("gpu"), reason: "windows is a secret." },
-  ] as const;
-  const report = review({ ...plan, after: { ...plan.after, unchecked } }, { now: NOW });
+  const secret = { kind: "DeploymentSchedule", name: "warm", parent: "gpu", reason: "windows is a secret." } as const;
+  const report = reviewOf([], [byDay, onDemand("gpu"), secret]);
   expect(report.findings).toEqual([]);
   expect(report.notChecked).toEqual([{ what: 'DeploymentSchedule "warm"', reason: "windows is a secret." }]);
 });
@@ -360,9 +357,7 @@ test("copies of a fleet have the findings that each has alone", () => {
 
 test("a GPU is not idle while it is the default of an endpoint outside the code", () => {
   const codesWith = (target: string) => {
-    const { before, after } = planOf([], [byDay]);
-    const endpoints = new Map([["batch", { defaultTarget: ref(target) }]]);
-    const plan = { before: { ...before, endpoints }, after: { ...after, endpoints } };
+    const plan = planOf([], [byDay], FACTS, { endpoints: { batch: target } });
     return review(plan, { now: NOW }).findings!.map(({ code }) => code);
   };
   expect([codesWith("gpu"), codesWith("cpu")]).toEqual([[], ["idle-target"]]);

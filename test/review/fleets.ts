@@ -1,15 +1,23 @@
+import type { Resource } from "../../provider/model/fleet.js";
+import { fleetsOfChange } from "../../provider/model/fleet.js";
+import type { Kind, Platform } from "../../provider/model/kinds.js";
+import { DEFINITIONS } from "../../provider/model/kinds.js";
+import { parseStored } from "../../provider/model/parse.js";
+import { Scope } from "../../provider/model/scope.js";
+import { PLATFORMS } from "../../provider/platforms/index.js";
 import { scaleWithTraffic } from "../../provider/platforms/scale-with-traffic.js";
-import type { Declared, DeploymentFacts, Fleet, Plan } from "../../provider/review/fleet.js";
-import { type ReviewOptions, review } from "../../provider/review/review.js";
+import type { PlanFleets } from "../../provider/reports/plan-fleets.js";
+import type { ReviewOptions } from "../../provider/reports/review.js";
+import { review } from "../../provider/reports/review.js";
 
-// Short ways to write a fleet. A thing's id is its name.
+// Short ways to write a fleet. A deployment's id is its name.
 
 /** A Monday, at midnight in UTC. */
 export const NOW = new Date("2027-01-04T00:00Z");
 export const BERLIN = "Europe/Berlin";
 
-export const ref = (name: string) => ({ id: name, name });
-const on = (parent: string) => ({ platform: "h2o", scope: "fraud", parent: ref(parent), enabled: true });
+/** A resource: its inputs, and what the review needs besides. With a `reason`, it has no spec. */
+export type Declared = { kind: Kind; name: string; parent?: string; [input: string]: unknown };
 
 /** From `"mon-fri 09:00 17:00"`, or `"0 9 * * 1-5 / 0 17 * * 1-5"`. */
 function timing(times: string) {
@@ -29,35 +37,54 @@ export const route = (name: string, times: string, target: string, timezone?: st
   name,
   ...timing(times),
   timezone,
-  target: ref(target),
+  targetDeployment: target,
 });
 
 export const scaling = (parent: string, windows: object[], more = {}) =>
-  ({ kind: "DeploymentSchedule", name: `${parent}-hours`, ...on(parent), windows, ...more }) as Declared;
+  ({ kind: "DeploymentSchedule", name: `${parent}-hours`, parent, windows, ...more }) as Declared;
 
 export const routing = (parent: string, windows: object[], fallback?: string | null, more = {}) =>
   ({
     kind: "EndpointSchedule",
     name: `${parent}-routes`,
-    ...on(parent),
+    parent,
     windows,
-    defaultTarget: typeof fallback === "string" ? ref(fallback) : fallback,
+    ...(fallback === null ? { detach: true } : { defaultTarget: fallback }),
     ...more,
   }) as Declared;
 
 export const onDemand = (parent: string, more = {}) =>
-  ({ kind: "OnDemandConfig", name: `${parent}-on-demand`, ...on(parent), ...more }) as Declared;
+  ({ kind: "OnDemandConfig", name: `${parent}-on-demand`, parent, ...more }) as Declared;
 
-export type Facts = Record<string, DeploymentFacts>;
+export type Facts = Record<string, { replicas?: number; gpus?: number; paused?: boolean }>;
 export const FACTS: Facts = {
   gpu: { replicas: 2, gpus: 1 },
   cpu: { replicas: 2, gpus: 0 },
   spare: { replicas: 1, gpus: 0 },
 };
 
-export function planOf(before: Declared[], after: Declared[], facts = FACTS): Plan {
-  const fleet = (resources: Declared[]): Fleet => ({ resources, deployments: new Map(Object.entries(facts)) });
-  return { before: fleet(before), after: fleet(after) };
+/** `endpoints` are those that the server lists, with their default targets. */
+export function planOf(
+  before: Declared[],
+  after: Declared[],
+  facts = FACTS,
+  { endpoints = {}, isPartial = false } = {},
+): PlanFleets {
+  const name = ([...before, ...after][0]?.scope as string) ?? "fraud";
+  const listed = {
+    deployment: Object.entries(facts).map(([name, figures]) => ({ id: name, name, ...figures })),
+    endpoint: Object.entries<string>(endpoints).map(([name, defaultTarget]) => ({ id: name, name, defaultTarget })),
+  };
+  const scopes = new Map(
+    Object.values(PLATFORMS).map((platform) => [platform.name, new Scope({ id: name, name, platform, listed })]),
+  );
+  const resourceOf = ({ kind, name, parent, reason, notes, platform = "h2o", ...inputs }: Declared) => {
+    const scope = scopes.get(platform as Platform)!;
+    const where = { [scope.platform.scopeKey]: scope.name, [DEFINITIONS[kind].parentKey]: parent };
+    const spec = reason ? undefined : parseStored(kind, { ...where, ...inputs }, PLATFORMS).spec;
+    return { kind, name, scope, parent, spec, reason, notes } as Resource;
+  };
+  return { ...fleetsOfChange(before.map(resourceOf), after.map(resourceOf), isPartial), isPartial };
 }
 
 export function reviewOf(before: Declared[], after: Declared[], facts = FACTS, options: Partial<ReviewOptions> = {}) {
@@ -71,7 +98,7 @@ export function gpuByDay(
   [endpoint, gpu, cpu] = ["score", "gpu", "cpu"],
 ) {
   const day = route("day", times, gpu, timezone);
-  const windows = scaleWithTraffic([{ ...day, targetDeployment: gpu } as never], {
+  const windows = scaleWithTraffic([day as never], {
     deployment: gpu,
     replicas: 2,
     warmUp: "15m",
@@ -80,7 +107,7 @@ export function gpuByDay(
 }
 
 /** A change with something of everything in it. `named` gives each name. */
-export function busyPlan(named = (name: string) => name): Plan {
+export function busyPlan(named = (name: string) => name): PlanFleets {
   const [score, gpu, cpu, canary, batch, rank] = [
     "score",
     "scorer-gpu",
@@ -108,7 +135,7 @@ export function busyPlan(named = (name: string) => name): Plan {
       ),
       scaling(gpu, [night, peak, count(named("rush"), "mon,fri 11:00 14:00", 6, BERLIN)], scope),
       scaling(batch, [count(named("reports"), "mon-fri 06:00 12:00", 1, BERLIN)], scope),
-      onDemand(batch, { idleSeconds: 900, ...scope }),
+      onDemand(batch, { idleTimeout: "15m", ...scope }),
     ],
     {
       [gpu]: { replicas: 2, gpus: 1 },

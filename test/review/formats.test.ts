@@ -3,9 +3,9 @@ import stringWidth from "string-width";
 import { describe, expect, test } from "vitest";
 import { markdownText } from "../../provider/reports/formats/escape.js";
 import { render, renderStatus } from "../../provider/reports/formats/index.js";
+import { differences, review } from "../../provider/reports/review.js";
 import type { Report } from "../../provider/reports/review-json.js";
 import type { StatusReport } from "../../provider/reports/status-json.js";
-import { compare, review } from "../../provider/review/review.js";
 import { BERLIN, busyPlan, count, FACTS, HOSTILE, largeFleet, NOW, planOf, reviewOf, scaling } from "./fleets.js";
 
 const options = { now: NOW, timezone: BERLIN, gpuHourPrice: 2.5, currency: "$" };
@@ -99,10 +99,10 @@ describe("text", () => {
     expect(lastLine(plain(reviewOf(fleet, fleet, {})))).toBe(
       "no changes in what was checked, no findings in what was checked, 1 not checked",
     );
-    expect(lastLine(plain(review({ ...planOf([], fleet), partial: true }, options)))).toBe(
+    expect(lastLine(plain(review(planOf([], fleet, FACTS, { isPartial: true }), options)))).toBe(
       "1 change, no findings in what was checked, partial plan",
     );
-    expect(lastLine(plain(compare(planOf([], fleet), options)))).toBe("1 difference");
+    expect(lastLine(plain(differences(planOf([], fleet), options)))).toBe("1 difference");
   });
 });
 
@@ -132,9 +132,8 @@ describe("Markdown", () => {
     const long = (index: number) => `${index}${"@<".repeat(3000)}`;
     const many = Array.from({ length: 200 }, (_, index) => long(index));
     const resources = many.map((name) => scaling(name, [count("w", "mon 06:00 18:00", 3)], { notes: [name] }));
-    const plan = planOf([], resources, FACTS);
     const unchecked = many.map((name) => ({ kind: "OnDemandConfig" as const, name, reason: name }));
-    const report = review({ ...plan, after: { ...plan.after, unchecked }, notices: many }, options);
+    const report = review({ ...planOf([], [...resources, ...unchecked]), notices: many }, options);
     expect(Buffer.byteLength(render(report, "markdown"))).toBeLessThanOrEqual(60_000);
   });
 

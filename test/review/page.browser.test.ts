@@ -3,7 +3,7 @@ import { type Browser, type BrowserContextOptions, chromium } from "playwright-c
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { printable } from "../../provider/core/text.js";
 import { render } from "../../provider/reports/formats/index.js";
-import { review } from "../../provider/review/review.js";
+import { review } from "../../provider/reports/review.js";
 import { BERLIN, busyPlan, HOSTILE, NOW } from "./fleets.js";
 
 const options = { now: NOW, timezone: BERLIN, gpuHourPrice: 2.5, currency: "$" };

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { DateTime } from "luxon";
 import { expect, test } from "vitest";
-import { review } from "../../provider/review/review.js";
+import { review } from "../../provider/reports/review.js";
 import { BERLIN, count, FACTS, NOW, onDemand, planOf, reviewOf, scaling } from "./fleets.js";
 
 const exactly = (value: number) => ({ least: value, most: value });
@@ -33,7 +33,7 @@ test("a figure that needs an unknown count is left out, and said to be", () => {
 });
 
 test("a partial plan has no totals", () => {
-  expect(review({ ...planOf([], [onDemand("gpu")]), partial: true }, { now: NOW }).totals).toBeUndefined();
+  expect(review(planOf([], [onDemand("gpu")], FACTS, { isPartial: true }), { now: NOW }).totals).toBeUndefined();
 });
 
 const ZONES = ["UTC", BERLIN, "America/New_York", "Asia/Kolkata"];

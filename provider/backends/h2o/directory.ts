@@ -4,8 +4,9 @@
 import { z } from "zod";
 import { Failure } from "../../core/diagnostic.js";
 import { nearest, quote } from "../../core/text.js";
-import { scopeIdOf, shortId } from "../../model/ids.js";
-import type { Deployment, Endpoint, Freshness, Named } from "../backend.js";
+import type { Deployment, Endpoint, Named } from "../../model/parents.js";
+import { scopeIdOf, shortId } from "../../model/parents.js";
+import type { Freshness } from "../backend.js";
 import { RunCache } from "../run-cache.js";
 import type { Api } from "./api.js";
 import { allPages, flag, optionalText, orZero, pageOf, text } from "./transport.js";

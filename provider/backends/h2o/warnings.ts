@@ -1,10 +1,12 @@
 import { z } from "zod";
+import { stemOf } from "../../core/compile.js";
 import { type Diagnostic, Failure, Fault, warningAt } from "../../core/diagnostic.js";
-import { stemOf } from "../../core/piece-names.js";
 import { plural, quote } from "../../core/text.js";
-import type { Kind, ScalingConfig, ScalingCronWindow } from "../../model/config.js";
-import { scopeIdOf } from "../../model/ids.js";
-import type { Change, Deployment } from "../backend.js";
+import type { ScalingConfig, ScalingCronWindow } from "../../model/config.js";
+import type { Kind } from "../../model/kinds.js";
+import type { Deployment } from "../../model/parents.js";
+import { scopeIdOf } from "../../model/parents.js";
+import type { Change } from "../backend.js";
 import { RunCache } from "../run-cache.js";
 import type { Api } from "./api.js";
 import type { ConfigStore } from "./configs.js";

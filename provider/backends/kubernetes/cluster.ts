@@ -4,7 +4,7 @@ import http from "node:http";
 import https from "node:https";
 import { type Diagnostic, Failure, Fault } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
-import type { Kind } from "../../model/config.js";
+import type { Kind } from "../../model/kinds.js";
 import type { Change, Freshness, Live } from "../backend.js";
 import { backOff, type Reply, Requests } from "../http.js";
 import { FRESH, RunCache } from "../run-cache.js";

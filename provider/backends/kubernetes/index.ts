@@ -1,8 +1,10 @@
 import { Failure } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
-import type { Configs, Kind, RoutingConfig } from "../../model/config.js";
-import { shortId } from "../../model/ids.js";
-import type { Backend, Named } from "../backend.js";
+import type { Configs, RoutingConfig } from "../../model/config.js";
+import type { Kind } from "../../model/kinds.js";
+import type { Named } from "../../model/parents.js";
+import { shortId } from "../../model/parents.js";
+import type { Backend } from "../backend.js";
 import { timeoutSeconds } from "../http.js";
 import { FRESH, RunCache } from "../run-cache.js";
 import { badSetting, type Connection, setting, whereToSet } from "../settings.js";

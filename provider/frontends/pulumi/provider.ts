@@ -1,21 +1,69 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { dynamic } from "@pulumi/pulumi";
+import { specialSecretSig, specialSigKey, unknownValue } from "@pulumi/pulumi/runtime/rpc.js";
 import { type Diagnostic, isError } from "../../core/diagnostic.js";
-import type { Kind } from "../../model/config.js";
-import { DEFINITIONS } from "../../resources/definitions.js";
-import type { Lifecycle } from "../../resources/lifecycle.js";
-import { declaredIn, givenIn, heldIn, inputProps, outputProps } from "./props.js";
-import { describe, messageFor } from "./secrets.js";
+import type { Lifecycle } from "../../lifecycle/index.js";
+import type { Result } from "../../lifecycle/outputs.js";
+import type { Declared } from "../../lifecycle/run.js";
+import type { Stored } from "../../lifecycle/state.js";
+import { currentInputs, parseState } from "../../lifecycle/state.js";
+import type { Kind } from "../../model/kinds.js";
+import { DEFINITIONS } from "../../model/kinds.js";
+import { compact, UNKNOWN } from "../../model/unknown.js";
+import { formatHidingSecrets, messageFor } from "./secrets.js";
 import { warn } from "./warnings.js";
 import type { Props } from "./wire.js";
 
-/** The host prints an error's text and its stack. The engine prints the message too, which is all that a user needs. */
+// Translates between Pulumi's dynamic provider calls and the lifecycle.
+
+function withUnknowns(value: unknown): unknown {
+  if (value === unknownValue) return UNKNOWN;
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(withUnknowns);
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withUnknowns(item)]));
+}
+
+/** The user's inputs, without the hidden ones. */
+function givenIn(props: Props): object {
+  return withUnknowns(Object.fromEntries(Object.entries(props).filter(([key]) => !key.startsWith("__")))) as object;
+}
+
+function declaredIn(props: Props): Declared {
+  return { owner: props.__urn ?? "", given: givenIn(props) };
+}
+
+function storedIn({ __state, kubeconfig }: Props): Stored {
+  return { state: parseState(__state), kubeconfig: typeof kubeconfig === "string" ? kubeconfig : undefined };
+}
+
+/** The inputs that describe the server after `result`. An input that was secret stays secret. */
+function inputProps({ state }: Result, { kubeconfig, __secrets, __kubeconfigId }: Props): Props {
+  return compact({ ...currentInputs(state), kubeconfig, __secrets, __kubeconfigId });
+}
+
+function outputProps(result: Result, props: Props): Props {
+  const { status, lastModifiedTime, ...others } = result.outputs;
+  // The engine does not know that these outputs are made from secret inputs.
+  const derived = Object.entries({ ...others, __state: JSON.stringify(result.state) }).map(([key, value]) => [
+    key,
+    props.__secrets ? { [specialSigKey]: specialSecretSig, value } : value,
+  ]);
+  return compact({
+    ...inputProps(result, props),
+    __kubeconfigId: undefined,
+    status,
+    lastModifiedTime,
+    ...Object.fromEntries(derived),
+  });
+}
+
+/** Pulumi would print the message twice, and the stack too. A user needs only the message. */
 function forUser(message: string): Error {
   return Object.assign(new Error(message), { stack: "", toString: () => "mlsched stopped" });
 }
 
-async function explaining<T>(props: Props, work: () => Promise<T>): Promise<T> {
+async function withUserErrors<T>(props: Props, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
@@ -38,24 +86,26 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
     const diagnostics = await this.lifecycle().check(this.kind, declaredIn(news), previous);
     await this.warn(diagnostics, news);
     // With a property, the engine would print its whole value, or "<nil>" for a nested one.
-    const failures = diagnostics.filter(isError).map((each) => ({ property: "", reason: describe(each, news) }));
+    const failures = diagnostics
+      .filter(isError)
+      .map((each) => ({ property: "", reason: formatHidingSecrets(each, news) }));
     return { inputs: news, failures };
   }
 
   diff(_id: string, olds: Props, news: Props): Promise<dynamic.DiffResult> {
-    return explaining(news, async () => {
-      const difference = await this.lifecycle().diff(this.kind, heldIn(olds), declaredIn(news));
-      if (difference === "replace") return { changes: true, replaces: [DEFINITIONS[this.kind].parentKey] };
-      // An input that has become secret must leave the state's plain text.
-      return { changes: difference === "update" || !isDeepStrictEqual(olds.__secrets, news.__secrets) };
+    return withUserErrors(news, async () => {
+      const action = await this.lifecycle().diff(this.kind, storedIn(olds), declaredIn(news));
+      if (action === "replace") return { changes: true, replaces: [DEFINITIONS[this.kind].parentKey] };
+      // An input that has become secret needs an update, to remove its plain text from the state.
+      return { changes: action === "update" || !isDeepStrictEqual(olds.__secrets, news.__secrets) };
     });
   }
 
   create(news: Props): Promise<dynamic.CreateResult<Props>> {
-    return explaining(news, async () => {
+    return withUserErrors(news, async () => {
       const result = await this.lifecycle().create(this.kind, declaredIn(news));
       await this.warn(result.warnings, news);
-      // Pulumi never encrypts an id.
+      // Pulumi never encrypts an id, so an id must not reveal a secret name.
       const namesSecret = ["workspace", "namespace", "deployment", "endpoint"].some((key) =>
         news.__secrets?.includes(key),
       );
@@ -64,32 +114,32 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
   }
 
   read(id: string, olds: Props = {}): Promise<dynamic.ReadResult<Props> & { inputs?: Props }> {
-    return explaining(olds, async () => {
-      const held = heldIn(olds);
-      const result = await this.lifecycle().read(this.kind, held);
+    return withUserErrors(olds, async () => {
+      const stored = storedIn(olds);
+      const result = await this.lifecycle().read(this.kind, stored);
       if (result === undefined) return { id: "" };
       await this.warn(result.warnings, olds);
-      // Without drift the engine keeps the inputs that it has, whose spelling may be newer than the state's.
-      const inputs = (held.state.seen ?? result.state.seen) && inputProps(result, olds);
+      // With no drift, the engine keeps its own inputs. Their spelling may be newer than the state's.
+      const inputs = (stored.state.seen ?? result.state.seen) && inputProps(result, olds);
       return { id, props: outputProps(result, olds), inputs };
     });
   }
 
   update(_id: string, olds: Props, news: Props): Promise<dynamic.UpdateResult<Props>> {
-    return explaining(news, async () => {
-      const result = await this.lifecycle().update(this.kind, heldIn(olds), declaredIn(news));
+    return withUserErrors(news, async () => {
+      const result = await this.lifecycle().update(this.kind, storedIn(olds), declaredIn(news));
       await this.warn(result.warnings, news);
       return { outs: outputProps(result, news) };
     });
   }
 
   delete(_id: string, olds: Props): Promise<void> {
-    return explaining(olds, () => this.lifecycle().delete(this.kind, heldIn(olds)));
+    return withUserErrors(olds, () => this.lifecycle().delete(this.kind, storedIn(olds)));
   }
 
-  /** Each warning once, although a check and a write both give it. */
+  /** Shows each warning once, although both a check and a write return it. */
   private warn(diagnostics: readonly Diagnostic[], props: Props): Promise<void> {
-    const messages = diagnostics.filter((each) => !isError(each)).map((each) => describe(each, props));
+    const messages = diagnostics.filter((each) => !isError(each)).map((each) => formatHidingSecrets(each, props));
     const fresh = messages.filter((message) => !this.warned.has(`${props.__urn} ${message}`));
     for (const message of fresh) this.warned.add(`${props.__urn} ${message}`);
     return warn(props.__urn, fresh);

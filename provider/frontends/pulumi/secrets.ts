@@ -1,8 +1,9 @@
 import { type Diagnostic, Failure, formatDiagnostic, formatPath } from "../../core/diagnostic.js";
-import { SHOW_CONFIG } from "../../resources/conflicts.js";
+import { CODES_THAT_SHOW_CONFIG } from "../../lifecycle/conflicts.js";
+
 import type { Props } from "./wire.js";
 
-// The engine hands a dynamic provider its secrets in the clear, and prints what the provider says as it is.
+// The engine gives a dynamic provider its secrets in the clear, and does not mask them in the provider's messages.
 
 const HIDDEN = "[secret]";
 
@@ -21,7 +22,7 @@ function secretTexts(props: Props): string[] {
     .sort((a, b) => b.length - a.length);
 }
 
-/** `text` without any secret input in it. A secret that is only part of a longer word is no leak, and stays. */
+/** `text` without any secret input in it. A secret that is only part of a longer word stays, because it reveals nothing. */
 function redact(text: string, props: Props): string {
   // A long secret is too large for a pattern, and the error that says so would quote it.
   const present = secretTexts(props).filter((secret) => text.includes(secret));
@@ -31,22 +32,22 @@ function redact(text: string, props: Props): string {
   }, text);
 }
 
-/** A message about a secret value could give it away in many forms, so only its place and its code are shown. */
-export function describe(diagnostic: Diagnostic, props: Props): string {
+/** A message about a secret value could reveal it in many ways, so only its path and its code are shown. */
+export function formatHidingSecrets(diagnostic: Diagnostic, props: Props): string {
   const { __secrets: secrets = [] } = props;
   const { code, path } = diagnostic;
-  if (secrets.length > 0 && SHOW_CONFIG.includes(code)) {
+  if (secrets.length > 0 && CODES_THAT_SHOW_CONFIG.includes(code)) {
     const problem = "The server holds another config, which is not shown because an input is secret.";
     return formatDiagnostic({ ...diagnostic, problem });
   }
   if (![1, 2].some((steps) => secrets.includes(formatPath(path.slice(0, steps))))) {
     return redact(formatDiagnostic(diagnostic), props);
   }
-  return `${formatPath(path)} = ${HIDDEN}: The details are not shown for a secret. See its code in docs/diagnostics.md. [${code}]`;
+  return `${formatPath(path)} = ${HIDDEN}: The details are hidden, because the value is secret. Look up the code in docs/diagnostics.md. [${code}]`;
 }
 
-/** What to tell the user of an error that they can put right. Nothing for any other. */
+/** The message for a `Failure`. Undefined for any other error. */
 export function messageFor(error: unknown, props: Props): string | undefined {
-  if (error instanceof Failure) return error.diagnostics.map((each) => describe(each, props)).join("\n");
+  if (error instanceof Failure) return error.diagnostics.map((each) => formatHidingSecrets(each, props)).join("\n");
   return undefined;
 }

@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 
 let isConnected = false;
 
-/** The host of dynamic providers is given the engine's address, and does not use it. Without it, Pulumi logs to stderr. */
+/** Pulumi's host for dynamic providers gets the engine's address but does not connect, so warnings would go to stderr. */
 function connectToEngine(): void {
   isConnected = true;
   const { positionals } = parseArgs({ strict: false, allowPositionals: true });
@@ -12,7 +12,7 @@ function connectToEngine(): void {
   pulumi.runtime.resetOptions(pulumi.getProject(), pulumi.getStack(), 1, engine, "", false, "");
 }
 
-/** Shows each message under the resource of this URN. */
+/** Shows each message under the resource with this URN. */
 export async function warn(urn: string | undefined, messages: readonly string[]): Promise<void> {
   if (messages.length > 0 && !isConnected) connectToEngine();
   const resource = urn === undefined ? undefined : ({ urn: pulumi.output(urn) } as pulumi.Resource);

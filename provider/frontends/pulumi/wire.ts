@@ -1,8 +1,8 @@
-import type { Kind } from "../../model/config.js";
+import type { Kind } from "../../model/kinds.js";
 
-// What the SDK, the provider and a stored stack agree on. Released states hold these, so none may change.
+// What the SDK, the provider and a stored stack must agree on. Released states hold these names, so they never change.
 
-/** Stored with each resource, and run by refresh and destroy. It loads whatever mlsched the project has by then. */
+/** Stored with each resource, and run by refresh and destroy. It loads the mlsched that the project has at that time. */
 export function providerStub(kind: Kind): string {
   const load = 'require("node:module").createRequire(process.cwd() + "/")("mlsched/provider")';
   return `exports.handler = () => ${load}.providerV1("${kind}");`;
@@ -14,8 +14,13 @@ export const TYPE_PREFIX = "pulumi-nodejs:dynamic/mlsched:";
 export interface HiddenInputs {
   /** A dynamic provider is not told which resource a call is for. */
   readonly __urn?: string;
-  /** Nor which inputs are secret. These are their paths, as in `workspace` or `windows[1]`. */
+  /** It is not told which inputs are secret either. These are their paths, such as `workspace` or `windows[1]`. */
   readonly __secrets?: readonly string[];
+  /**
+   * A saved preview hides a kubeconfig, but a review must tell clusters apart. This is the kubeconfig's position among
+   * those of the program, and its digest. The digest is not known until the kubeconfig is.
+   */
+  readonly __kubeconfigId?: readonly [position: string, digest: string];
 }
 
 export type Props = HiddenInputs & Readonly<Record<string, unknown>>;

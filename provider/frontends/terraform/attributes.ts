@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { attributeName } from "./names.js";
 
-// Terraform's view of a zod schema, and values converted along it.
+// Turns a zod schema into Terraform attributes, and converts values between the two.
 
 export type Type =
   | { readonly is: "string" | "number" | "bool" }
@@ -9,7 +9,7 @@ export type Type =
   | { readonly is: "object"; readonly attributes: readonly Attribute[] };
 
 export interface Attribute {
-  /** Its name in the lifecycle, and in Terraform. */
+  /** `key` is its name in the lifecycle, and `name` is its name in Terraform. */
   readonly key: string;
   readonly name: string;
   readonly type: Type;
@@ -42,8 +42,8 @@ export function attributesOf(shape: z.ZodRawShape): Attribute[] {
 }
 
 /**
- * The attributes of each item, if users write this one as repeated blocks. In a list of objects, Terraform would drop
- * a misspelt key in silence, and could not point at a value's line.
+ * The attributes of each item, if users write this attribute as repeated blocks. In a list of objects, Terraform would
+ * silently drop a misspelt key, and could not show a value's line.
  */
 export function blockOf({ type, use }: Attribute): readonly Attribute[] | undefined {
   return use !== "computed" && type.is === "list" && type.of.is === "object" ? type.of.attributes : undefined;
@@ -62,7 +62,7 @@ function convert(type: Type, value: unknown, convertObject: typeof toInputs): un
         Object.entries(value as Values).map(([key, item]) => [key, convert(type.of, item, convertObject)]),
       );
     case "number":
-      // One that a double cannot hold exactly arrives as text.
+      // A number that a double cannot hold exactly arrives as text.
       return Number(value);
     default:
       return value;
@@ -75,7 +75,7 @@ export function toInputs(attributes: readonly Attribute[], values: Values): Valu
   return Object.fromEntries(given.map(({ key, name, type }) => [key, convert(type, values[name], toInputs)]));
 }
 
-/** The way back. Terraform wants every attribute, and no blocks as an empty list. */
+/** The reverse of `toInputs`. Terraform needs every attribute, and an empty list where there are no blocks. */
 export function toValues(attributes: readonly Attribute[], inputs: Values): Values {
   return Object.fromEntries(
     attributes.map((attribute) => {

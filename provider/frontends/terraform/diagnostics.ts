@@ -1,37 +1,29 @@
-import { type Diagnostic, Failure, formatPath, type Path } from "../../core/diagnostic.js";
+import { type Diagnostic, Failure, formatPath, type Path, translated } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
-
-import { attributeName } from "./names.js";
+import { attributeName, TERRAFORM_TERMS } from "./names.js";
 import { SEVERITY, type WireDiagnostic, type WirePath } from "./protocol/messages.js";
-import { inTerraformWords } from "./words.js";
 
-/** The keys of a map are the user's own. */
-const isMapKey = (path: Path, position: number): boolean => path[position - 1] === "services" && position === 1;
-
-function renamed(path: Path): Path {
-  return path.map((step, position) =>
-    typeof step === "number" || isMapKey(path, position) ? step : attributeName(step),
-  );
-}
-
+/** `path` has Terraform's names. */
 export function wirePath(path: Path): WirePath {
-  // Terraform finds the line of an attribute, but not that of a block or of anything deep inside an expression.
-  const located = path[0] === "windows" ? [...path, ...(path.length === 2 ? ["name"] : [])] : path.slice(0, 1);
-  return { steps: renamed(located).map((step) => (typeof step === "number" ? { index: step } : { name: step })) };
+  // Terraform finds the line of an attribute, but not the line of a block or of a value deep inside an expression.
+  const isInBlock = path[0] === attributeName("windows");
+  const located = isInBlock ? [...path, ...(path.length === 2 ? ["name"] : [])] : path.slice(0, 1);
+  return { steps: located.map((step) => (typeof step === "number" ? { index: step } : { name: step })) };
 }
 
 /**
- * The value is left out, and Terraform shows the line that gives it. A provider is not told which values are sensitive,
- * and what it says is printed as it is.
+ * The value is left out, because a provider is not told which values are sensitive and Terraform does not mask its
+ * messages. Terraform shows the line of code instead.
  */
-export function wireDiagnostic({ severity, code, path, value, problem, fix }: Diagnostic): WireDiagnostic {
-  const say = (text: string): string =>
-    inTerraformWords(typeof value === "string" ? text.replaceAll(quote(value), '"..."') : text);
-  const [headline, ...shown] = say(problem).split("\n");
+export function wireDiagnostic(diagnostic: Diagnostic): WireDiagnostic {
+  const { severity, code, path, value, problem, fix } = translated(diagnostic, TERRAFORM_TERMS);
+  const withoutValue = (text: string): string =>
+    typeof value === "string" ? text.replaceAll(quote(value), '"..."') : text;
+  const [headline, ...shown] = withoutValue(problem).split("\n");
   return {
     severity: SEVERITY[severity],
-    summary: `${path.length > 0 ? `${formatPath(renamed(path))}: ` : ""}${headline} [${code}]`,
-    detail: shown.length > 0 ? `${shown.join("\n")}\n${say(fix)}` : say(fix),
+    summary: `${path.length > 0 ? `${formatPath(path)}: ` : ""}${headline} [${code}]`,
+    detail: shown.length > 0 ? `${shown.join("\n")}\n${withoutValue(fix)}` : withoutValue(fix),
     path: path.length > 0 ? wirePath(path) : undefined,
   };
 }

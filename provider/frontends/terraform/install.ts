@@ -19,8 +19,8 @@ export const REQUIRED_PROVIDERS = `terraform {
 `;
 
 /**
- * Copies the provider into a folder of plugins, and gives the folder that it is now in. Its bytes are the same on every
- * machine, so one lock file serves them all.
+ * Copies the provider into a folder of plugins, and returns its folder. Its bytes are the same on every machine, so
+ * one lock file works on all of them.
  */
 export async function installProvider(plugins: string): Promise<string> {
   if (process.platform === "win32") {
@@ -34,10 +34,10 @@ export async function installProvider(plugins: string): Promise<string> {
     version,
     `${process.platform}_${ARCHITECTURES[process.arch] ?? process.arch}`,
   );
-  // The lock file's hash covers every file of the folder, so none may be left from another build.
+  // The lock file's hash covers every file of the folder, so files from another build must go.
   await rm(folder, { recursive: true, force: true });
   await cp(bundle, folder, { recursive: true });
-  // The ending tells Node what kind of module it is, whatever package.json lies above.
+  // The ending tells Node what kind of module it is, whatever package.json is in a parent folder.
   const program = join(folder, `terraform-provider-${PROVIDER_NAME}_v${version}.cjs`);
   await rename(join(folder, "provider.cjs"), program);
   await chmod(program, 0o755);

@@ -1,12 +1,15 @@
 import { snakeCase } from "../../backends/settings.js";
-import type { Kind } from "../../model/config.js";
+import type { Terms } from "../../core/diagnostic.js";
+import { quote } from "../../core/text.js";
+import type { Kind } from "../../model/kinds.js";
+import { KINDS } from "../../model/kinds.js";
 
-// What things are called in Terraform. Users' code and states hold these, so none may change.
+// What things are called in Terraform. Users' code and states hold these names, so they never change.
 
 export const PROVIDER_NAME = "mlsched";
 export const PROVIDER_SOURCE = "terraform.local/mlsched/mlsched";
 
-/** Of the resources, and of their data sources. */
+/** A resource and its data source have the same type name. */
 export const TYPE_NAMES: Readonly<Record<Kind, string>> = {
   DeploymentSchedule: "mlsched_deployment_schedule",
   EndpointSchedule: "mlsched_endpoint_schedule",
@@ -14,8 +17,6 @@ export const TYPE_NAMES: Readonly<Record<Kind, string>> = {
 };
 
 export const PRESETS_TYPE = "mlsched_schedule_presets";
-
-export const KINDS = Object.keys(TYPE_NAMES) as readonly Kind[];
 
 export function kindOf(typeName: string): Kind | undefined {
   return KINDS.find((kind) => TYPE_NAMES[kind] === typeName);
@@ -25,3 +26,15 @@ export function kindOf(typeName: string): Kind | undefined {
 export function attributeName(key: string): string {
   return key === "windows" ? "window" : snakeCase(key);
 }
+
+export const TERRAFORM_TERMS: Terms = {
+  input: attributeName,
+  code: (inputs) =>
+    Object.entries(inputs)
+      .map(([key, value]) => `${attributeName(key)} = ${quote(value)}`)
+      .join(", "),
+  resource: (kind) => TYPE_NAMES[kind as Kind],
+  refresh: "Plan again, with refresh on,",
+  // Without `destroy = false`, HashiCorp's Terraform destroys what a `removed` block names.
+  forget: "a `removed` block with `destroy = false`, or `terraform state rm`",
+};

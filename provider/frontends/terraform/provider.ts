@@ -1,18 +1,36 @@
 import type { Connection, SettingName } from "../../backends/settings.js";
-import type { Kind } from "../../model/config.js";
-import { Lifecycle } from "../../resources/lifecycle.js";
-import { UNKNOWN } from "../../resources/unknown.js";
-import { validate, validatePlace } from "../../resources/validate.js";
+import { Failure, hasCode } from "../../core/diagnostic.js";
+import { Lifecycle } from "../../lifecycle/index.js";
+import type { Kind } from "../../model/kinds.js";
+import { KINDS } from "../../model/kinds.js";
+import { parse, parseLocation } from "../../model/parse.js";
+import { UNKNOWN } from "../../model/unknown.js";
+import { PLATFORMS } from "../../platforms/index.js";
 import { toInputs, toValues, type Values } from "./attributes.js";
-import { explainTooEarly, readConfig, readPresets } from "./data-sources.js";
 import { diagnosticsOf, wireDiagnostic, wirePath } from "./diagnostics.js";
-import { KINDS, kindOf, PRESETS_TYPE, TYPE_NAMES } from "./names.js";
+import { attributeName, kindOf, PRESETS_TYPE, TYPE_NAMES } from "./names.js";
 import type { Handlers, Packed, Reply, Request } from "./protocol/messages.js";
-import { pack, unpack } from "./protocol/packing.js";
+import { pack, unpack } from "./protocol/messages.js";
 import { wireSchema } from "./protocol/schema.js";
-import { type Outcome, Resources } from "./resources.js";
+import { type Outcome, Resources, storedIn } from "./resources.js";
 import { DATA_SOURCES, PRESETS, PROVIDER, RESOURCES, type Schema } from "./schemas.js";
-import { heldIn } from "./stored.js";
+
+/** Terraform reads a data source in its plan even when the provider's settings are not known, and accepts no unknown result. */
+function explainTooEarly(error: unknown, { pending = [] }: Connection): never {
+  if (pending.length === 0 || !hasCode(error, "not-configured")) throw error;
+  const fix = "Give this data source a `depends_on` that names what the setting comes from.";
+  throw new Failure("not-configured", (error as Failure).fault.messages.problem, fix);
+}
+
+async function readConfig(lifecycle: Lifecycle, kind: Kind, config: Values): Promise<Values> {
+  const { inputs, computed } = DATA_SOURCES[kind];
+  const { state, outputs, exists } = await lifecycle.lookUp(kind, toInputs(inputs, config));
+  return { ...config, ...toValues(computed, { id: state.parent.id, exists, ...state.inputs, ...outputs }) };
+}
+
+async function readPresets(lifecycle: Lifecycle): Promise<Values> {
+  return toValues(PRESETS.computed, { presets: await lifecycle.presets() });
+}
 
 /** Terraform sends only the types of our schema, and a null only where a resource may not exist. */
 const kindIn = ({ type }: Request): Kind => kindOf(type) as Kind;
@@ -32,13 +50,13 @@ function replyOf({ state, diagnostics = [], replacedBy = [], note = "" }: Outcom
   return {
     state: pack(state),
     diagnostics: diagnostics.map(wireDiagnostic),
-    replacedBy: replacedBy.map((key) => wirePath([key])),
+    replacedBy: replacedBy.map((key) => wirePath([attributeName(key)])),
     note: Buffer.from(note),
   };
 }
 
 /** A call that fails leaves the resource as it was. */
-function explaining(handlers: Handlers): Handlers {
+function withDiagnostics(handlers: Handlers): Handlers {
   const wrapped = Object.entries(handlers).map(([name, handler]) => [
     name,
     (request: Request) =>
@@ -57,7 +75,7 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
   let lifecycle: Lifecycle;
   let resources: Resources;
 
-  return explaining({
+  return withDiagnostics({
     GetProviderSchema: async () => ({
       provider: wireSchema(PROVIDER),
       resources: wireSchemas(RESOURCES),
@@ -77,7 +95,7 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
 
     async ValidateResourceConfig(request) {
       const kind = kindIn(request);
-      const { diagnostics } = validate(kind, toInputs(RESOURCES[kind].inputs, valuesIn(request.config)));
+      const { diagnostics } = parse(kind, toInputs(RESOURCES[kind].inputs, valuesIn(request.config)), PLATFORMS);
       return { diagnostics: diagnostics.map(wireDiagnostic) };
     },
 
@@ -86,8 +104,8 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
       const attributes = [...inputs, ...computed];
       const stored = JSON.parse(request.stored.json.toString());
       // Refuses a state that is damaged, or newer than this release.
-      heldIn(stored);
-      // There and back, which adds the attributes that an earlier release did not have.
+      storedIn(stored);
+      // Converting to inputs and back adds the attributes that an earlier release did not have.
       return { state: pack(toValues(attributes, toInputs(attributes, stored))) };
     },
 
@@ -112,7 +130,7 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
     async ValidateDataResourceConfig({ type, config }) {
       const kind = kindOf(type);
       if (kind === undefined) return {};
-      const { diagnostics } = validatePlace(kind, toInputs(DATA_SOURCES[kind].inputs, valuesIn(config)));
+      const { diagnostics } = parseLocation(kind, toInputs(DATA_SOURCES[kind].inputs, valuesIn(config)), PLATFORMS);
       return { diagnostics: diagnostics.map(wireDiagnostic) };
     },
 
@@ -122,7 +140,7 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
       return { state: pack(await values.catch((error) => explainTooEarly(error, connection))) };
     },
 
-    // A write in flight is left to finish, so that its result reaches the state.
+    // A running write is allowed to finish, so that its result reaches the state.
     StopProvider: async () => ({}),
   });
 }

@@ -3,15 +3,53 @@ import { isDeepStrictEqual } from "node:util";
 import type { Connection } from "../../backends/settings.js";
 import { pendingSetting } from "../../backends/settings.js";
 import { type Diagnostic, isError } from "../../core/diagnostic.js";
-import type { Kind } from "../../model/config.js";
-import { platformOf } from "../../model/ids.js";
-import { heldInputs } from "../../resources/identity.js";
-import type { Lifecycle } from "../../resources/lifecycle.js";
-import { UNKNOWN } from "../../resources/unknown.js";
-import { placeKeys, validate } from "../../resources/validate.js";
-import { toInputs, type Values } from "./attributes.js";
-import { RESOURCES } from "./schemas.js";
-import { computedValues, heldIn, inputValues, speltAs } from "./stored.js";
+import type { Lifecycle } from "../../lifecycle/index.js";
+import type { Result } from "../../lifecycle/outputs.js";
+import type { Stored } from "../../lifecycle/state.js";
+import { currentInputs, parseState, storedInputs } from "../../lifecycle/state.js";
+import { isEquivalentText } from "../../model/compare.js";
+import { locationInputsOf } from "../../model/inputs.js";
+import type { Kind } from "../../model/kinds.js";
+import { parse } from "../../model/parse.js";
+import { UNKNOWN } from "../../model/unknown.js";
+import { PLATFORMS, platformOf } from "../../platforms/index.js";
+import { type Attribute, blockOf, toInputs, toValues, type Values } from "./attributes.js";
+import { RESOURCES, STATE_ATTRIBUTE } from "./schemas.js";
+
+// Translates between Terraform's calls about resources and the lifecycle.
+
+export function storedIn(values: Values): Stored {
+  const { kubeconfig } = values;
+  return {
+    state: parseState(values[STATE_ATTRIBUTE]),
+    kubeconfig: typeof kubeconfig === "string" ? kubeconfig : undefined,
+  };
+}
+
+function computedValues(kind: Kind, { state, outputs }: Result): Values {
+  const computed = { id: state.parent.id, ...outputs, [STATE_ATTRIBUTE]: JSON.stringify(state) };
+  return toValues(RESOURCES[kind].computed, computed);
+}
+
+/** The inputs that describe the server after `result`. */
+function inputValues(kind: Kind, { state }: Result, kubeconfig?: string): Values {
+  return toValues(RESOURCES[kind].inputs, { ...currentInputs(state), kubeconfig });
+}
+
+/** The inputs of `values`. Where `model` has an equivalent spelling of a value, that spelling is used. */
+function withSpellingOf(attributes: readonly Attribute[], values: Values, model?: Values | null): Values {
+  const spelt = attributes.map((attribute) => {
+    const [own, other, inner] = [values[attribute.name], model?.[attribute.name], blockOf(attribute)];
+    if (inner && Array.isArray(own) && Array.isArray(other)) {
+      const blocks = own.map((block, index) =>
+        typeof block === "object" ? withSpellingOf(inner, block, other[index]) : block,
+      );
+      return [attribute.name, blocks];
+    }
+    return [attribute.name, isEquivalentText(attribute.key, own, other) ? other : own];
+  });
+  return Object.fromEntries(spelt);
+}
 
 export interface Outcome {
   /** Null when the resource does not exist. */
@@ -19,11 +57,11 @@ export interface Outcome {
   readonly diagnostics?: readonly Diagnostic[];
   /** The keys of the inputs that force a replacement. */
   readonly replacedBy?: readonly string[];
-  /** For the next call about this resource. */
+  /** Terraform passes it to the next call about this resource. */
   readonly note?: string;
 }
 
-/** How long the deletions of one plan wait, in all, for the resources that may be their new names. */
+/** A rename is planned as a delete and a create. The deletes of one plan wait this long, in total, for the creates. */
 const RENAME_GRACE_MS = 1500;
 
 const keyOf = ({ code, path }: Diagnostic): string => JSON.stringify([code, path]);
@@ -31,8 +69,8 @@ const keyOf = ({ code, path }: Diagnostic): string => JSON.stringify([code, path
 /** Translates Terraform's calls about resources, for one plan or one apply. */
 export class Resources {
   /**
-   * Terraform does not say which resource a call is for. So a plan makes up an owner, which comes back as the note of
-   * the second half of a replacement, and of the write. With each go the warnings that it has had.
+   * Terraform does not say which resource a call is for. So a plan invents an owner, and Terraform passes it back as the
+   * note: to the second half of a replacement, and to the write. Each owner has the warnings that it was shown.
    */
   readonly #owners = new Map<string, Set<string>>();
   #grace: Promise<void> | undefined;
@@ -43,14 +81,14 @@ export class Resources {
   ) {}
 
   async read(kind: Kind, prior: Values): Promise<Outcome> {
-    const held = heldIn(prior);
+    const stored = storedIn(prior);
     try {
-      const result = await this.lifecycle.read(kind, held);
+      const result = await this.lifecycle.read(kind, stored);
       if (result === undefined) return { state: null };
-      const inputs = (held.state.seen ?? result.state.seen) ? inputValues(kind, result, held.kubeconfig) : prior;
+      const inputs = (stored.state.seen ?? result.state.seen) ? inputValues(kind, result, stored.kubeconfig) : prior;
       return { state: { ...inputs, ...computedValues(kind, result) }, diagnostics: result.warnings };
     } catch (error) {
-      if (pendingSetting(this.connection, platformOf(held.state.parent.id))) return { state: prior };
+      if (pendingSetting(this.connection, platformOf(stored.state.parent.id).name)) return { state: prior };
       throw error;
     }
   }
@@ -64,65 +102,65 @@ export class Resources {
     const { inputs, computed } = RESOURCES[kind];
     const owner = this.#owners.has(note) ? note : crypto.randomUUID();
     const declared = { owner, given: toInputs(inputs, config) };
-    const held = prior && heldIn(prior);
+    const stored = prior && storedIn(prior);
 
-    // Terraform has just shown these, from its call to validate.
-    this.#owners.set(owner, new Set(validate(kind, declared.given).diagnostics.map(keyOf)));
-    const diagnostics = this.#unsaid(
+    // Terraform has just shown these diagnostics, when it validated the resource.
+    this.#owners.set(owner, new Set(parse(kind, declared.given, PLATFORMS).diagnostics.map(keyOf)));
+    const diagnostics = this.#notShownYet(
       owner,
-      await this.lifecycle.check(kind, declared, held ? heldInputs(held) : undefined),
+      await this.lifecycle.check(kind, declared, stored ? storedInputs(stored) : undefined),
     );
     if (diagnostics.some(isError)) return { state: prior, diagnostics };
 
-    const difference = held ? await this.lifecycle.diff(kind, held, declared) : "create";
-    // Terraform takes a stored spelling as no change. It goes value by value, so that the apply, which knows more of
-    // them, plans the same as the plan did.
-    const planned = speltAs(inputs, config, prior);
-    if (prior && difference === "none" && isDeepStrictEqual(toInputs(inputs, prior), toInputs(inputs, planned))) {
-      // With the note, because `-replace` can yet make this the first half of a replacement.
+    const action = stored ? await this.lifecycle.diff(kind, stored, declared) : "create";
+    // Terraform sees no change if we answer with the stored spelling. This is decided value by value, so that the
+    // apply, which knows more values, gets the same result as the plan.
+    const planned = withSpellingOf(inputs, config, prior);
+    if (prior && action === "none" && isDeepStrictEqual(toInputs(inputs, prior), toInputs(inputs, planned))) {
+      // The note is needed, because `-replace` can still make this the first half of a replacement.
       return { state: prior, diagnostics, note: owner };
     }
     const unknown = Object.fromEntries(computed.map(({ name }) => [name, UNKNOWN]));
-    const isReplaced = difference === "replace";
+    const isReplaced = action === "replace";
     return {
       state: { ...planned, ...unknown, ...(prior && !isReplaced && { id: prior.id }) },
-      // Terraform keeps those that differ. The id alone does when a name has passed to another parent.
-      replacedBy: isReplaced ? ["id", ...placeKeys(kind)] : [],
+      // Terraform keeps only those that differ. Only the id differs when another parent has taken the name.
+      replacedBy: isReplaced ? ["id", ...locationInputsOf(kind)] : [],
       diagnostics,
       note: owner,
     };
   }
 
-  /** Terraform plans the two halves of a rename side by side, and in no order. */
+  /** Terraform plans the two halves of a rename in parallel, in no fixed order. */
   async planDelete(kind: Kind, prior: Values): Promise<Outcome> {
     this.#grace ??= sleep(RENAME_GRACE_MS);
     await this.#grace;
-    return { state: null, note: this.lifecycle.planDelete(kind, heldIn(prior)) };
+    return { state: null, note: this.lifecycle.planDelete(kind, storedIn(prior)) };
   }
 
   async write(kind: Kind, prior: Values | null, planned: Values, config: Values, owner = ""): Promise<Outcome> {
     const { inputs } = RESOURCES[kind];
-    // A plan mixes old spellings with new, which a server may refuse. The config alone would lose `ignore_changes`.
-    const declared = { owner, given: toInputs(inputs, speltAs(inputs, planned, config)) };
+    // A plan mixes old and new spellings, which a server may refuse. Using only the config would lose `ignore_changes`.
+    const declared = { owner, given: toInputs(inputs, withSpellingOf(inputs, planned, config)) };
     const result = await (prior
-      ? this.lifecycle.update(kind, heldIn(prior), declared)
+      ? this.lifecycle.update(kind, storedIn(prior), declared)
       : this.lifecycle.create(kind, declared));
     return {
       state: { ...planned, ...computedValues(kind, result) },
-      diagnostics: this.#unsaid(owner, result.warnings),
+      diagnostics: this.#notShownYet(owner, result.warnings),
     };
   }
 
   async delete(kind: Kind, prior: Values, note?: string): Promise<Outcome> {
-    if (note !== "leave") await this.lifecycle.delete(kind, heldIn(prior));
+    if (note !== "leave") await this.lifecycle.delete(kind, storedIn(prior));
     return { state: null };
   }
 
   /** Every error, and each warning once. */
-  #unsaid(owner: string, diagnostics: readonly Diagnostic[]): Diagnostic[] {
-    const said = this.#owners.get(owner);
-    const unsaid = diagnostics.filter((each) => isError(each) || !said?.has(keyOf(each)));
-    for (const each of unsaid) said?.add(keyOf(each));
-    return unsaid;
+  #notShownYet(owner: string, diagnostics: readonly Diagnostic[]): Diagnostic[] {
+    const shown = this.#owners.get(owner);
+    const toShow = diagnostics.filter((each) => isError(each) || !shown?.has(keyOf(each)));
+    for (const each of toShow) shown?.add(keyOf(each));
+    return toShow;
   }
 }

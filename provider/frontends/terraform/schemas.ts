@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { SETTINGS } from "../../backends/settings.js";
-import type { Kind } from "../../model/config.js";
-import { DEFINITIONS } from "../../resources/definitions.js";
-import { OUTPUT_NAMES } from "../../resources/output-names.js";
-import { cronWindowsOf, outputSchemas } from "../../resources/output-schemas.js";
-import { placeKeys } from "../../resources/validate.js";
+import { cronWindowsOf, outputSchemas } from "../../lifecycle/outputs.js";
+import type { InputKey } from "../../model/inputs.js";
+import { locationInputsOf, OPTION_INPUTS, SCHEMAS } from "../../model/inputs.js";
+import type { Kind } from "../../model/kinds.js";
+import { byKind, DEFINITIONS } from "../../model/kinds.js";
+
 import { type Attribute, attributesOf } from "./attributes.js";
-import { attributeName, KINDS } from "./names.js";
+import { attributeName } from "./names.js";
 
 // The attributes of the provider block, the resources and the data sources.
 
@@ -17,7 +18,7 @@ export interface Schema {
   readonly computed: readonly Attribute[];
 }
 
-/** The attribute that holds a resource's `State`. Private data would do for the provider, but plans leave that out. */
+/** The attribute that holds a resource's `State`. It is not private data, because a review needs it from the plan. */
 export const STATE_ATTRIBUTE = "internal_state";
 
 function computed(shape: z.ZodRawShape): Attribute[] {
@@ -25,7 +26,7 @@ function computed(shape: z.ZodRawShape): Attribute[] {
 }
 
 function inputsOf(kind: Kind): Attribute[] {
-  return attributesOf(DEFINITIONS[kind].schema.shape).map((each) => ({
+  return attributesOf(SCHEMAS[kind].shape).map((each) => ({
     ...each,
     sensitive: each.key === "kubeconfig",
   }));
@@ -35,13 +36,13 @@ function outputsOf(kind: Kind): Attribute[] {
   const schemas = outputSchemas(kind);
   return computed({
     id: z.string().describe(`The id of the ${DEFINITIONS[kind].parentKey}.`),
-    ...Object.fromEntries(OUTPUT_NAMES[kind].map((name) => [name, schemas[name]])),
+    ...Object.fromEntries(DEFINITIONS[kind].outputs.map((name) => [name, schemas[name]])),
   });
 }
 
 function resourceSchema(kind: Kind): Schema {
-  // Sensitive, because it repeats the inputs, and a provider is not told which of those are.
-  const state = computed({ [STATE_ATTRIBUTE]: z.string().describe("What mlsched applied, for its own use.") });
+  // It is sensitive because it repeats the inputs, and a provider is not told which inputs are sensitive.
+  const state = computed({ [STATE_ATTRIBUTE]: z.string().describe("What mlsched applied. For internal use.") });
   return {
     description: DEFINITIONS[kind].description,
     inputs: inputsOf(kind),
@@ -49,29 +50,25 @@ function resourceSchema(kind: Kind): Schema {
   };
 }
 
-/** Inputs that steer a write or a review, of which a server keeps nothing. */
-const NOT_STORED = ["adopt", "acceptFindings", "timezone"];
+/** A server does not store these inputs. It stores a zone with each window. */
+const NOT_STORED: readonly string[] = [...OPTION_INPUTS, "timezone"];
 
 function dataSourceSchema(kind: Kind): Schema {
-  const { noun, parentKey, schema, purpose } = DEFINITIONS[kind];
-  const isPlace = ({ key }: Attribute): boolean => placeKeys(kind).includes(key);
+  const { noun, parentKey, purpose } = DEFINITIONS[kind];
+  const isLocation = ({ key }: Attribute): boolean => locationInputsOf(kind).includes(key as InputKey);
   const config = computed({
     exists: z.boolean().describe(`False when there is no ${noun}. The rest is then disabled and empty.`),
-    ...schema.shape,
+    ...SCHEMAS[kind].shape,
     ...(purpose && { windows: cronWindowsOf(kind).describe("The cron windows that the server holds.") }),
   });
   return {
     description: `Reads the ${noun} of one ${parentKey}, whoever manages it.`,
-    inputs: inputsOf(kind).filter(isPlace),
+    inputs: inputsOf(kind).filter(isLocation),
     computed: [
-      ...config.filter((attribute) => !isPlace(attribute) && !NOT_STORED.includes(attribute.key)),
+      ...config.filter((attribute) => !isLocation(attribute) && !NOT_STORED.includes(attribute.key)),
       ...outputsOf(kind).filter(({ key }) => key !== "appliedWindows"),
     ],
   };
-}
-
-function byKind(schemaOf: (kind: Kind) => Schema): Readonly<Record<Kind, Schema>> {
-  return Object.fromEntries(KINDS.map((kind) => [kind, schemaOf(kind)])) as Record<Kind, Schema>;
 }
 
 export const RESOURCES = byKind(resourceSchema);

@@ -1,6 +1,6 @@
 import { union } from "../../core/spans.js";
 import type { Span } from "../../core/time.js";
-import type { Change, Count, Finding, Report, Side, Target } from "../review-json.js";
+import type { Change, Count, Report, ReportedFinding, Target, WeekSide } from "../review-json.js";
 import { dateInWords } from "../time-phrases.js";
 import { distinctNames } from "./phrases.js";
 
@@ -13,7 +13,7 @@ interface Mark {
 
 /** The content of a change's chart, for both text and SVG. */
 export interface Chart {
-  readonly panels: readonly { readonly title: string; readonly side: Side }[];
+  readonly panels: readonly { readonly title: string; readonly side: WeekSide }[];
   /** The name of the row that shows the result of all windows together. */
   readonly outcome: "replicas" | "traffic";
   /** A number for each target id, which picks its letter and colour in both panels. */
@@ -36,7 +36,7 @@ export function isCount(stretch: Stretch): stretch is Count {
   return "least" in stretch;
 }
 
-function marksOf(change: Change, findings: readonly Finding[]): Mark[] {
+function marksOf(change: Change, findings: readonly ReportedFinding[]): Mark[] {
   const marks = new Map<string, Mark>([["differs", { label: "differs", tone: "change", spans: change.changed }]]);
   for (const { code, severity, inWeek } of findings) {
     marks.set(code, { label: code, tone: severity, spans: union([...(marks.get(code)?.spans ?? []), ...inWeek]) });
@@ -57,7 +57,7 @@ function withDistinctTargets(panels: Chart["panels"]): Chart["panels"] {
 }
 
 function panelsOf({ subject, before, after }: Change, { labels }: Report): Chart["panels"] {
-  const panel = (title: string, side: Side | null): Chart["panels"] => (side ? [{ title, side }] : []);
+  const panel = (title: string, side: WeekSide | null): Chart["panels"] => (side ? [{ title, side }] : []);
   const panels =
     JSON.stringify(before) === JSON.stringify(after)
       ? panel("Both sides", after)
@@ -67,7 +67,7 @@ function panelsOf({ subject, before, after }: Change, { labels }: Report): Chart
 
 /** Returns a function that gives the chart of a change in this report. There is no chart if neither side is known. */
 export function chartsOf(report: Report): (change: Change) => Chart | undefined {
-  const findingsById = new Map<string, Finding[]>();
+  const findingsById = new Map<string, ReportedFinding[]>();
   for (const finding of report.findings?.filter(({ accepted }) => !accepted) ?? []) {
     for (const id of finding.subjects) findingsById.set(id, [...(findingsById.get(id) ?? []), finding]);
   }

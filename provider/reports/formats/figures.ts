@@ -1,5 +1,6 @@
 import { plural } from "../../core/text.js";
-import type { Change, Range, Report, Total } from "../review-json.js";
+import type { Range, Total } from "../../model/usage.js";
+import type { Change, Report } from "../review-json.js";
 import { instantInWords } from "../time-phrases.js";
 import type { Phrase } from "./phrases.js";
 import type { Table } from "./table.js";

@@ -1,8 +1,8 @@
 import { printable } from "../../core/text.js";
 import type { Values } from "../../frontends/terraform/attributes.js";
 import { attributeName, TYPE_NAMES } from "../../frontends/terraform/names.js";
-import type { Imported, ImportedResource } from "../../live/import/imported.js";
-import { importIdOf } from "../../resources/verbs/import.js";
+import { importIdOf } from "../../lifecycle/read.js";
+import type { Imported, ImportedResource } from "../import.js";
 
 function unicodeEscape(character: string): string {
   const hex = (character.codePointAt(0) as number).toString(16);

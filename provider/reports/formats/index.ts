@@ -1,4 +1,7 @@
-import type { Imported } from "../../live/import/imported.js";
+import type { Terms } from "../../core/diagnostic.js";
+import { TYPESCRIPT_TERMS } from "../../core/diagnostic.js";
+import { TERRAFORM_TERMS } from "../../frontends/terraform/names.js";
+import type { Imported } from "../import.js";
 import type { Report } from "../review-json.js";
 import type { StatusReport } from "../status-json.js";
 import { jsonText } from "./escape.js";
@@ -48,6 +51,11 @@ export function render(report: Report, format: Format, terminal: Terminal = PLAI
 
 export function renderStatus(report: StatusReport, format: StatusFormat, terminal: Terminal = PLAIN_TERMINAL): string {
   return STATUS_FORMATS[format](report, terminal);
+}
+
+/** How the problems of an import must name inputs, to match the code around them. */
+export function termsOfImport(format: ImportFormat): Terms {
+  return format === "hcl" ? TERRAFORM_TERMS : TYPESCRIPT_TERMS;
 }
 
 export function renderImport(imported: Imported, format: ImportFormat): string {

@@ -1,7 +1,7 @@
-import type { Platform } from "../../core/rules.js";
 import { plural } from "../../core/text.js";
 import { DAY } from "../../core/time.js";
-import type { Change, Finding, Report, ResourceName, Subject } from "../review-json.js";
+import { PLATFORMS } from "../../platforms/index.js";
+import type { Change, Report, ReportedFinding, ResourceName, SubjectName } from "../review-json.js";
 import { dateInWords, instantInWords, stretchInWords, wallOf } from "../time-phrases.js";
 
 // The wording that all formats share. It is plain text, so each format must escape it.
@@ -22,7 +22,7 @@ export interface WordedChange extends Change {
   readonly actions: string;
 }
 
-export interface WordedFinding extends Finding {
+export interface WordedFinding extends ReportedFinding {
   readonly tone: Tone;
   /** For example `EndpointSchedule scoring`. */
   readonly place: string;
@@ -44,8 +44,6 @@ export interface WordedReport {
   /** One line for each reason. */
   readonly notChecked: readonly string[];
 }
-
-export const SCOPE_NOUNS: Readonly<Record<Platform, string>> = { h2o: "workspace", kubernetes: "namespace" };
 
 const ACTIONS = { create: "added", update: "edited", delete: "removed", same: "unchanged" };
 const MAX_NAMES_PER_REASON = 5;
@@ -77,7 +75,7 @@ export function distinctNames<Item extends Named>(
   };
 }
 
-function toneOf({ accepted, severity }: Finding): Tone {
+function toneOf({ accepted, severity }: ReportedFinding): Tone {
   return accepted ? "quiet" : severity;
 }
 
@@ -118,12 +116,12 @@ function actionsInWords({ resources }: Change, { findings }: Report): string {
   return resources.map((resource) => `${resourceInWords(resource)}: ${ACTIONS[resource.action]}`).join("; ");
 }
 
-function whenInWords({ first, until, times = 1 }: Finding, { horizonDays }: Report): string {
+function whenInWords({ first, until, times = 1 }: ReportedFinding, { horizonDays }: Report): string {
   const stretch = until ? stretchInWords(wallOf(first), wallOf(until)) : instantInWords(first);
   return times > 1 ? `${stretch}, then ${plural(times - 1, "more time")} in ${horizonDays} days` : stretch;
 }
 
-function labelOf({ accepted, introduced }: Finding, { changes }: Report): string | undefined {
+function labelOf({ accepted, introduced }: ReportedFinding, { changes }: Report): string | undefined {
   if (accepted) return "accepted";
   if (changes.length === 0) return undefined;
   return introduced ? "new" : "existed before";
@@ -144,8 +142,8 @@ export function reportInWords(report: Report): WordedReport {
   const subjects = changes.map(({ subject }) => subject);
   const servers = new Set([...subjects, ...findings].flatMap(({ server }) => server ?? []));
   const atServer = (server?: string): string => (servers.size > 1 && server ? ` at ${server}` : "");
-  const placeOf = ({ type, platform, scope, server }: Subject): string =>
-    `${type} in ${SCOPE_NOUNS[platform]} ${scope}${atServer(server)}`;
+  const placeOf = ({ type, platform, scope, server }: SubjectName): string =>
+    `${type} in ${PLATFORMS[platform].scopeKey} ${scope}${atServer(server)}`;
   const nameOf = distinctNames(subjects, placeOf);
   const verdicts = verdictsOf(report);
   const covered = report.findings ? "Changes and findings" : "Differences";

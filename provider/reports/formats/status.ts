@@ -1,8 +1,10 @@
 import { quote } from "../../core/text.js";
 import { WEEK } from "../../core/time.js";
+import { PLATFORMS } from "../../platforms/index.js";
 import type { DeploymentStatus, EndpointStatus, StatusReport } from "../status-json.js";
 import { instantInWords, wallOf } from "../time-phrases.js";
-import { distinctNames, type Named, type Phrase, SCOPE_NOUNS, shortList } from "./phrases.js";
+import type { Named, Phrase } from "./phrases.js";
+import { distinctNames, shortList } from "./phrases.js";
 import { type Page, type Row, type Table, withoutEmptyColumns } from "./table.js";
 
 const STATUSES: Readonly<Record<EndpointStatus["status"], Phrase>> = {
@@ -86,7 +88,7 @@ export function statusPage({ platform, scope, at, projected, timezone, endpoints
     rows: deployments.map((deployment) => deploymentRow(deployment, context)),
   };
   const tables = [endpointTable, deploymentTable].filter(({ rows }) => rows.length > 0).map(withoutEmptyColumns);
-  const noun = SCOPE_NOUNS[platform];
+  const noun = PLATFORMS[platform].scopeKey;
   const title = `${noun.charAt(0).toUpperCase()}${noun.slice(1)} ${scope.name} on ${instantInWords(at)}, ${timezone}`;
   if (tables.length === 0) return { title, remarks: [`This ${noun} has no deployments and no endpoints.`], tables };
   return { title, remarks: projected ? [PROJECTED] : [], tables };

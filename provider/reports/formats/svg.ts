@@ -2,7 +2,7 @@ import stringWidth from "string-width";
 import { printable } from "../../core/text.js";
 import { type Minute, minuteOf, type Span } from "../../core/time.js";
 import { zoneOf } from "../../core/zone.js";
-import type { Count, Report, Side, Target } from "../review-json.js";
+import type { Count, Report, Target, WeekSide } from "../review-json.js";
 import { stretchInWords } from "../time-phrases.js";
 import { type Chart, chartsOf, dayHeading, isCount, OVERRULED, type Stretch, targetNumber } from "./chart.js";
 import { htmlText } from "./escape.js";
@@ -111,7 +111,7 @@ class Drawing {
     this.parts.push(`<path class="midnights" d="${lines([0, ...days.map(({ to }) => to)])}"/>`);
   }
 
-  private tracks({ windows, overlaps }: Side): void {
+  private tracks({ windows, overlaps }: WeekSide): void {
     for (const { name, label, target, desiredReplicas, inForce, overruled } of windows) {
       const count = desiredReplicas === undefined ? "" : `× ${desiredReplicas}`;
       this.label(name, "name", HEIGHTS.track, PLOT_START - 24 - count.length * CHARACTER_WIDTH);
@@ -159,7 +159,7 @@ class Drawing {
     this.legend.set(label, styles.join(" "));
   }
 
-  private panel(title: string, side: Side): void {
+  private panel(title: string, side: WeekSide): void {
     const { outcome } = this.chart;
     this.parts.push(svgText(0, this.y - 9, "title", title, PLOT_START));
     this.grid((side.windows.length + Number(side.overlaps.length > 0)) * HEIGHTS.track + HEIGHTS[outcome]);

@@ -2,7 +2,7 @@ import type { Colors } from "picocolors/types.js";
 import stringWidth from "string-width";
 import { printable } from "../../core/text.js";
 import type { Span } from "../../core/time.js";
-import type { Side, Week } from "../review-json.js";
+import type { Week, WeekSide } from "../review-json.js";
 import { type Chart, dayHeading, isCount, OVERRULED, type Stretch, targetNumber } from "./chart.js";
 import { flow, pad, shorten } from "./terminal.js";
 
@@ -143,7 +143,7 @@ export class TextCharts {
   }
 
   private panel(
-    side: Side,
+    side: WeekSide,
     stretches: readonly Stretch[],
     chart: Chart,
     addToLegend: (cell: Cell, meaning: string) => Cell,

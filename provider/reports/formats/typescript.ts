@@ -1,5 +1,5 @@
 import { printable } from "../../core/text.js";
-import type { Imported, ImportedResource } from "../../live/import/imported.js";
+import type { Imported, ImportedResource } from "../import.js";
 
 const literal = (value: unknown): string => printable(JSON.stringify(value));
 

@@ -1,5 +1,5 @@
 import { describe } from "vitest";
-import { shortId } from "../../../provider/model/ids.js";
+import { shortId } from "../../../provider/model/parents.js";
 import { testSandbox } from "../../support/sandbox.js";
 import { backendContract } from "../contract.js";
 import { backendOn } from "./demo.js";

@@ -1,5 +1,5 @@
 import { describe } from "vitest";
-import { shortId } from "../../../provider/model/ids.js";
+import { shortId } from "../../../provider/model/parents.js";
 import {
   admin,
   createRoute,

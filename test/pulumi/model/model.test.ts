@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import type { Kind } from "../../../provider/model/config.js";
+import type { Kind } from "../../../provider/model/kinds.js";
 import { startTestSandbox, type TestSandbox } from "../../support/sandbox.js";
 import { Engine } from "../engine.js";
 import { KINDS, SUBJECTS } from "../trio.js";

@@ -7,7 +7,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
 import type { RoutingConfig } from "../../../model/config.js";
-import { shortId } from "../../../model/ids.js";
+import { shortId } from "../../../model/parents.js";
 import { type Annotation, formatAnnotation, PREFIX, readAnnotation, withKeys } from "../annotations.js";
 import { DEPLOYMENTS, idOf } from "../objects.js";
 import { HTTP_ROUTES, type HttpRoute } from "./http-route.js";

@@ -1,6 +1,7 @@
 // Reads Deployments, together with the objects that scale them.
 
-import type { Deployment, Freshness } from "../../backend.js";
+import type { Deployment } from "../../../model/parents.js";
+import type { Freshness } from "../../backend.js";
 import { ifReadable } from "../annotations.js";
 import { type Cluster, parentGone } from "../cluster.js";
 import {

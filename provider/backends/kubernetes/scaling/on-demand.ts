@@ -3,7 +3,7 @@
 
 import { type Diagnostic, errorAt, Failure, Fault } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
-import type { OnDemandSettings } from "../../../model/config.js";
+import type { OnDemandSettings } from "../../../model/spec.js";
 import type { Change, Freshness, Live } from "../../backend.js";
 import { FRESH } from "../../run-cache.js";
 import { type KindBackend, retryOnConflict } from "../cluster.js";

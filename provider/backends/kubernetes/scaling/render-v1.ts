@@ -3,8 +3,9 @@
 
 import { cronFields } from "../../../core/cron.js";
 import { LIMITS } from "../../../core/limits.js";
-import type { CronWindow } from "../../../core/window-types.js";
-import type { OnDemandSettings, ScalingCronWindow } from "../../../model/config.js";
+import type { CronWindow } from "../../../core/window.js";
+import type { ScalingCronWindow } from "../../../model/config.js";
+import type { OnDemandSettings } from "../../../model/spec.js";
 import { KEDA_DEFAULT_SECONDS, levelsOf } from "../../../platforms/kubernetes.js";
 import type { InterceptorRoute, ScaledObjectSpec, Trigger } from "../objects.js";
 import { objectNameFor, type ServicePort, scalerAddress, wakeHeader } from "../workload.js";

@@ -1,6 +1,10 @@
-// The part of Terraform's plugin protocol 6 that is served. Only the numbers and the calls' names are Terraform's.
 import type { ServiceDefinition } from "@grpc/grpc-js";
 import { fromJSON } from "@grpc/proto-loader";
+import { decode, ExtData, encode } from "@msgpack/msgpack";
+import { UNKNOWN } from "../../../model/unknown.js";
+import type { Values } from "../attributes.js";
+
+// The part of Terraform's plugin protocol 6 that is served. Only the numbers and the calls' names are Terraform's.
 
 export interface Packed {
   readonly msgpack: Uint8Array;
@@ -140,3 +144,18 @@ function service(space: string, name: string, calls: Record<string, readonly [Fi
 
 export const providerService: ServiceDefinition = service("tfplugin6", "Provider", CALLS);
 export const controllerService: ServiceDefinition = service("plugin", "GRPCController", { Shutdown: [{}, {}] });
+
+/** Every extension is an unknown value. Some also say what is known of it, which is of no use here. */
+const extensionCodec = {
+  decode: () => UNKNOWN,
+  tryToEncode: (value: unknown) => (value === UNKNOWN ? new ExtData(0, Uint8Array.of(0)) : null),
+};
+
+/** Null stands for a resource that does not exist. */
+export function unpack({ msgpack }: Packed): Values | null {
+  return decode(msgpack, { extensionCodec }) as Values | null;
+}
+
+export function pack(values: Values | null): Packed {
+  return { msgpack: encode(values, { extensionCodec }) };
+}

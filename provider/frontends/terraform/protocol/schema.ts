@@ -1,6 +1,5 @@
 import { type Attribute, blockOf, type Type } from "../attributes.js";
 import type { Schema } from "../schemas.js";
-import { inTerraformWords } from "../words.js";
 import { NESTING } from "./messages.js";
 
 /** Terraform refuses a state with a higher one. Raise it when stored attributes have to be converted. */
@@ -18,7 +17,7 @@ function wireAttribute({ name, type, description, use, sensitive }: Attribute): 
     use !== "computed" && type.is === "map" && type.of.is === "object"
       ? { nested: { attributes: type.of.attributes.map(wireAttribute), nesting: NESTING.map } }
       : { type: Buffer.from(JSON.stringify(typeJson(type))) };
-  return { name, description: inTerraformWords(description), [use]: true, sensitive, ...shape };
+  return { name, description, [use]: true, sensitive, ...shape };
 }
 
 function wireBlock(description: string, attributes: readonly Attribute[]): object {

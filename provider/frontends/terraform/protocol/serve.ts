@@ -1,10 +1,40 @@
+import { KeyObject, webcrypto } from "node:crypto";
+import { SubjectAlternativeNameExtension, X509CertificateGenerator } from "@peculiar/x509";
+import "reflect-metadata";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { type handleUnaryCall, Server, ServerCredentials } from "@grpc/grpc-js";
-import { newIdentity } from "./certificate.js";
 import { controllerService, type Handlers, providerService, type Reply, type Request } from "./messages.js";
+
+export interface Identity {
+  /** Both in PEM. */
+  readonly key: string;
+  readonly certificate: string;
+  /** The certificate as the handshake wants it: DER in base64, with no padding. */
+  readonly announced: string;
+}
+
+const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
+const MINUTE = 60_000;
+
+/** A certificate for this process alone. Terraform trusts it because it is announced on standard output. */
+async function newIdentity(): Promise<Identity> {
+  const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
+  const certificate = await X509CertificateGenerator.createSelfSigned({
+    name: "CN=localhost",
+    keys,
+    signingAlgorithm: ALGORITHM,
+    notBefore: new Date(Date.now() - MINUTE),
+    extensions: [new SubjectAlternativeNameExtension([{ type: "dns", value: "localhost" }])],
+  });
+  return {
+    key: KeyObject.from(keys.privateKey).export({ type: "pkcs8", format: "pem" }).toString(),
+    certificate: certificate.toString("pem"),
+    announced: certificate.toString("base64").replace(/=+$/, ""),
+  };
+}
 
 /** A socket's whole path must fit in about 100 bytes. */
 const LONGEST_TMPDIR = 70;

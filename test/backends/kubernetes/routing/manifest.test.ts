@@ -3,7 +3,7 @@ import { transform } from "esbuild";
 import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { controllerManifest } from "../../../../provider/backends/kubernetes/controller/manifest.js";
-import { validate } from "../../../../provider/resources/validate.js";
+import { PLATFORMS } from "../../../../provider/platforms/index.js";
 import { componentObjects, createdBy, manifestCommand } from "../../../support/controller.js";
 import { fencedBlocks } from "../../../support/docs.js";
 
@@ -36,7 +36,10 @@ test("the example in docs/kubernetes.md makes the controller, and only then a va
   const made = await createdBy((require) => new Function("require", code)(require));
   expect(made.at(-2)).toMatchObject({ kind: "Deployment", metadata: { namespace: "fraud" } });
   const inputs = Object.fromEntries(Object.entries(made.at(-1)!).filter(([key]) => !key.startsWith("__")));
-  expect(validate("EndpointSchedule", inputs)).toMatchObject({ inputs: { namespace: "fraud" }, diagnostics: [] });
+  expect(parse("EndpointSchedule", inputs, PLATFORMS)).toMatchObject({
+    inputs: { namespace: "fraud" },
+    diagnostics: [],
+  });
 });
 
 test("an image that a preview does not know yet leaves every object's name known", async () => {

@@ -1,0 +1,159 @@
+import { z } from "zod";
+import { Failure } from "../../core/diagnostic.js";
+import { printable, quote } from "../../core/text.js";
+import { connectionFrom } from "../../frontends/pulumi/connection.js";
+import { TYPE_PREFIX } from "../../frontends/pulumi/wire.js";
+import type { Step } from "../../model/fleet.js";
+import type { Kind } from "../../model/kinds.js";
+import { DEFINITIONS } from "../../model/kinds.js";
+import { SECRET, UNKNOWN } from "../../model/unknown.js";
+import type { Given, Plan, PlannedInputs, PlannedProvider, PlannedResource, PlanReader } from "../plan.js";
+import type { Props } from "./wire.js";
+
+// Reads the output of `pulumi preview --json`.
+
+export const PREVIEW_ARGUMENTS: readonly string[] = ["preview", "--json", "--show-sames"];
+export const MASKED = "[secret]";
+
+const NOT_KNOWN_YET = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+const STACK_TYPE = "pulumi:pulumi:Stack";
+const LONGEST_ERROR = 400;
+const command = `pulumi ${PREVIEW_ARGUMENTS.join(" ")}`;
+
+const properties = z.record(z.string(), z.unknown()).optional();
+const resourceState = z.object({
+  type: z.string(),
+  id: z.string().optional(),
+  inputs: properties,
+  outputs: properties,
+  retainOnDelete: z.boolean().optional(),
+});
+const digestSchema = z.object({
+  config: z.record(z.string(), z.string()).optional(),
+  steps: z
+    .array(
+      z.object({
+        op: z.string(),
+        urn: z.string(),
+        oldState: resourceState.optional(),
+        newState: resourceState.optional(),
+      }),
+    )
+    .default([]),
+  diagnostics: z.array(z.object({ severity: z.string().optional(), message: z.string().default("") })).default([]),
+  changeSummary: z.object({ same: z.number().optional() }).optional(),
+});
+
+type Digest = z.infer<typeof digestSchema>;
+type DigestStep = Digest["steps"][number];
+
+const MAIN_STEPS: readonly string[] = ["same", "create", "update", "replace", "delete"] satisfies Step[];
+/** The parts of a replacement, and the reads of `--refresh`. The main steps already hold their results. */
+const OTHER_STEPS = ["create-replacement", "delete-replaced", "remove-pending-replace", "refresh"];
+
+const typeOf = ({ newState, oldState }: DigestStep): string => (newState ?? oldState)?.type ?? "";
+
+/** Skipping an unknown step would leave a resource out of the review. */
+function refuseUnknownStep(step: DigestStep): void {
+  const { op } = step;
+  if (!typeOf(step).startsWith(TYPE_PREFIX) || MAIN_STEPS.includes(op) || OTHER_STEPS.includes(op)) return;
+  const problem = `The plan has a step ${quote(op)}, which this mlsched does not know.`;
+  throw new Failure("not-a-plan", problem, `Make it again with \`${command}\`, or upgrade mlsched.`);
+}
+
+function withMarkers(value: unknown, depth: number): unknown {
+  if (value === MASKED) return SECRET;
+  if (value === NOT_KNOWN_YET) return UNKNOWN;
+  if (typeof value !== "object" || value === null) return value;
+  // No valid input is nested this deep, so the value does not matter.
+  if (depth > 4) return null;
+  if (Array.isArray(value)) return value.map((item) => withMarkers(item, depth + 1));
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withMarkers(item, depth + 1)]));
+}
+
+function inputsOf({ inputs = {} }: z.infer<typeof resourceState>): PlannedInputs {
+  const { kubeconfig, __kubeconfigId: ids, ...others } = inputs as Props;
+  const visible = Object.entries(others).filter(([key]) => !key.startsWith("__"));
+  const given = withMarkers(Object.fromEntries(visible), 0) as Given;
+  if (!kubeconfig) return { given };
+  const [position = "", digest = NOT_KNOWN_YET] = Array.isArray(ids) ? ids.map(String) : [];
+  return { given, kubeconfigId: digest === NOT_KNOWN_YET ? position : digest };
+}
+
+function resourceOf(step: DigestStep, provider: PlannedProvider): PlannedResource[] {
+  const [{ op, urn, oldState, newState }, type] = [step, typeOf(step)];
+  if (!type.startsWith(TYPE_PREFIX)) return [];
+  const kind = type.slice(TYPE_PREFIX.length);
+  if (!Object.hasOwn(DEFINITIONS, kind)) {
+    throw new Failure("newer-format", `This mlsched has no resource ${printable(kind)}.`, "Upgrade mlsched.");
+  }
+  // This is a new resource that --target leaves out.
+  if (op === "same" && oldState?.id === undefined) return [];
+  const state = oldState?.outputs?.__state;
+  const isDeposed = op === "delete-replaced";
+  return [
+    {
+      kind: kind as Kind,
+      name: urn.split("::").slice(3).join("::"),
+      address: isDeposed ? `${urn} (replaced ${oldState?.id})` : urn,
+      step: isDeposed ? "delete" : (op as Step),
+      stored: oldState && { ...inputsOf(oldState), state: state === MASKED ? undefined : String(state) },
+      inputs: newState && !isDeposed ? inputsOf(newState) : undefined,
+      isRetained: op !== "same" && op !== "update" && oldState?.retainOnDelete,
+      isDeposed,
+      provider,
+    },
+  ];
+}
+
+/** The deletes that are left over from replacements in an earlier run. */
+function pendingDeletes(steps: readonly DigestStep[]): DigestStep[] {
+  const idOf = ({ urn, oldState }: DigestStep): string => `${urn} ${oldState?.id}`;
+  const replacedNow = new Set(steps.filter(({ op }) => op === "replace").map(idOf));
+  return steps.filter((step) => step.op === "delete-replaced" && !replacedNow.has(idOf(step)));
+}
+
+/** A preview stops at its first error, so its steps would look like a plan that leaves resources out. */
+function refuseFailed({ diagnostics }: Digest): void {
+  const error = diagnostics.find(({ severity }) => severity === "error");
+  if (error === undefined) return;
+  const [text = ""] = error.message.replace(/^error: /, "").split(/\n\s+at /);
+  const cause = printable(text.replace(/\s+/g, " ").trim().slice(0, LONGEST_ERROR));
+  throw new Failure(
+    "failed-preview",
+    `The preview failed: ${cause}`,
+    "Fix that error first. `pulumi preview` shows it in full.",
+  );
+}
+
+function read(json: object): Plan | undefined {
+  if (!["steps", "changeSummary", "diagnostics"].some((key) => key in json)) return undefined;
+  const digest = digestSchema.safeParse(json).data;
+  if (digest === undefined) return undefined;
+  refuseFailed(digest);
+  const { steps, changeSummary, config = {} } = digest;
+  steps.forEach(refuseUnknownStep);
+  const main = steps.filter(({ op }) => MAIN_STEPS.includes(op));
+  // A preview always has a step for the stack itself. `pulumi refresh` has only a refresh step for it.
+  const isRefresh = steps.some(({ op }) => op === "refresh") && !main.some((step) => typeOf(step) === STACK_TYPE);
+  if (main.length === 0 || isRefresh) return undefined;
+  const isPartial = (changeSummary?.same ?? 0) > steps.filter(({ op }) => op === "same").length;
+  const provider = { alias: "", settings: connectionFrom((key) => config[key]).given };
+  return {
+    resources: [...main, ...pendingDeletes(steps)].flatMap((step) => resourceOf(step, provider)),
+    providers: [provider],
+    partial: isPartial
+      ? `This preview is partial: it leaves out the unchanged resources. Make it with \`${command}\`.`
+      : undefined,
+  };
+}
+
+function mistakenFor(json: object): string | undefined {
+  if ("deployment" in json || "checkpoint" in json) return "a Pulumi stack's state";
+  if ("resourcePlans" in json) return "an update plan from `pulumi preview --save-plan`";
+  if ("sequence" in json && "timestamp" in json) return "a stream of Pulumi's events";
+  if (!("steps" in json && "duration" in json)) return undefined;
+  return digestSchema.safeParse(json).success ? "the output of another Pulumi command" : "a preview that was edited";
+}
+
+export const pulumiReader: PlanReader = { read, mistakenFor, command };

@@ -1,0 +1,234 @@
+import { z } from "zod";
+import type { SettingName } from "../../backends/settings.js";
+import { Failure } from "../../core/diagnostic.js";
+import { plural, printable } from "../../core/text.js";
+import { toInputs } from "../../frontends/terraform/attributes.js";
+import { kindOf, PROVIDER_NAME } from "../../frontends/terraform/names.js";
+import { PROVIDER, RESOURCES, STATE_ATTRIBUTE } from "../../frontends/terraform/schemas.js";
+import type { Step } from "../../model/fleet.js";
+import type { Kind } from "../../model/kinds.js";
+import { contains, isTree, SECRET, UNKNOWN } from "../../model/unknown.js";
+import type { Plan, PlannedInputs, PlannedProvider, PlannedResource, PlanReader } from "../plan.js";
+import { kubeconfigDigest } from "../plan.js";
+import { attributeName, PROVIDER_SOURCE } from "./names.js";
+
+// Reads the output of `terraform show -json PLAN`.
+
+const command = "terraform show -json PLAN";
+
+const values = z.record(z.string(), z.unknown());
+const instance = z.object({ address: z.string(), mode: z.string(), type: z.string() });
+const changeSchema = instance.extend({
+  module_address: z.string().optional(),
+  deposed: z.string().optional(),
+  change: z.object({
+    actions: z.array(z.string()),
+    before: values.nullish(),
+    after: values.nullish(),
+    after_unknown: z.unknown().optional(),
+    before_sensitive: z.unknown().optional(),
+    after_sensitive: z.unknown().optional(),
+  }),
+});
+const moduleSchema = z.object({
+  resources: z.array(instance).default([]),
+  get child_modules() {
+    return z.array(moduleSchema).default([]);
+  },
+});
+const expression = z.object({ constant_value: z.unknown().optional(), references: z.array(z.string()).optional() });
+const providerSchema = z.object({
+  name: z.string().optional(),
+  full_name: z.string().optional(),
+  expressions: values.default({}),
+});
+const moduleConfigSchema = z.object({
+  resources: z
+    .array(
+      z.object({ address: z.string(), provider_config_key: z.string().optional(), expressions: values.optional() }),
+    )
+    .default([]),
+  get module_calls() {
+    return z.record(z.string(), z.object({ module: moduleConfigSchema.optional() })).default({});
+  },
+});
+const planSchema = z.object({
+  errored: z.boolean().optional(),
+  complete: z.boolean().optional(),
+  resource_changes: z.array(changeSchema).default([]),
+  resource_drift: z.array(changeSchema).default([]),
+  prior_state: z.object({ values: z.object({ root_module: moduleSchema }).optional() }).optional(),
+  variables: z.record(z.string(), z.object({ value: z.unknown().optional() })).default({}),
+  configuration: z
+    .object({
+      provider_config: z.record(z.string(), providerSchema).optional(),
+      root_module: moduleConfigSchema.optional(),
+    })
+    .optional(),
+});
+
+type TerraformPlan = z.infer<typeof planSchema>;
+type ResourceChange = z.infer<typeof changeSchema>;
+type ModuleConfig = z.infer<typeof moduleConfigSchema>;
+type ResourceConfig = ModuleConfig["resources"][number];
+
+const isOurs = ({ mode, type }: z.infer<typeof instance>): boolean =>
+  mode === "managed" && type.startsWith(`${PROVIDER_NAME}_`);
+
+/** Puts `marker` wherever `mask`, which has the shape of the value, is `true`. Terraform leaves unknown values out. */
+function marked(value: unknown, mask: unknown, marker: symbol): unknown {
+  if (mask === true) return value === null && marker === SECRET ? null : marker;
+  if (!isTree(mask) || !isTree(value)) return value;
+  if (Array.isArray(value)) return value.map((item, index) => marked(item, mask[index], marker));
+  return {
+    ...value,
+    ...Object.fromEntries(Object.keys(mask).map((key) => [key, marked(value[key], mask[key], marker)])),
+  };
+}
+
+/** A kubeconfig that is not known yet is identified by the expression that it comes from. */
+function kubeconfigIdOf(kubeconfig: unknown, config: ResourceConfig | undefined): string | undefined {
+  if (typeof kubeconfig === "string") return kubeconfig === "" ? undefined : kubeconfigDigest(kubeconfig);
+  if (kubeconfig !== UNKNOWN) return undefined;
+  return `from ${expression.safeParse(config?.expressions?.kubeconfig).data?.references?.[0] ?? "an expression"}`;
+}
+
+/** The plan holds sensitive values in the clear. They are dropped here, so that no report can show one. */
+function inputsOf(kind: Kind, values: unknown, sensitive: unknown, config?: ResourceConfig): PlannedInputs {
+  const { inputs } = RESOURCES[kind];
+  const masked = marked(values, sensitive, SECRET);
+  const all = isTree(masked) ? masked : Object.fromEntries(inputs.map(({ name }) => [name, masked]));
+  const { kubeconfig: _secret, ...given } = toInputs(inputs, all);
+  return { given, kubeconfigId: kubeconfigIdOf(isTree(values) && values.kubeconfig, config) };
+}
+
+function storedOf(kind: Kind, { change }: ResourceChange, next?: PlannedInputs): PlannedResource["stored"] {
+  if (!change.before) return undefined;
+  const inputs = inputsOf(kind, change.before, change.before_sensitive);
+  // The state repeats every input except the kubeconfig, so it is secret if one of those is.
+  const isSecret = contains([inputs.given, next?.given], SECRET);
+  return { ...inputs, state: isSecret ? undefined : String(change.before[STATE_ATTRIBUTE]) };
+}
+
+function stepOf(actions: readonly string[]): Step {
+  if (actions.length > 1) return "replace";
+  const [action] = actions;
+  if (action === "create" || action === "update") return action;
+  return action === "delete" || action === "forget" ? "delete" : "same";
+}
+
+interface Context {
+  /** The resource's block. Absent when it has left the code. */
+  readonly config?: ResourceConfig;
+  readonly provider?: PlannedProvider;
+  /** What the refresh dropped from the state at this address. */
+  readonly vanished?: ResourceChange;
+}
+
+function resourceOf(resource: ResourceChange, { config, provider, vanished }: Context): PlannedResource {
+  const { address, module_address, type, deposed, change } = resource;
+  const kind = kindOf(type);
+  if (kind === undefined) {
+    throw new Failure("newer-format", `This mlsched has no resource ${printable(type)}.`, "Upgrade mlsched.");
+  }
+  const step = stepOf(change.actions);
+  const after = change.after && step !== "delete" && marked(change.after, change.after_unknown, UNKNOWN);
+  const inputs = after ? inputsOf(kind, after, change.after_sensitive, config) : undefined;
+  const gone = vanished && storedOf(kind, vanished, inputs);
+  const modulePath = module_address ? `${module_address}.` : "";
+  return {
+    kind,
+    name: modulePath + address.slice(`${modulePath}${type}.`.length),
+    address: deposed === undefined ? address : `${address} (deposed object ${deposed})`,
+    step,
+    stored: storedOf(kind, resource, inputs) ?? (gone && { ...gone, isGone: true }),
+    inputs,
+    isRetained: change.actions.includes("forget"),
+    isDeposed: deposed !== undefined,
+    provider,
+  };
+}
+
+function addressesIn({ resources, child_modules }: z.infer<typeof moduleSchema>): string[] {
+  return [...resources.filter(isOurs).map(({ address }) => address), ...child_modules.flatMap(addressesIn)];
+}
+
+/** Terraform and OpenTofu both leave out what `-target` does not name, but only Terraform says so in the plan. */
+function partialOf({ prior_state, complete }: TerraformPlan, changes: readonly ResourceChange[]): string | undefined {
+  const planned = new Set(changes.map(({ address }) => address));
+  const root = prior_state?.values?.root_module;
+  const missing = (root ? addressesIn(root) : []).filter((address) => !planned.has(address)).length;
+  if (missing === 0 && complete !== false) return undefined;
+  const what = missing > 0 ? `leaves out ${plural(missing, "resource")}` : "may leave out resources";
+  return `This plan is partial: it ${what}. Make it without -target, -exclude or -refresh-only.`;
+}
+
+/** The settings that decide which server a provider block reaches. */
+const SERVER_SETTINGS: readonly SettingName[] = ["environment", "kubeconfig", "context"];
+
+/** Our provider blocks, by their keys. A plan holds the constants of a block, but not the results of its expressions. */
+function providersOf({ configuration, variables }: TerraformPlan): Map<string, PlannedProvider> {
+  const blocks = Object.entries(configuration?.provider_config ?? {}).filter(
+    ([, { name, full_name }]) => full_name === PROVIDER_SOURCE || name === PROVIDER_NAME,
+  );
+  const providers = blocks.map(([key, { expressions }]): [string, PlannedProvider] => {
+    const expressionOf = (name: string) => expression.safeParse(expressions[attributeName(name)]).data;
+    const constants = PROVIDER.inputs.map(({ key: name }) => [name, expressionOf(name)?.constant_value]);
+    // If the token's expression is more than this one variable, the server only refuses the token.
+    const [reference = "", ...more] = expressionOf("token")?.references ?? [];
+    const token = more.length === 0 ? variables[reference.replace(/^var\./, "")]?.value : undefined;
+    const settings = [["token", token], ...constants].filter(([, value]) => typeof value === "string");
+    const isOnlyContext = (name: SettingName): boolean => name === "context" && !expressionOf(name)?.references;
+    const isServerHidden =
+      blocks.length > 1 && SERVER_SETTINGS.some((name) => expressionOf(name) && !isOnlyContext(name));
+    const alias = key.includes(".") ? key : "";
+    return [key, { alias, settings: Object.fromEntries(settings), isServerHidden }];
+  });
+  return new Map(providers);
+}
+
+/** Each resource block, by its address without instance keys. */
+function configsIn(module: ModuleConfig | undefined, prefix = ""): [string, ResourceConfig][] {
+  if (module === undefined) return [];
+  return [
+    ...module.resources.map((resource): [string, ResourceConfig] => [prefix + resource.address, resource]),
+    ...Object.entries(module.module_calls).flatMap(([name, call]) =>
+      configsIn(call.module, `${prefix}module.${name}.`),
+    ),
+  ];
+}
+
+const INSTANCE_KEYS = /\[(?:\d+|"(?:[^"\\]|\\.)*")\]/g;
+
+function read(json: object): Plan | undefined {
+  if (!("format_version" in json && "planned_values" in json)) return undefined;
+  if (Number.parseInt(String(json.format_version), 10) > 1) {
+    throw new Failure("newer-format", "This plan's format is newer than this mlsched reads.", "Upgrade mlsched.");
+  }
+  const plan = planSchema.safeParse(json).data;
+  if (plan === undefined) return undefined;
+  if (plan.errored) {
+    const fix = "Fix the error that `terraform plan` shows, or plan with -refresh=false.";
+    throw new Failure("failed-preview", "The plan failed, so it leaves out resources.", fix);
+  }
+  const dropped = plan.resource_drift.filter(({ change, deposed }) => change.actions.includes("delete") && !deposed);
+  const vanished = new Map(dropped.map((each) => [each.address, each]));
+  const configs = new Map(configsIn(plan.configuration?.root_module));
+  const blocks = providersOf(plan);
+  const providers = blocks.size > 0 ? [...blocks.values()] : [{ alias: "", settings: {} }];
+  const changes = plan.resource_changes.filter(isOurs);
+  const resources = changes.map((change) => {
+    const config = configs.get(change.address.replace(INSTANCE_KEYS, ""));
+    const provider = providers.length === 1 ? providers[0] : blocks.get(config?.provider_config_key ?? "");
+    return resourceOf(change, { config, provider, vanished: vanished.get(change.address) });
+  });
+  return { resources, providers, partial: partialOf(plan, changes) };
+}
+
+function mistakenFor(json: object): string | undefined {
+  if ("lineage" in json || ("format_version" in json && "values" in json)) return "a Terraform state";
+  if ("@level" in json && "@message" in json) return "the log of `terraform plan -json`";
+  return "format_version" in json ? "the output of another Terraform command" : undefined;
+}
+
+export const terraformReader: PlanReader = { read, mistakenFor, command };

@@ -1,0 +1,125 @@
+import type { Live } from "../backends/backend.js";
+import type { FrontEnd } from "../backends/settings.js";
+import type { Diagnostic, Message, Terms } from "../core/diagnostic.js";
+import { errorAt, Failure, Fault, inTerms, warningAt } from "../core/diagnostic.js";
+import { printable, quote } from "../core/text.js";
+import type { Kind } from "../model/kinds.js";
+import { DEFINITIONS } from "../model/kinds.js";
+import type { Named } from "../model/parents.js";
+import type { Field } from "../model/spec.js";
+import { inputsOfField } from "../model/spec.js";
+import { inputsFor } from "../model/to-inputs.js";
+
+// The messages for when a server is not as the program or the state expects.
+
+/** These messages show a server's config, which may hold values that the user marked as secret. */
+export const CODES_THAT_SHOW_CONFIG: readonly string[] = ["already-exists", "edited-elsewhere"];
+
+function subject(kind: Kind, parent: Named): string {
+  return `${DEFINITIONS[kind].parentKey} ${quote(parent.name)}`;
+}
+
+function resourceError(code: string, problem: Message, fix: Message): Diagnostic {
+  return errorAt([], undefined, new Fault(code, problem, fix));
+}
+
+function configAsCode(kind: Kind, live: Live<Kind>, deployments: readonly Named[], { code }: Terms): string {
+  const { windows = [], ...settings } = inputsFor(kind, live.config, deployments);
+  const lines = [code(settings), ...windows.map((window) => `{ ${code(window)} }`), ...(live.handEdits ?? [])];
+  return `${lines.map((line) => `\n  ${printable(line)}`).join("")}\n`;
+}
+
+export function alreadyExists(kind: Kind, live: Live<Kind>, deployments: readonly Named[]): Diagnostic {
+  return resourceError(
+    "already-exists",
+    (terms) =>
+      `The ${subject(kind, live.parent)} already has another ${DEFINITIONS[kind].noun}:${configAsCode(kind, live, deployments, terms)}`,
+    ({ code }) =>
+      `Write ${code({ adopt: true })} to overwrite it. If you renamed this resource, apply the new name first, and the other changes after that.`,
+  );
+}
+
+/** This happens after a rename, and after a create that was interrupted once it had written. */
+export function takenOver(kind: Kind, parent: Named): Diagnostic {
+  const problem = `The ${subject(kind, parent)} already has an identical ${DEFINITIONS[kind].noun}, so this resource takes it over with no write.`;
+  return warningAt([], undefined, new Fault("taken-over", problem, "Make sure that no other stack manages it."));
+}
+
+export function editedElsewhere(kind: Kind, live: Live<Kind>, deployments: readonly Named[]): Diagnostic {
+  const what = `The ${DEFINITIONS[kind].noun} of the ${subject(kind, live.parent)}`;
+  const when = live.lastModifiedTime ? ` (last at ${live.lastModifiedTime})` : "";
+  return resourceError(
+    "edited-elsewhere",
+    (terms) =>
+      live.exists
+        ? `${what} was changed elsewhere${when}, and is now:${configAsCode(kind, live, deployments, terms)}`
+        : `${what} was deleted elsewhere.`,
+    ({ refresh }) => `${refresh} to see the difference and overwrite it, or copy the change into the code.`,
+  );
+}
+
+export function parentGone(kind: Kind, parent: Named): Diagnostic {
+  return resourceError(
+    "parent-gone",
+    `The ${subject(kind, parent)} no longer exists.`,
+    ({ refresh }) =>
+      `${refresh} if a new ${DEFINITIONS[kind].parentKey} has the same name. Otherwise, remove this resource.`,
+  );
+}
+
+export function paused(kind: Kind, parent: Named): Diagnostic {
+  const problem = `The ${subject(kind, parent)} is paused, so its ${DEFINITIONS[kind].noun} cannot be changed.`;
+  return resourceError("paused", problem, "Resume the deployment, and apply again. mlsched never resumes it for you.");
+}
+
+export function pausedOnDelete(kind: Kind, parent: Named): Failure {
+  const { noun } = DEFINITIONS[kind];
+  return new Failure(
+    "paused",
+    `The ${subject(kind, parent)} is paused, so its ${noun} cannot be deleted.`,
+    ({ forget }) => `Resume the deployment and try again. To leave the ${noun} on the server, use ${forget}.`,
+  );
+}
+
+export function sharedParent(kind: Kind, other: string, frontEnd: FrontEnd): Diagnostic {
+  const { parentKey, noun } = DEFINITIONS[kind];
+  // Terraform does not tell a provider the names of its resources.
+  const which = frontEnd === "terraform" ? "" : ` (${printable(other)})`;
+  const problem: Message = ({ resource }) =>
+    `Another ${resource(kind)}${which} uses the same ${parentKey}, which can have only one ${noun}.`;
+  return errorAt([parentKey], undefined, new Fault("shared-parent", problem, "Merge the two resources."));
+}
+
+/** Only Terraform needs this. Its apply does not tell the provider about the resources that stay. */
+export function deletedByAnother(kind: Kind): Diagnostic {
+  const { parentKey, noun } = DEFINITIONS[kind];
+  const fault = new Fault(
+    "shared-parent",
+    ({ resource }) =>
+      `Another ${resource(kind)} on the same ${parentKey} will be destroyed, which would also delete this resource's ${noun}.`,
+    ({ forget }) => `Remove the other resource from the state instead, with ${forget}.`,
+  );
+  return errorAt([parentKey], undefined, fault);
+}
+
+export function wrongServer(recorded: string, configured: string): Failure {
+  return new Failure(
+    "wrong-server",
+    `This resource is on ${printable(recorded)}, but the configuration now points at ${printable(configured)}.`,
+    "Point the configuration at the old server again. To move the resource, remove it from the old server first, and then add it on the new one.",
+  );
+}
+
+export function fieldIgnored(field: Field): Diagnostic {
+  const fault = new Fault(
+    "field-ignored",
+    "The server accepted the write, but stored a different value.",
+    "Check that the server's version supports this input. `mlsched status` shows what the server holds.",
+  );
+  return warningAt([inputsOfField(field)[0]], undefined, fault);
+}
+
+export function onlyOfflineChecks({ messages: { problem, fix } }: Fault): Diagnostic {
+  const message: Message = (terms) => `Only the offline checks ran. ${inTerms(problem, terms)}`;
+  return warningAt([], undefined, new Fault("not-configured", message, fix));
+}

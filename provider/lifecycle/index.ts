@@ -1,0 +1,69 @@
+import type { Preset } from "../backends/backend.js";
+import type { Connection } from "../backends/settings.js";
+import type { Diagnostic } from "../core/diagnostic.js";
+import type { Kind } from "../model/kinds.js";
+import { planDelete, remove } from "./delete.js";
+import type { Result } from "./outputs.js";
+import type { Action } from "./preview.js";
+import { check, diff } from "./preview.js";
+import type { LookupResult } from "./read.js";
+import { importById, lookUp, read } from "./read.js";
+import type { Declared } from "./run.js";
+import { Run } from "./run.js";
+import type { Stored } from "./state.js";
+import { create, update } from "./write.js";
+
+/**
+ * Everything that can be done to the three resources, for every front end and every backend. One instance serves one
+ * run. An error that the user can fix is thrown as a `Failure`.
+ */
+export class Lifecycle {
+  private readonly run: Run;
+
+  constructor(connection: Connection, clock: () => Date = () => new Date()) {
+    this.run = new Run(connection, clock);
+  }
+
+  /** Call it for each resource of the program, before `diff`. `previous` are its last inputs, unless it is new. */
+  check(kind: Kind, declared: Declared, previous?: object): Promise<Diagnostic[]> {
+    return check(this.run, kind, declared, previous);
+  }
+
+  diff(kind: Kind, stored: Stored, declared: Declared): Promise<Action> {
+    return diff(this.run, kind, stored, declared);
+  }
+
+  create(kind: Kind, declared: Declared): Promise<Result> {
+    return create(this.run, kind, declared);
+  }
+
+  /** Undefined when the config or its parent is gone. */
+  read(kind: Kind, stored: Stored): Promise<Result | undefined> {
+    return read(this.run, kind, stored);
+  }
+
+  update(kind: Kind, stored: Stored, declared: Declared): Promise<Result> {
+    return update(this.run, kind, stored, declared);
+  }
+
+  /** For Terraform, whose apply does not mention every resource. It asks during the plan, and saves the answer. */
+  planDelete(kind: Kind, stored: Stored): "delete" | "leave" {
+    return planDelete(this.run, kind, stored);
+  }
+
+  delete(kind: Kind, stored: Stored): Promise<void> {
+    return remove(this.run, kind, stored);
+  }
+
+  lookUp(kind: Kind, location: object): Promise<LookupResult> {
+    return lookUp(this.run, kind, location);
+  }
+
+  import(kind: Kind, id: string): Promise<Result> {
+    return importById(this.run, kind, id);
+  }
+
+  presets(): Promise<readonly Preset[]> {
+    return this.run.backends.presets();
+  }
+}

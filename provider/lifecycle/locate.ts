@@ -1,0 +1,104 @@
+import type { Backend, Freshness } from "../backends/backend.js";
+import type { Diagnostic } from "../core/diagnostic.js";
+import { errorAt, Failure, Fault, hasCode } from "../core/diagnostic.js";
+import { nearest, quote } from "../core/text.js";
+import type { Kind, ParentKey } from "../model/kinds.js";
+import { DEFINITIONS } from "../model/kinds.js";
+import type { Deployment, Named } from "../model/parents.js";
+import { matching, scopeIdOf, shortId } from "../model/parents.js";
+import type { Field, Location, Settings } from "../model/spec.js";
+import { PLATFORMS, platformOf } from "../platforms/index.js";
+
+// Looks up the names in a spec on a server: its scope, its parent and its targets.
+
+export const NOT_FOUND = { deployment: "unknown-deployment", endpoint: "unknown-endpoint" } as const;
+
+const MOST_NAMES_SHOWN = 8;
+
+function notFound(noun: ParentKey, given: string, scopeId: string, list: readonly Named[]): Fault {
+  const names = list.map(({ name }) => name);
+  const likely = nearest(given, names);
+  const some = names.slice(0, MOST_NAMES_SHOWN).map(quote).join(", ");
+  const choices = `, or write one that exists: ${some}${names.length > MOST_NAMES_SHOWN ? " and more" : ""}`;
+  return new Fault(
+    NOT_FOUND[noun],
+    `The ${platformOf(scopeId).scopeKey} has no such ${noun}.`,
+    likely ? `Did you mean ${quote(likely)}?` : `Create the ${noun} first${names.length > 0 ? choices : ""}.`,
+  );
+}
+
+async function find(backend: Backend, noun: ParentKey, scopeId: string, given: string): Promise<Named | Fault> {
+  const listOf = (options?: Freshness): Promise<readonly Named[]> =>
+    noun === "deployment" ? backend.deployments(scopeId, options) : backend.endpoints(scopeId, options);
+  let list = await listOf();
+  // This run may have created it since the list was fetched.
+  if (matching(given, list).length === 0) list = await listOf({ fresh: true });
+  const [first, ...others] = matching(given, list);
+  if (first === undefined) return notFound(noun, given, scopeId, list);
+  if (others.length === 0) return first;
+  const ids = [first, ...others].map(({ id }) => quote(shortId(id)));
+  const fix = `Write the id of the one that you mean: ${ids.join(" or ")}.`;
+  return new Fault("ambiguous-name", `${ids.length} ${noun}s have this name.`, fix);
+}
+
+export interface Located {
+  readonly scopeId?: string;
+  readonly parent?: Named;
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** Finds the scope and the parent, as far as the location is known. */
+export async function locate(backend: Backend, kind: Kind, { scope, parent }: Partial<Location>): Promise<Located> {
+  if (scope === undefined) return { diagnostics: [] };
+  let scopeId: string;
+  try {
+    scopeId = (await backend.scope(scope)).id;
+  } catch (error) {
+    if (!(error instanceof Failure && hasCode(error, "unknown-scope", "ambiguous-name"))) throw error;
+    return { diagnostics: [errorAt([PLATFORMS[backend.platform].scopeKey], scope, error.fault)] };
+  }
+  if (parent === undefined) return { scopeId, diagnostics: [] };
+  const { parentKey } = DEFINITIONS[kind];
+  const found = await find(backend, parentKey, scopeId, parent);
+  if (found instanceof Fault) return { scopeId, diagnostics: [errorAt([parentKey], parent, found)] };
+  return { scopeId, parent: found, diagnostics: [] };
+}
+
+export interface Targets {
+  /** A name that was not found stays as it is. */
+  idOf(name: string): string;
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** Finds each target that a write of `fields` would send. */
+export async function findTargets(
+  backend: Backend,
+  scopeId: string,
+  { defaultTarget, windows = [] }: Settings,
+  fields: readonly Field[],
+): Promise<Targets> {
+  const wanted = [
+    { field: "defaultTarget" as const, path: ["defaultTarget"], name: defaultTarget },
+    ...windows.map(({ target }, index) => ({
+      field: "windows" as const,
+      path: ["windows", index, "targetDeployment"],
+      name: target,
+    })),
+  ];
+  const ids = new Map<string, string>();
+  const diagnostics = await Promise.all(
+    wanted.map(async ({ field, path, name }) => {
+      if (!name || !fields.includes(field)) return [];
+      const found = await find(backend, "deployment", scopeId, name);
+      if (found instanceof Fault) return [errorAt(path, name, found)];
+      ids.set(name, found.id);
+      return [];
+    }),
+  );
+  return { idOf: (name) => ids.get(name) ?? name, diagnostics: diagnostics.flat() };
+}
+
+/** The deployments that give an endpoint's targets their names. The other kinds have no targets. */
+export async function possibleTargets(backend: Backend, kind: Kind, parent: Named): Promise<readonly Deployment[]> {
+  return DEFINITIONS[kind].purpose === "routing" ? backend.deployments(scopeIdOf(parent.id)) : [];
+}

@@ -1,0 +1,135 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Diagnostic } from "../core/diagnostic.js";
+import { Failure, hasCode, isError, throwErrors } from "../core/diagnostic.js";
+import { changedFields, compare, mayDiffer } from "../model/compare.js";
+import { compile } from "../model/config.js";
+import type { Kind } from "../model/kinds.js";
+import { parse, parseStored } from "../model/parse.js";
+import type { Location, PartialSpec, Spec } from "../model/spec.js";
+import { FIELDS, managedFields } from "../model/spec.js";
+import { PLATFORMS } from "../platforms/index.js";
+import { deletedByAnother, onlyOfflineChecks, parentGone } from "./conflicts.js";
+import { findTargets, locate } from "./locate.js";
+import type { Declared, Run } from "./run.js";
+import type { Stored } from "./state.js";
+import { resolvedKey, storedInputs } from "./state.js";
+import type { Proposal, WriteRequest } from "./write.js";
+import { propose } from "./write.js";
+
+// The two steps of a preview: `check` finds a resource's errors, and `diff` tells what an apply would do to it.
+
+/** These stay errors even where the same run may still create a missing scope or parent. */
+const ALWAYS_ERRORS = ["already-exists", "shared-parent", "bad-setting"];
+
+async function askServer(run: Run, owner: string, request: WriteRequest, mayHaveMoved: boolean): Promise<Proposal> {
+  const { known } = request.parsed;
+  const { kind, location } = known;
+  const stopWith = (...serverChecks: Diagnostic[]): Proposal => ({
+    clockChecks: request.compiled.diagnostics,
+    serverChecks,
+  });
+  try {
+    const backend = await run.backendFor(location);
+    if (backend === undefined) return stopWith();
+    const { scopeId, parent, diagnostics } = await locate(backend, kind, location);
+    if (scopeId === undefined) return stopWith(...diagnostics);
+    if (parent === undefined) {
+      // A stored resource keeps its parent when a newer deployment gets the same name.
+      const unresolved = diagnostics.filter(({ code }) => mayHaveMoved || code !== "ambiguous-name");
+      return stopWith(...unresolved, ...(await findTargets(backend, scopeId, known, request.fields)).diagnostics);
+    }
+    const conflicts = run.bind(owner, kind, await backend.server(), parent.id);
+    if (conflicts.length > 0) return stopWith(...conflicts);
+    const live = await backend.read(kind, parent.id);
+    return live ? await propose(backend, live, request) : stopWith(parentGone(kind, parent));
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    if (error.fault.code !== "not-configured") return stopWith(...error.diagnostics);
+    return run.isFirst(error.message) ? stopWith(onlyOfflineChecks(error.fault)) : stopWith();
+  }
+}
+
+/** Every error and warning of a resource at once. `previous` are its last inputs, unless it is new. */
+export async function check(
+  run: Run,
+  kind: Kind,
+  { owner, given }: Declared,
+  previous?: object,
+): Promise<Diagnostic[]> {
+  const parsed = parse(kind, given, PLATFORMS);
+  const { known, platform, diagnostics: offline } = parsed;
+  const conflicts = run.declare(owner, parsed);
+  if (conflicts.length > 0) return [...offline, ...conflicts];
+
+  const before = previous && parseStored(kind, previous, PLATFORMS);
+  const mayHaveMoved = before === undefined || mayDiffer(before, parsed, ["location"]).length > 0;
+  const fields = mayHaveMoved ? managedFields(parsed) : changedFields(before, parsed);
+  // An unchanged schedule costs no request. A schedule that would fail today's checks can still be disabled.
+  const sendsNothingNew = fields.every((field) => field === "enabled" && known.enabled === false);
+  if (platform === undefined || sendsNothingNew) return [...offline];
+
+  const request = { parsed, fields, compiled: compile(known, fields, platform, run.now()), isNew: !previous };
+  const { clockChecks, serverChecks } = await askServer(run, owner, request, mayHaveMoved);
+  const asWarning = (diagnostic: Diagnostic): Diagnostic =>
+    ALWAYS_ERRORS.includes(diagnostic.code) ? diagnostic : { ...diagnostic, severity: "warning" };
+  // Skip the warnings for a window that already has an error.
+  const isWorthShowing = (diagnostic: Diagnostic): boolean =>
+    isError(diagnostic) || !offline.some((other) => isError(other) && other.path[1] === diagnostic.path[1]);
+  return [
+    ...offline,
+    ...clockChecks.filter(isWorthShowing),
+    ...(platform.sameRunMayCreateParents ? serverChecks.map(asWarning) : serverChecks),
+  ];
+}
+
+/** An update may write nothing, for example when it only stores a new credential. */
+export type Action = "none" | "update" | "replace";
+
+async function unlessNotConfigured<Value>(work: Promise<Value>): Promise<Value | undefined> {
+  return work.catch((error: unknown) => {
+    if (hasCode(error, "not-configured")) return undefined;
+    throw error;
+  });
+}
+
+async function hasNewParent(run: Run, stored: Stored, before: Spec, after: PartialSpec): Promise<boolean> {
+  const { state } = stored;
+  if (after.location.platform !== before.location.platform) return true;
+  const differsWith = (parts: Partial<Location>): boolean =>
+    compare(before, { ...before, location: { ...before.location, ...parts } }, ["location"]).length > 0;
+  const { server, ...names } = after.location;
+
+  const askServer = async (): Promise<boolean | undefined> => {
+    const backend = await (differsWith({ server }) ? run.backendFor(after.location) : run.backendOf(stored));
+    if (backend === undefined) return undefined;
+    if (!(await backend.isServer(state.server))) return true;
+    const { parent } = await locate(backend, after.kind, after.location);
+    return parent && parent.id !== state.parent.id;
+  };
+  // A kubeconfig is often not known in a preview, and a new one seldom leads to another cluster. So names decide then.
+  return (await unlessNotConfigured(askServer())) ?? differsWith(names);
+}
+
+/** Both sides, if they may differ in meaning. */
+function changedSides(kind: Kind, stored: Stored, given: object): [Spec, PartialSpec] | undefined {
+  const inputs = storedInputs(stored);
+  // This comes first, because a refresh may have found a config that `parse` would refuse.
+  if (isDeepStrictEqual(inputs, given)) return undefined;
+  const [before, after] = [parseStored(kind, inputs, PLATFORMS), parse(kind, given, PLATFORMS)];
+  return mayDiffer(before, after, ["location", ...FIELDS[kind]]).length > 0 ? [before.spec, after.known] : undefined;
+}
+
+export async function diff(run: Run, kind: Kind, stored: Stored, { owner, given }: Declared): Promise<Action> {
+  const { state } = stored;
+  const changed = changedSides(kind, stored, given);
+  // A refresh calls `diff` too, also for a resource that will be deleted. Such a resource must not claim its parent.
+  if (run.claims.isDeclared(owner)) {
+    if (!changed) await unlessNotConfigured(run.backendOf(stored));
+    else if (await hasNewParent(run, stored, ...changed)) return "replace";
+    if (run.claims.isReleased(resolvedKey(kind, state.server, state.parent.id))) {
+      throw new Failure([deletedByAnother(kind)]);
+    }
+    throwErrors(run.bind(owner, kind, state.server, state.parent.id));
+  }
+  return changed || state.seen?.handEdits !== undefined ? "update" : "none";
+}

@@ -1,0 +1,99 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Backend } from "../backends/backend.js";
+import { Failure, throwErrors, warningAt } from "../core/diagnostic.js";
+import { quote } from "../core/text.js";
+import { isBlank } from "../model/config.js";
+import type { Inputs } from "../model/inputs.js";
+import type { Kind } from "../model/kinds.js";
+import { DEFINITIONS } from "../model/kinds.js";
+import { parseLocation, parseStored } from "../model/parse.js";
+import type { PlatformRules } from "../model/platform.js";
+import { inputsFor, observedInputs, tidyInputs } from "../model/to-inputs.js";
+import { compact } from "../model/unknown.js";
+import { PLATFORMS } from "../platforms/index.js";
+import { parentGone } from "./conflicts.js";
+import { locate, possibleTargets } from "./locate.js";
+import type { Result } from "./outputs.js";
+import { resultOf } from "./outputs.js";
+import type { Run } from "./run.js";
+import type { Stored } from "./state.js";
+
+// The steps that only read: a refresh, a lookup and an import.
+
+/** Undefined when the config or its parent is gone. */
+export async function read(run: Run, kind: Kind, stored: Stored): Promise<Result | undefined> {
+  const { server, parent, inputs, applied } = stored.state;
+  const backend = await run.backendOf(stored);
+  const live = await backend.read(kind, parent.id);
+  // A server may store nothing for a config that is disabled and empty.
+  if (live === undefined || (!live.exists && !isBlank(applied))) return undefined;
+
+  const deployments = await possibleTargets(backend, kind, parent);
+  const observed = observedInputs({ kind, inputs, applied, live: live.config, deployments });
+  const handEdits = live.handEdits?.length ? live.handEdits : undefined;
+  const { trouble } = live;
+  const warnings = trouble && run.isFirst(trouble.problem) ? [warningAt([], undefined, trouble)] : [];
+  if (handEdits === undefined && isDeepStrictEqual(observed, inputs)) {
+    return resultOf(kind, live, { server, inputs, applied: live.config }, deployments, warnings);
+  }
+  const seen = compact({ config: live.config, inputs: observed, handEdits });
+  return resultOf(kind, live, { server, inputs, applied, seen }, deployments, warnings);
+}
+
+/** Its state is that of a resource whose inputs ask for exactly what the server has, so an import can store it. */
+export interface LookupResult extends Result {
+  /** When false, the inputs are those of a disabled, empty config. */
+  readonly exists: boolean;
+}
+
+/**
+ * `given` says only where: the scope, the parent, and any kubeconfig and context. The resulting inputs hold the server's
+ * own cron windows. With `tidy`, they are written as a person would write them.
+ */
+export async function lookUp(run: Run, kind: Kind, given: object, { tidy = false } = {}): Promise<LookupResult> {
+  const { location, inputs: where, diagnostics: invalid } = parseLocation(kind, given, PLATFORMS);
+  throwErrors(invalid);
+  const backend = (await run.backendFor(location)) as Backend;
+  const { parent, diagnostics } = await locate(backend, kind, location);
+  if (parent === undefined) throw new Failure(diagnostics);
+  const live = await backend.read(kind, parent.id);
+  if (live === undefined) throw new Failure([parentGone(kind, parent)]);
+
+  const deployments = await possibleTargets(backend, kind, parent);
+  const context = { platforms: PLATFORMS, platform: backend.platform, deployments, now: run.now() };
+  const inputs = tidy
+    ? tidyInputs(kind, live.config, where, context)
+    : { ...where, ...inputsFor(kind, live.config, deployments) };
+  const result = resultOf(kind, live, { server: await backend.server(), inputs, applied: live.config }, deployments);
+  return { ...result, exists: live.exists && !isBlank(live.config) };
+}
+
+function importId(kind: Kind, { scopeKey, collections }: PlatformRules, scope: string, parent: string): string {
+  return `${scopeKey}s/${scope}/${collections[DEFINITIONS[kind].parentKey]}/${parent}`;
+}
+
+/** The id to import so that the state spells the location as these inputs do. */
+export function importIdOf(kind: Kind, inputs: Inputs): string {
+  const { platform, spec } = parseStored(kind, inputs, PLATFORMS);
+  return importId(kind, platform, spec.location.scope, spec.location.parent);
+}
+
+/** Either half of an import id may be a name, as in the inputs. */
+function locationInputsIn(kind: Kind, id: string): object {
+  const { parentKey } = DEFINITIONS[kind];
+  const platforms = Object.values(PLATFORMS);
+  for (const platform of platforms) {
+    const [, scope, parent] = new RegExp(`^/?${importId(kind, platform, "(.+?)", "(.+)")}$`, "s").exec(id.trim()) ?? [];
+    if (parent !== undefined) return { [platform.scopeKey]: scope, [parentKey]: parent };
+  }
+  const examples = platforms.map((platform) => importId(kind, platform, platform.scopeKey.toUpperCase(), "NAME"));
+  throw new Failure("bad-id", `${quote(id)} is not a valid ${parentKey} id.`, `Write ${examples.join(" or ")}.`);
+}
+
+export async function importById(run: Run, kind: Kind, id: string): Promise<Result> {
+  const found = await lookUp(run, kind, locationInputsIn(kind, id), { tidy: true });
+  if (found.exists) return found;
+  const { parentKey, noun } = DEFINITIONS[kind];
+  const problem = `The ${parentKey} ${quote(found.state.parent.name)} has no ${noun}.`;
+  throw new Failure("nothing-to-import", problem, "Create the resource instead of importing it.");
+}

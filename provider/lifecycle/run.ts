@@ -1,0 +1,77 @@
+import type { Backend } from "../backends/backend.js";
+import { Backends } from "../backends/index.js";
+import type { Connection, FrontEnd } from "../backends/settings.js";
+import type { Diagnostic } from "../core/diagnostic.js";
+import type { Minute } from "../core/time.js";
+import { minuteOf } from "../core/time.js";
+import { locationKey } from "../model/compare.js";
+import type { Kind } from "../model/kinds.js";
+import type { Knowledge, Location } from "../model/spec.js";
+import { platformOf } from "../platforms/index.js";
+import { Claims } from "./claims.js";
+import { sharedParent, wrongServer } from "./conflicts.js";
+import type { Stored } from "./state.js";
+import { resolvedKey } from "./state.js";
+
+/** A resource as the program declares it. */
+export interface Declared {
+  /** Tells it apart from the program's other resources, and names it in messages. */
+  readonly owner: string;
+  /** Its inputs, not yet checked. A value that is not known yet is `UNKNOWN`. */
+  readonly given: object;
+}
+
+/** What the steps of one preview, apply or refresh share. */
+export class Run {
+  readonly claims = new Claims();
+  readonly frontEnd: FrontEnd;
+  readonly backends: Backends;
+  private readonly shown = new Set<string>();
+
+  constructor(
+    connection: Connection,
+    private readonly clock: () => Date,
+  ) {
+    this.frontEnd = connection.frontEnd;
+    this.backends = new Backends(connection);
+  }
+
+  now(): Minute {
+    return minuteOf(this.clock());
+  }
+
+  /** True only the first time, for a message that would otherwise repeat on every resource. */
+  isFirst(message: string): boolean {
+    const isNew = !this.shown.has(message);
+    this.shown.add(message);
+    return isNew;
+  }
+
+  /** Undefined while the inputs do not say which server. */
+  async backendFor({ platform, server }: Partial<Location>): Promise<Backend | undefined> {
+    return platform && server && this.backends.for(platform, server);
+  }
+
+  /** The server that a stored resource is on. Fails when the configuration now leads to another server. */
+  async backendOf({ state, kubeconfig }: Stored): Promise<Backend> {
+    const context = state.inputs.context?.trim();
+    const backend = await this.backends.for(platformOf(state.parent.id).name, { kubeconfig, context });
+    if (await backend.isServer(state.server)) return backend;
+    throw wrongServer(state.server, await backend.server());
+  }
+
+  /** Records that `owner` declares a resource. Returns an error if another resource names the same parent. */
+  declare(owner: string, { known: { kind, location }, unknown }: Knowledge): Diagnostic[] {
+    const key = unknown.includes("location") ? undefined : locationKey(kind, location as Location);
+    return this.conflictWith(kind, this.claims.declare(owner, key));
+  }
+
+  /** Records which parent `owner` has. Returns an error if another resource has the same parent. */
+  bind(owner: string, kind: Kind, server: string, parentId: string): Diagnostic[] {
+    return this.conflictWith(kind, this.claims.bind(owner, resolvedKey(kind, server, parentId)));
+  }
+
+  private conflictWith(kind: Kind, other: string | undefined): Diagnostic[] {
+    return other === undefined ? [] : [sharedParent(kind, other, this.frontEnd)];
+  }
+}

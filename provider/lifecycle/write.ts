@@ -1,0 +1,178 @@
+import type { Backend, Change, Live } from "../backends/backend.js";
+import type { Diagnostic } from "../core/diagnostic.js";
+import { Failure, isError, throwErrors } from "../core/diagnostic.js";
+import { changedFields } from "../model/compare.js";
+import type { Compiled, Config } from "../model/config.js";
+import { compile, differingFields, isBlank, isLeftToServer } from "../model/config.js";
+import type { Kind } from "../model/kinds.js";
+import type { Named } from "../model/parents.js";
+import { scopeIdOf } from "../model/parents.js";
+import type { Complete, Parsed } from "../model/parse.js";
+import { parseComplete, parseStored } from "../model/parse.js";
+import type { Field } from "../model/spec.js";
+import { managedFields, mapTargets } from "../model/spec.js";
+import { compact } from "../model/unknown.js";
+import { PLATFORMS } from "../platforms/index.js";
+import { alreadyExists, editedElsewhere, fieldIgnored, parentGone, paused, takenOver } from "./conflicts.js";
+import { findTargets, locate, possibleTargets } from "./locate.js";
+import type { Result } from "./outputs.js";
+import { resultOf, statusOf } from "./outputs.js";
+import type { Declared, Run } from "./run.js";
+import type { State, Stored } from "./state.js";
+import { currentConfig, currentInputs } from "./state.js";
+
+// Create and update. A preview runs `propose` too, so it finds the errors that the write would find.
+
+export interface WriteRequest {
+  readonly parsed: Parsed;
+  /** The fields to set. */
+  readonly fields: readonly Field[];
+  readonly compiled: Compiled;
+  /** A new resource does not own a config that is already on the server. */
+  readonly isNew: boolean;
+}
+
+type AnyChange = Change<Kind> & { readonly fields: readonly Field[] };
+
+export interface Proposal {
+  /** Absent while a value is unknown or invalid. */
+  readonly change?: AnyChange;
+  /** The results of the checks that need the clock, if the windows will be sent. */
+  readonly clockChecks: readonly Diagnostic[];
+  /** The results of the checks that need the server. */
+  readonly serverChecks: readonly Diagnostic[];
+}
+
+/** The change that sets the fields of `wanted`. It lists only the fields that really differ from the live config. */
+function changeOf(kind: Kind, current: Live<Kind>, wanted: Partial<Config>): AnyChange {
+  const fields = differingFields(
+    kind,
+    current.config,
+    { ...current.config, ...wanted },
+    Object.keys(wanted) as Field[],
+  );
+  const desired = compact({ ...current.config, ...Object.fromEntries(fields.map((field) => [field, wanted[field]])) });
+  return { current, desired, fields: fields as never[] };
+}
+
+function needsWrite({ current, fields }: Change<Kind>): boolean {
+  return fields.length > 0 || (current.handEdits ?? []).length > 0;
+}
+
+/** The fields of a change without the timeouts that the server may fill in. */
+function statedFields({ desired, fields }: AnyChange): AnyChange["fields"] {
+  return fields.filter((field) => !isLeftToServer(desired, field));
+}
+
+/** Works out what a write over `live` would send, and every reason against it. It writes nothing. */
+export async function propose(backend: Backend, live: Live<Kind>, request: WriteRequest): Promise<Proposal> {
+  const { parsed, fields, compiled, isNew } = request;
+  const { kind, adopt } = parsed.known;
+  const targets = await findTargets(backend, scopeIdOf(live.parent.id), parsed.known, fields);
+  const pause = statusOf(live) === "paused" ? [paused(kind, live.parent)] : [];
+  if (parsed.spec === undefined || !compiled.isComplete || targets.diagnostics.some(isError)) {
+    return { clockChecks: compiled.diagnostics, serverChecks: [...targets.diagnostics, ...pause] };
+  }
+
+  const change = changeOf(kind, live, mapTargets(compiled.config, targets.idOf));
+  const clockChecks = change.fields.includes("windows") ? compiled.diagnostics : [];
+  if (isNew && !adopt && live.exists && !isBlank(live.config)) {
+    const stated = { ...change, fields: statedFields(change) };
+    if (needsWrite(stated)) {
+      const deployments = await possibleTargets(backend, kind, live.parent);
+      return { clockChecks, serverChecks: [alreadyExists(kind, live, deployments), ...pause] };
+    }
+    return { change: { ...stated, desired: live.config }, clockChecks, serverChecks: [takenOver(kind, live.parent)] };
+  }
+  if (!needsWrite(change)) return { change, clockChecks, serverChecks: [] };
+  return { change, clockChecks, serverChecks: pause.length > 0 ? pause : await backend.validate(kind, change) };
+}
+
+interface Job {
+  readonly parsed: Complete;
+  readonly backend: Backend;
+  readonly server: string;
+  readonly parent: Named;
+  /** The fields that the code has changed. */
+  readonly fields: readonly Field[];
+  /** Absent in a create. */
+  readonly previous?: { readonly state: State; readonly parsed: Complete };
+}
+
+/** It checks field by field, so that the first half of an interrupted write does not look like someone else's edit. */
+function isEditedElsewhere({ parsed, fields, previous }: Job, live: Live<Kind>, desired: Config): boolean {
+  if (previous === undefined) return false;
+  const [{ kind }, { state }] = [parsed.spec, previous];
+  const managed = managedFields(previous.parsed).filter((field) => managedFields(parsed).includes(field));
+  const edited = differingFields(kind, currentConfig(state), live.config, managed);
+  const isAsRequested = (field: Field): boolean =>
+    fields.includes(field) && differingFields(kind, desired, live.config, [field]).length === 0;
+  return !edited.every(isAsRequested) || (live.handEdits ?? []).some((edit) => !state.seen?.handEdits?.includes(edit));
+}
+
+async function write(run: Run, job: Job): Promise<Result> {
+  const { parsed, backend, server, parent, previous } = job;
+  const { spec, inputs, platform } = parsed;
+  const [{ kind }, state] = [spec, previous?.state];
+  const live = await backend.read(kind, parent.id, { fresh: state && job.fields.includes("defaultTarget") });
+  if (live === undefined) throw new Failure([parentGone(kind, parent)]);
+  if (state && job.fields.length === 0 && state.seen?.handEdits === undefined) {
+    // Only a spelling or a credential has changed. Any drift stays, so that a refresh can show it.
+    const deployments = await possibleTargets(backend, kind, parent);
+    return resultOf(kind, live, { server, inputs, applied: currentConfig(state) }, deployments);
+  }
+
+  // A server may store nothing for an empty config, and so lose its other fields too.
+  const fields = state && !live.exists && isBlank(currentConfig(state)) ? managedFields(parsed) : job.fields;
+  const compiled = compile(spec, fields, platform, run.now());
+  const { change, clockChecks, serverChecks } = await propose(backend, live, {
+    parsed,
+    fields,
+    compiled,
+    isNew: !state,
+  });
+  const diagnostics = [...clockChecks, ...serverChecks];
+  // Fetched before the write, so that nothing can fail between the write and the state that records it.
+  const deployments = await possibleTargets(backend, kind, parent);
+  if (change && isEditedElsewhere(job, live, change.desired))
+    diagnostics.push(editedElsewhere(kind, live, deployments));
+  throwErrors(diagnostics);
+  if (change === undefined) throw new Error("A write has neither a change nor an error.");
+
+  const after = needsWrite(change) ? await backend.write(kind, change) : live;
+  const ignored = differingFields(kind, change.desired, after.config, statedFields(change)).map(fieldIgnored);
+  return resultOf(kind, after, { server, inputs, applied: after.config }, deployments, [...diagnostics, ...ignored]);
+}
+
+function claimAndWrite(run: Run, owner: string, job: Job): Promise<Result> {
+  const { parsed, server, parent } = job;
+  throwErrors(run.declare(owner, parsed));
+  throwErrors(run.bind(owner, parsed.spec.kind, server, parent.id));
+  return run.claims.inTurn(parent.id, () => write(run, job));
+}
+
+export async function create(run: Run, kind: Kind, { owner, given }: Declared): Promise<Result> {
+  const parsed = parseComplete(kind, given, PLATFORMS);
+  const { location } = parsed.spec;
+  const fields = managedFields(parsed);
+  const backend = await run.backends.for(location.platform, location.server);
+  const { scopeId, parent, diagnostics } = await locate(backend, kind, location);
+  if (parent === undefined) {
+    const targets = scopeId === undefined ? undefined : await findTargets(backend, scopeId, parsed.spec, fields);
+    throw new Failure([...diagnostics, ...(targets?.diagnostics ?? [])]);
+  }
+  return claimAndWrite(run, owner, { parsed, backend, server: await backend.server(), parent, fields });
+}
+
+export async function update(run: Run, kind: Kind, { state }: Stored, { owner, given }: Declared): Promise<Result> {
+  const parsed = parseComplete(kind, given, PLATFORMS);
+  const previous = { state, parsed: parseStored(kind, currentInputs(state), PLATFORMS) };
+  // It uses the new kubeconfig, because the old one may have expired.
+  const backend = await run.backendOf({
+    state: { ...state, inputs: parsed.inputs },
+    kubeconfig: parsed.inputs.kubeconfig,
+  });
+  const { server, parent } = state;
+  const fields = changedFields(previous.parsed, parsed);
+  return claimAndWrite(run, owner, { parsed, backend, server, parent, fields, previous });
+}

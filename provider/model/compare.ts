@@ -1,0 +1,183 @@
+import { cronMeaning } from "../core/cron.js";
+import { parseClockTime, parseDays } from "../core/days.js";
+import { Fault } from "../core/diagnostic.js";
+import { formatDuration, parseDuration } from "../core/duration.js";
+import { quote } from "../core/text.js";
+import { zoneMeaning } from "../core/zone-name.js";
+import type { InputKey, WindowInputs } from "./inputs.js";
+import type { Kind } from "./kinds.js";
+import { DEFINITIONS } from "./kinds.js";
+import type { Field, Knowledge, Location, PartialSpec, PartialWindow, Services } from "./spec.js";
+import { FIELDS, managedFields } from "./spec.js";
+
+// The only equality. Diff, adoption, the check for edits made elsewhere, review and drift all use it.
+
+/**
+ * What a change of a field does. `week`: the review's week shows the effect, if there is one. `always`: every change is
+ * a change of behaviour. `none`: the value is written to the server, and changes nothing else.
+ */
+export type Effect = "week" | "always" | "none";
+
+interface Comparison<Value> {
+  /** Equal for two values exactly when they mean the same. */
+  key(value: Value, kind: Kind): unknown;
+  /** What a review calls it. Absent when the review shows its effect on the week instead. */
+  readonly label?: string;
+  /** The value in a review. Default: as it is written in code. */
+  show?(value: Value): string;
+  readonly effect: Effect;
+}
+
+const same = <Value>(value: Value): Value => value;
+
+const WINDOW_KEYS: { readonly [Part in keyof PartialWindow]-?: (window: PartialWindow) => unknown } = {
+  name: ({ name }) => name,
+  times: ({ times }) => times?.meaning,
+  desiredReplicas: ({ desiredReplicas }) => desiredReplicas,
+  target: ({ target }) => target,
+};
+
+function windowsKey(windows: readonly PartialWindow[] = [], kind: Kind): string[] {
+  const keys = windows.map((window) => textOf(Object.values(WINDOW_KEYS).map((key) => key(window))));
+  // The first open routing window wins, but the order of scaling windows means nothing.
+  return DEFINITIONS[kind].purpose === "routing" ? keys : keys.sort();
+}
+
+function servicesInWords(services: Services = {}): string[] {
+  return Object.entries(services)
+    .map(([deployment, { name, port }]) => `${quote(name)}${port ? ` port ${port}` : ""} for ${quote(deployment)}`)
+    .sort();
+}
+
+function timeout(label: string): Comparison<number | undefined> {
+  const show = (seconds?: number): string => (seconds === undefined ? "the server's default" : formatDuration(seconds));
+  return { key: same, label, show, effect: "always" };
+}
+
+/** The compiler requires an entry here for every field of a `Spec`. */
+const COMPARISONS: { readonly [Part in Field | "location"]: Comparison<PartialSpec[Part]> } = {
+  location: {
+    key: ({ platform, server, scope, parent }) => [
+      platform,
+      server?.url,
+      server?.kubeconfig,
+      server?.context,
+      scope,
+      parent,
+    ],
+    effect: "week",
+  },
+  enabled: { key: same, effect: "week" },
+  windows: { key: windowsKey, effect: "week" },
+  defaultTarget: {
+    key: same,
+    label: "Default target",
+    show: (target) => (target === null ? "none (detached)" : target ? quote(target) : "left as it is on the server"),
+    effect: "week",
+  },
+  rule: { key: same, label: "Route rule", show: (rule) => (rule ? quote(rule) : "the only one"), effect: "always" },
+  preset: { key: same, label: "Preset label", effect: "none" },
+  idleSeconds: timeout("Idle time before it sleeps"),
+  coldStartSeconds: timeout("Longest wait for it to wake"),
+  replicas: { key: same, label: "Configured count", effect: "week" },
+  services: {
+    key: (services = {}) =>
+      Object.entries(services)
+        .map(([deployment, { name, port }]) => textOf([deployment, name, port]))
+        .sort(),
+    label: "Services",
+    show: (services) => servicesInWords(services).join(" and ") || "found by their selectors",
+    effect: "always",
+  },
+};
+
+/** Terraform stores all text in Unicode's composed form, whatever form the server holds. */
+function textOf(key: unknown): string {
+  return JSON.stringify(key)?.normalize() ?? "";
+}
+
+function keyOf(spec: Comparable, part: Field | "location"): string {
+  const { key }: Comparison<never> = COMPARISONS[part];
+  return textOf(key(spec[part] as never, spec.kind));
+}
+
+/** A spec, or only the settings of one. */
+type Comparable = Partial<PartialSpec> & { readonly kind: Kind };
+
+export interface Difference<Part = Field | "location"> {
+  readonly field: Part;
+  readonly before: unknown;
+  readonly after: unknown;
+}
+
+/** The differences between two resources of one kind: in their location and every field, or in the given `fields`. */
+export function compare(before: PartialSpec, after: PartialSpec): Difference[];
+export function compare<Part extends Field | "location">(
+  before: Comparable,
+  after: Comparable,
+  fields: readonly Part[],
+): Difference<Part>[];
+export function compare(
+  before: Comparable,
+  after: Comparable,
+  fields: readonly (Field | "location")[] = ["location", ...FIELDS[after.kind]],
+): Difference[] {
+  return fields
+    .filter((field) => keyOf(before, field) !== keyOf(after, field))
+    .map((field) => ({ field, before: before[field], after: after[field] }));
+}
+
+/** Like `compare`, but a part that is not known on either side counts as changed. */
+export function mayDiffer<Part extends Field | "location">(
+  before: Knowledge,
+  after: Knowledge,
+  fields: readonly Part[],
+): Part[] {
+  const isUnknown = (field: Part): boolean => before.unknown.includes(field) || after.unknown.includes(field);
+  return fields.filter((field) => isUnknown(field) || compare(before.known, after.known, [field]).length > 0);
+}
+
+/** The fields that a write must set, to get from `before` to `after`. */
+export function changedFields(before: Knowledge, after: Knowledge): Field[] {
+  return mayDiffer(before, after, managedFields(after));
+}
+
+/** Equal for two resources exactly when they are of one kind and `compare` finds their locations equal. */
+export function locationKey(kind: Kind, location: Location): string {
+  return kind + keyOf({ kind, location }, "location");
+}
+
+/** Equal for two resources exactly when `compare` finds these fields equal. */
+export function settingsKey(spec: Comparable, fields: readonly Field[]): string {
+  return fields.map((field) => keyOf(spec, field)).join();
+}
+
+/** How a review words a difference in one field. Absent for a field that only the week shows. */
+export function wordingOf(field: Field): { label: string; effect: Effect; show(value: unknown): string } | undefined {
+  const { label, effect, show }: Comparison<never> = COMPARISONS[field];
+  const asCode = (value: unknown): string => (value === undefined ? "not set" : quote(value));
+  return label === undefined ? undefined : { label, effect, show: (show as typeof asCode) ?? asCode };
+}
+
+/** What each text input means on its own, whatever the other inputs are. */
+const TEXT_MEANINGS: Partial<Record<InputKey | keyof WindowInputs, (text: string) => unknown>> = {
+  startCron: cronMeaning,
+  endCron: cronMeaning,
+  days: parseDays,
+  opensAt: parseClockTime,
+  closesAt: parseClockTime,
+  timezone: zoneMeaning,
+  idleTimeout: parseDuration,
+  coldStartTimeout: parseDuration,
+};
+
+/**
+ * Whether two spellings of one input can replace each other, such as "15m" and "900s". This decides only which
+ * spelling is shown and stored, and never whether something has changed.
+ */
+export function isEquivalentText(key: string, one: unknown, other: unknown): boolean {
+  const meaningOf = TEXT_MEANINGS[key as InputKey];
+  if (meaningOf === undefined || typeof one !== "string" || typeof other !== "string") return false;
+  const meaning = meaningOf(one);
+  return !(meaning instanceof Fault) && textOf(meaning) === textOf(meaningOf(other));
+}

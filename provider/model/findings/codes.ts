@@ -1,0 +1,15 @@
+/** What a review can find. Users accept a finding by its code, so the codes never change. */
+export const FINDING_CODES = [
+  "routes-to-zero",
+  "cold-switch",
+  "sleeping-target",
+  "shadowed-window",
+  "detached-gap",
+  "midnight-hole",
+  "clock-change",
+  "engine-disagreement",
+  "floor-has-no-effect",
+  "idle-target",
+] as const;
+
+export type FindingCode = (typeof FINDING_CODES)[number];

@@ -1,0 +1,187 @@
+import { clip } from "../../core/spans.js";
+import type { Span } from "../../core/time.js";
+import { WEEK } from "../../core/time.js";
+import type { Timeline } from "../../core/timeline.js";
+import { spansWhere, timeline } from "../../core/timeline.js";
+import type { Behaviour } from "../behaviour.js";
+import { routingOf, scalingOf } from "../behaviour.js";
+import { settingsKey } from "../compare.js";
+import type { Fleet, FleetDeployment, FleetEndpoint, Subject } from "../fleet.js";
+import { activeResources, targetsOf } from "../fleet.js";
+import type { WindowSpec } from "../spec.js";
+import { FIELDS, mapTargets } from "../spec.js";
+import type { Finding } from "./finding.js";
+import { firstTime } from "./finding.js";
+import { outageFindings } from "./outages.js";
+import { flowsOf, healthOf, idleTarget } from "./traffic.js";
+import { hazardFindings, midnightHoles, shadowedRoutes, uselessCounts } from "./windows.js";
+
+// Searches a fleet for findings.
+
+/** A year of one schedule is some hundreds of segments. Only the timelines of the last few subjects are cached. */
+const MOST_CACHED_SEGMENTS = 10_000;
+
+function within<Value>(segments: Timeline<Value>, { from, to }: Span): Timeline<Value> {
+  return segments
+    .filter((segment) => segment.to > from && segment.from < to)
+    .map((one) => (one.from < from || one.to > to ? { ...one, ...clip([one], { from, to })[0] } : one));
+}
+
+/** Every field of every resource, without names, so that a new field cannot be forgotten here. */
+function settingsWithoutNames(subject: Subject, targets: readonly string[]): string[] {
+  return activeResources(subject).map((spec) => {
+    const anonymous = mapTargets(spec, (key) => String(targets.indexOf(key)));
+    return spec.kind + settingsKey(anonymous, FIELDS[spec.kind]);
+  });
+}
+
+function deploymentCacheKey(deployment: FleetDeployment): unknown {
+  const { scope, replicas, gpus, paused, isUnknown } = deployment;
+  return [scope.platform.name, replicas, gpus, paused, isUnknown, settingsWithoutNames(deployment, [])];
+}
+
+/** A target is identified by its position in `targets`. */
+function endpointCacheKey(endpoint: FleetEndpoint, targets: readonly string[]): unknown {
+  const { defaultTarget, isUnknown } = endpoint;
+  const fallback = defaultTarget ? targets.indexOf(defaultTarget) : String(defaultTarget);
+  return [isUnknown, fallback, settingsWithoutNames(endpoint, targets)];
+}
+
+class Search {
+  private readonly cachedWinners = new Map<Subject, Timeline<WindowSpec | undefined>>();
+  private cachedSegments = 0;
+  /** The cache keys of the subjects that have no findings. Most of a large fleet is copies of a few subjects. */
+  private readonly clean = new Set<string>();
+  /** The endpoints that can route to each deployment. */
+  private readonly endpointsOf = new Map<string, FleetEndpoint[]>();
+  /** The horizon and one more week at each end. The target depends on earlier moves, and a wait on how it ends. */
+  private readonly range: Span;
+
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly horizon: Span,
+  ) {
+    this.range = { from: horizon.from - WEEK, to: horizon.to + WEEK };
+    for (const endpoint of fleet.endpoints.values()) {
+      for (const { key } of targetsOf(endpoint, fleet)) {
+        if (!this.endpointsOf.has(key)) this.endpointsOf.set(key, []);
+        this.endpointsOf.get(key)?.push(endpoint);
+      }
+    }
+  }
+
+  of(subject: Subject): Finding[] {
+    const key = this.cacheKey(subject);
+    if (this.clean.has(key)) return [];
+    const all = subject.type === "endpoint" ? this.ofEndpoint(subject) : this.ofDeployment(subject);
+    const found = all.filter((finding) => firstTime(finding) !== Infinity);
+    if (found.length === 0) this.clean.add(key);
+    return found;
+  }
+
+  /** Everything that decides whether a subject has a finding. */
+  private cacheKey(subject: Subject): string {
+    if (subject.type === "deployment") {
+      const endpoints = (this.endpointsOf.get(subject.key) ?? []).map((each) => endpointCacheKey(each, [subject.key]));
+      return JSON.stringify([deploymentCacheKey(subject), subject.hasOtherTraffic, endpoints]);
+    }
+    const targets = targetsOf(subject, this.fleet);
+    const keys = targets.map(({ key }) => key);
+    return JSON.stringify([endpointCacheKey(subject, keys), targets.map(deploymentCacheKey)]);
+  }
+
+  private winners<W extends WindowSpec>(subject: Subject, behaviour: Behaviour<W, unknown>): Timeline<W | undefined> {
+    const cached = this.cachedWinners.get(subject);
+    if (cached) return cached as Timeline<W | undefined>;
+    if (this.cachedSegments > MOST_CACHED_SEGMENTS) {
+      this.cachedWinners.clear();
+      this.cachedSegments = 0;
+    }
+    const winners = timeline(behaviour.windows, this.range, behaviour.winner);
+    this.cachedWinners.set(subject, winners);
+    this.cachedSegments += winners.length;
+    return winners;
+  }
+
+  private values<W extends WindowSpec, Value>(subject: Subject, behaviour: Behaviour<W, Value>): Timeline<Value> {
+    const { valueUnder } = behaviour;
+    return this.winners(subject, behaviour).map(({ from, to, value }) => ({ from, to, value: valueUnder(value) }));
+  }
+
+  private ofEndpoint(endpoint: FleetEndpoint): Finding[] {
+    const { horizon, fleet } = this;
+    const routing = routingOf(endpoint, fleet);
+    const winners = this.winners(endpoint, routing);
+    const health = targetsOf(endpoint, fleet)
+      .filter(({ isUnknown }) => !isUnknown)
+      .map((target) => [target.key, healthOf(this.values(target, scalingOf(target)), target)] as const);
+    const outages = outageFindings(endpoint, flowsOf(endpoint, winners, new Map(health)), fleet, horizon);
+    const { schedule } = endpoint;
+    if (!schedule) return outages;
+    const ahead = within(winners, horizon);
+    return [
+      ...outages,
+      ...shadowedRoutes(schedule, routing.windows, ahead, horizon),
+      ...midnightHoles(endpoint, schedule, routing, ahead),
+      ...hazardFindings(schedule, routing.windows, horizon),
+    ];
+  }
+
+  private ofDeployment(deployment: FleetDeployment): Finding[] {
+    const { horizon } = this;
+    const { schedule } = deployment;
+    if (!schedule) return this.idleGpus(deployment);
+    const scaling = scalingOf(deployment);
+    const ahead = within(this.winners(deployment, scaling), horizon);
+    return [
+      ...uselessCounts(deployment, schedule, scaling.windows, ahead, horizon),
+      ...midnightHoles(deployment, schedule, scaling, ahead),
+      ...hazardFindings(schedule, scaling.windows, horizon),
+      ...this.idleGpus(deployment),
+    ];
+  }
+
+  private idleGpus(deployment: FleetDeployment): Finding[] {
+    const endpoints = this.endpointsOf.get(deployment.key) ?? [];
+    const isTrafficKnown =
+      endpoints.length > 0 && !deployment.hasOtherTraffic && !endpoints.some(({ isUnknown }) => isUnknown);
+    if (!deployment.gpus || !isTrafficKnown) return [];
+    const running = spansWhere(this.values(deployment, scalingOf(deployment)), ({ least }) => (least ?? 0) > 0);
+    const traffic = endpoints.flatMap((endpoint) =>
+      spansWhere(
+        this.values(endpoint, routingOf(endpoint, this.fleet)),
+        ({ state, target }) => target === deployment.key || state === "unknown",
+      ),
+    );
+    return idleTarget(deployment, clip(running, this.horizon), endpoints, traffic);
+  }
+}
+
+/** Everything that is wrong with a fleet within the horizon. `isWanted` limits the search to some subjects. */
+export function* findingsIn(
+  fleet: Fleet,
+  horizon: Span,
+  isWanted: (key: string) => boolean = () => true,
+): Generator<Finding> {
+  const search = new Search(fleet, horizon);
+  // Each endpoint is followed by its targets, while their timelines are still in the cache.
+  const endpointsAndTargets = [...fleet.endpoints.values()].flatMap((each) => [each, ...targetsOf(each, fleet)]);
+  for (const subject of new Set([...endpointsAndTargets, ...fleet.deployments.values()])) {
+    if (!subject.isUnknown && isWanted(subject.key)) yield* search.of(subject);
+  }
+}
+
+/** Why the search may have missed a finding on this subject, if there is a reason. */
+export function missingFacts(subject: Subject): string | undefined {
+  if (subject.isUnknown) return undefined;
+  if (subject.type === "endpoint") {
+    if (subject.defaultTarget !== undefined) return undefined;
+    return "The default target is not known, so the times between the windows are not checked.";
+  }
+  const { paused, replicas, gpus } = subject;
+  const missing = [replicas === undefined && "configured count", gpus === undefined && "number of GPUs"].filter(
+    Boolean,
+  );
+  if (paused || missing.length === 0) return undefined;
+  return `Neither a server nor the state gives the ${missing.join(" or the ")}, so some figures and findings are left out.`;
+}

@@ -1,0 +1,105 @@
+import { nextRoute } from "../../core/rules.js";
+import { subtract, totalMinutes, union } from "../../core/spans.js";
+import { plural, quote } from "../../core/text.js";
+import type { Span } from "../../core/time.js";
+import { HORIZON_DAYS, HOUR } from "../../core/time.js";
+import type { Segment, Timeline } from "../../core/timeline.js";
+import { overlay } from "../../core/timeline.js";
+import type { Level } from "../behaviour.js";
+import type { FleetDeployment, FleetEndpoint } from "../fleet.js";
+import { activeResources } from "../fleet.js";
+import type { RoutingWindowSpec } from "../spec.js";
+import type { Finding } from "./finding.js";
+import { scheduleToBlame } from "./finding.js";
+
+// Where an endpoint's traffic really goes over time, and the GPUs that run without any.
+
+/**
+ * Whether an endpoint would move its traffic to a deployment. A deployment is `starting` for the first minute after it
+ * had no replica, because a pod is never ready at once. It is `asleep` while on-demand may have put it to sleep.
+ */
+export type Health = "up" | "starting" | "asleep" | "zero";
+
+export function healthOf(levels: Timeline<Level>, { scope, onDemand }: FleetDeployment): Timeline<Health> {
+  const { routesToSleepingTargets } = scope.platform;
+  const requestsWait = routesToSleepingTargets && onDemand?.enabled;
+  const segments: Segment<Health>[] = [];
+  for (const { from, to, value } of levels) {
+    const health = value.most === 0 ? "zero" : value.least === 0 && !routesToSleepingTargets ? "asleep" : "up";
+    const previous = segments.at(-1)?.value;
+    const starts = health === "up" && (previous === "zero" || previous === "asleep") && !requestsWait;
+    if (starts) segments.push({ from, to: from + 1, value: "starting" });
+    if (from + Number(starts) < to) segments.push({ from: from + Number(starts), to, value: health });
+  }
+  return segments;
+}
+
+/** A span in which an endpoint's traffic goes to one place. */
+export interface Flow extends Span {
+  readonly window: RoutingWindowSpec | undefined;
+  /** The key of the deployment that has the traffic. Absent while the endpoint is detached. */
+  readonly target: string | undefined;
+  readonly health: Health;
+  /** The health of the window's target, while the endpoint waits to move to it. */
+  readonly waitsOn: Health | undefined;
+}
+
+/** Stands for a default target that is not known. */
+export const UNKNOWN_TARGET = "";
+
+/** An endpoint moves to a window's target only once it is healthy. A target that is not in `targets` counts as up. */
+export function flowsOf(
+  { defaultTarget }: FleetEndpoint,
+  winners: Timeline<RoutingWindowSpec | undefined>,
+  targets: ReadonlyMap<string, Timeline<Health>>,
+): Flow[] {
+  const positions = new Map([...targets.keys()].map((key, index) => [key, index + 1]));
+  const fallback = defaultTarget === undefined ? UNKNOWN_TARGET : (defaultTarget ?? undefined);
+  const segments = overlay<[RoutingWindowSpec | undefined, ...Health[]]>(winners, ...targets.values());
+  let current = fallback;
+  return segments.map(({ from, to, value }) => {
+    const [window] = value;
+    const healthAt = (key = UNKNOWN_TARGET): Health => (value[positions.get(key) ?? value.length] as Health) ?? "up";
+    const { target, waitingFor } = nextRoute({
+      windowTarget: window?.target,
+      defaultTarget: fallback,
+      current,
+      exists: () => true,
+      isHealthy: (key) => healthAt(key) === "up",
+    });
+    current = target;
+    const waitsOn = waitingFor === undefined ? undefined : healthAt(waitingFor);
+    return { from, to, window, target, health: healthAt(target), waitsOn };
+  });
+}
+
+/** A shorter time with no traffic counts as warming up or draining. */
+const LONGEST_WARM_UP = 2 * HOUR;
+
+/** `running` is when the deployment has replicas. `traffic` is when any of its `endpoints` routes to it. */
+export function idleTarget(
+  deployment: FleetDeployment,
+  running: readonly Span[],
+  endpoints: readonly FleetEndpoint[],
+  traffic: readonly Span[],
+): Finding[] {
+  const when = subtract(running, union(traffic)).filter(({ from, to }) => to - from > LONGEST_WARM_UP);
+  const [first, ...others] = [...activeResources(deployment), ...endpoints.flatMap(scheduleToBlame)];
+  if (!first) return [];
+
+  const hours = Math.round((totalMinutes(when) / HOUR / HORIZON_DAYS) * 7);
+  const elsewhere =
+    endpoints.length > 1
+      ? `none of its ${endpoints.length} endpoints routes to it`
+      : `endpoint ${quote(endpoints[0]?.name)} routes elsewhere`;
+  return [
+    {
+      code: "idle-target",
+      resources: [first, ...others],
+      subjects: [deployment.key],
+      problem: `${quote(deployment.name)} holds GPUs while ${elsewhere}${hours > 0 ? `, for about ${plural(hours, "hour")} a week` : ""}.`,
+      fix: "Scale it to 0 while it has no traffic. scaleWithTraffic() writes those windows.",
+      when,
+    },
+  ];
+}

@@ -1,0 +1,179 @@
+import { z } from "zod";
+import { parseCron } from "../core/cron.js";
+import { parseClockTime, parseDays } from "../core/days.js";
+import { Fault } from "../core/diagnostic.js";
+import { parseDuration } from "../core/duration.js";
+import { checkCount, checkWhole, LIMITS, tooLong } from "../core/limits.js";
+import { nearest, quote } from "../core/text.js";
+import { parseZoneName } from "../core/zone-name.js";
+import { FINDING_CODES } from "./findings/codes.js";
+import type { Kind } from "./kinds.js";
+
+// The one declaration of every input. Validation, the types, Terraform's schema and the manual's tables come from it.
+
+/** Adds a check whose fault keeps its own code and fix. */
+function checked<Schema extends z.ZodType>(schema: Schema, check: (value: z.output<Schema>) => unknown): Schema {
+  return schema.check(({ value, issues }) => {
+    const fault = check(value);
+    if (fault instanceof Fault) issues.push({ code: "custom", input: value, params: { fault } });
+  });
+}
+
+function checkName(text: string): Fault | undefined {
+  if (text.trim() === "") return new Fault("blank", "The name is blank.", "Write a name.");
+  return tooLong(text, LIMITS.nameLength);
+}
+
+function checkTimeout(text: string): Fault | number {
+  const seconds = parseDuration(text);
+  if (seconds !== 0) return seconds;
+  const fix = 'Write at least "1s", or leave the timeout out to get the default.';
+  return new Fault("bad-duration", "A timeout cannot be zero.", fix);
+}
+
+function checkFindingCode(code: string): Fault | undefined {
+  if (FINDING_CODES.some((each) => each === code)) return undefined;
+  const likely = nearest(code, FINDING_CODES);
+  const fix = likely ? `Did you mean ${quote(likely)}?` : `Write one of ${FINDING_CODES.join(", ")}.`;
+  return new Fault("unknown-finding", "No finding has this code.", fix);
+}
+
+const name = checked(z.string(), checkName);
+const cron = checked(z.string(), parseCron).optional();
+const zone = checked(z.string(), parseZoneName).optional();
+const clockTime = checked(z.string(), parseClockTime).optional();
+const count = checked(z.number(), checkCount);
+const port = checked(z.number(), (value) => checkWhole(value, "bad-port", 1, 65_535));
+const timeout = checked(z.string(), checkTimeout).optional();
+const flag = z.boolean().optional();
+
+const window = {
+  name: name.describe("The window's name, unique in its schedule."),
+  days: checked(z.string(), parseDays)
+    .optional()
+    .describe('Weekly form: the days on which the window opens, such as "mon-fri", "sat,sun" or "daily".'),
+  opensAt: clockTime.describe('Weekly form: the opening time, such as "20:00". With no days, write "fri 20:00".'),
+  closesAt: clockTime.describe(
+    'Weekly form: the closing time. A time at or before the opening time means the next day. "24:00" is allowed.',
+  ),
+  startCron: cron.describe('Cron form: five fields that open the window, such as "0 9 * * 1-5".'),
+  endCron: cron.describe("Cron form: five fields that close the window."),
+  timezone: zone.describe("The window's IANA time zone. Default: the schedule's time zone."),
+};
+
+const scalingWindow = z.strictObject({
+  ...window,
+  desiredReplicas: count.describe("The replica count while the window is open, 0 or more."),
+});
+
+const routingWindow = z.strictObject({
+  ...window,
+  targetDeployment: name.describe("The deployment that gets the traffic while the window is open."),
+});
+
+const scope = {
+  workspace: name.optional().describe("H2O MLOps: the workspace's id or display name."),
+  namespace: name.optional().describe("Kubernetes: the namespace. Give either a namespace or a workspace."),
+};
+
+const common = {
+  enabled: flag.describe("Set to false to turn it off and keep its settings on the server. Default: true."),
+  adopt: flag.describe("Take over a config that the server already has, and overwrite it. Default: false."),
+  acceptFindings: z
+    .array(checked(z.string(), checkFindingCode))
+    .optional()
+    .describe("The codes of the findings that you accept on this resource."),
+  kubeconfig: z.string().optional().describe("Kubernetes only: a kubeconfig's text or path. It is kept secret."),
+  context: z.string().optional().describe("Kubernetes only: the kubeconfig's context to use."),
+};
+
+const deployment = name.describe("The deployment's id or display name, or the Kubernetes Deployment's name.");
+const timezone = zone.describe('The IANA time zone of the windows that have no zone of their own. Default: "UTC".');
+const replicas = count.optional().describe("Kubernetes only, and required there: the configured replica count.");
+const services = z
+  .record(
+    z.string(),
+    z.strictObject({
+      name: name.describe("The Service's name."),
+      port: port.optional().describe("The Service's port, if it has several."),
+    }),
+  )
+  .optional()
+  .describe("Kubernetes only: for each Deployment that several Services select, the Service to use.");
+
+export const SCHEMAS = {
+  DeploymentSchedule: z.strictObject({
+    ...scope,
+    deployment,
+    windows: z
+      .array(scalingWindow)
+      .optional()
+      .describe("The highest count of the open windows wins. While no window is open, the configured count applies."),
+    timezone,
+    preset: name.optional().describe("H2O only: a label for the preset that the windows came from."),
+    replicas,
+    ...common,
+  }),
+
+  EndpointSchedule: z.strictObject({
+    ...scope,
+    endpoint: name.describe("The endpoint's id, display name or path, or the HTTPRoute's name."),
+    windows: z
+      .array(routingWindow)
+      .optional()
+      .describe(
+        "The first open window in the list wins. While no window is open, the default target gets the traffic.",
+      ),
+    timezone,
+    defaultTarget: name
+      .optional()
+      .describe(
+        "The deployment that gets the traffic while no window is open. On H2O, leave it out to keep the endpoint's own.",
+      ),
+    detach: flag.describe("Have no default target, and serve nothing while no window is open. Default: false."),
+    rule: z
+      .union([name, count])
+      .optional()
+      .describe("Kubernetes only: the rule's name, or its position from 0, if the route has several rules."),
+    services,
+    ...common,
+  }),
+
+  OnDemandConfig: z.strictObject({
+    ...scope,
+    deployment,
+    idleTimeout: timeout.describe(
+      'The deployment sleeps after this long with no request, such as "15m". Default: the server\'s.',
+    ),
+    coldStartTimeout: timeout.describe(
+      'The longest that a request waits for the deployment to wake, such as "90s". Default: the server\'s.',
+    ),
+    replicas,
+    services,
+    ...common,
+  }),
+} as const satisfies Record<Kind, z.ZodObject>;
+
+type InputsOf<K extends Kind> = Omit<z.infer<(typeof SCHEMAS)[K]>, "windows">;
+
+/** A window of either kind, as the user wrote it. */
+export type WindowInputs = Readonly<
+  { name: string } & Partial<z.infer<typeof scalingWindow> & z.infer<typeof routingWindow>>
+>;
+
+/** The inputs of a resource of any kind, as the user wrote them. */
+export type Inputs = Readonly<
+  Partial<InputsOf<"DeploymentSchedule"> & InputsOf<"EndpointSchedule"> & InputsOf<"OnDemandConfig">>
+> & { readonly windows?: readonly WindowInputs[] };
+
+export type InputKey = keyof Inputs;
+
+/** The inputs that say where a resource is. */
+export const LOCATION_INPUTS = ["workspace", "namespace", "deployment", "endpoint", "kubeconfig", "context"] as const;
+
+/** The inputs that only tell mlsched what to do. No server stores them. */
+export const OPTION_INPUTS = ["adopt", "acceptFindings"] as const;
+
+export function locationInputsOf(kind: Kind): InputKey[] {
+  return LOCATION_INPUTS.filter((key) => key in SCHEMAS[kind].shape);
+}

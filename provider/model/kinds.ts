@@ -1,0 +1,70 @@
+// The three kinds of resource. The SDK loads this file at start-up, so it imports nothing.
+
+export type Kind = "DeploymentSchedule" | "EndpointSchedule" | "OnDemandConfig";
+
+export type Platform = "h2o" | "kubernetes";
+
+/** A scope is a workspace or a namespace. */
+export type ScopeKey = "workspace" | "namespace";
+
+/** A resource's parent is the deployment or the endpoint that it is attached to. */
+export type ParentKey = "deployment" | "endpoint";
+
+export type Purpose = "scaling" | "routing";
+
+interface Definition {
+  readonly description: string;
+  /** What messages call its config on a server. */
+  readonly noun: string;
+  readonly parentKey: ParentKey;
+  /** What its windows do, if it has windows. */
+  readonly purpose?: Purpose;
+  readonly outputs: readonly OutputName[];
+}
+
+export type OutputName =
+  | "status"
+  | "lastModifiedTime"
+  | "activeWindow"
+  | "appliedWindows"
+  | "configuredReplicas"
+  | "activeTargetDeployment"
+  | "effectiveTargetDeployment"
+  | "interceptor";
+
+export const DEFINITIONS: Readonly<Record<Kind, Definition>> = {
+  DeploymentSchedule: {
+    description: "Sets a deployment's replica count by the time of day and week.",
+    noun: "schedule",
+    parentKey: "deployment",
+    purpose: "scaling",
+    outputs: ["status", "lastModifiedTime", "activeWindow", "appliedWindows", "configuredReplicas"],
+  },
+  EndpointSchedule: {
+    description: "Moves an endpoint's traffic between deployments by the time of day and week.",
+    noun: "schedule",
+    parentKey: "endpoint",
+    purpose: "routing",
+    outputs: [
+      "status",
+      "lastModifiedTime",
+      "activeWindow",
+      "appliedWindows",
+      "activeTargetDeployment",
+      "effectiveTargetDeployment",
+    ],
+  },
+  OnDemandConfig: {
+    description: "Lets a deployment sleep at zero replicas while idle, and wakes it on the next request.",
+    noun: "on-demand config",
+    parentKey: "deployment",
+    outputs: ["status", "lastModifiedTime", "configuredReplicas", "interceptor"],
+  },
+};
+
+export const KINDS = Object.keys(DEFINITIONS) as readonly Kind[];
+
+/** A value for each kind. */
+export function byKind<Value>(make: (kind: Kind) => Value): Readonly<Record<Kind, Value>> {
+  return Object.fromEntries(KINDS.map((kind) => [kind, make(kind)])) as Record<Kind, Value>;
+}

@@ -1,0 +1,75 @@
+// Deployments and endpoints as a server lists them, and how a user's name for one leads to its id and back.
+
+/** A workspace or a namespace, or something in one. */
+export interface Named {
+  /**
+   * `workspaces/W`, `workspaces/W/deployments/D` and `workspaces/W/endpoints/E` on H2O; `namespaces/N`,
+   * `namespaces/N/deployments/D` and `namespaces/N/httproutes/R` on Kubernetes.
+   */
+  readonly id: string;
+  /** What people call it. On H2O, names are not unique. */
+  readonly name: string;
+}
+
+export interface Deployment extends Named {
+  readonly paused: boolean;
+  /** Whether an endpoint would move its traffic to it now. */
+  readonly healthy: boolean;
+  /** The configured count, never a count that a schedule or a pause has set. Absent when it is not known. */
+  readonly replicas?: number;
+  readonly runningReplicas?: number;
+  /** GPUs for each replica. Absent when it is not known. */
+  readonly gpus?: number;
+}
+
+export interface Endpoint extends Named {
+  /** H2O only. */
+  readonly path?: string;
+  /** Deployment ids. */
+  readonly defaultTarget?: string;
+  readonly effectiveTarget?: string;
+}
+
+/** The id of the workspace or namespace that a deployment or an endpoint is in. */
+export function scopeIdOf(id: string): string {
+  return id.split("/", 2).join("/");
+}
+
+/** The last part of an id: H2O's UUID, or the name of a Kubernetes object. */
+export function shortId(id: string): string {
+  return id.slice(id.lastIndexOf("/") + 1);
+}
+
+type Listed = Named & { readonly path?: string };
+
+const indexes = new WeakMap<readonly Listed[], Map<string, Listed[]>>();
+
+const pathKey = (path: string): string => `path ${path.replace(/^\/+|\/+$/g, "")}`;
+
+function indexOf(list: readonly Listed[]): Map<string, Listed[]> {
+  let index = indexes.get(list);
+  if (index) return index;
+  index = new Map();
+  for (const item of list) {
+    const ids = new Set([item.id, shortId(item.id)].map((id) => `id ${id.toLowerCase()}`));
+    for (const key of [...ids, `name ${item.name.trim().normalize()}`, ...(item.path ? [pathKey(item.path)] : [])]) {
+      index.set(key, [...(index.get(key) ?? []), item]);
+    }
+  }
+  indexes.set(list, index);
+  return index;
+}
+
+/** The item with this id. If there is none, all the items with this name or path. */
+export function matching<Item extends Listed>(given: string, list: readonly Item[]): Item[] {
+  const [text, index] = [given.trim(), indexOf(list)];
+  const byName = [`name ${text.normalize()}`, pathKey(text)].flatMap((key) => index.get(key) ?? []);
+  return (index.get(`id ${text.toLowerCase()}`) ?? [...new Set(byName)]) as Item[];
+}
+
+/** What to write in code for an id: the name if only this item has it, and otherwise the short id. */
+export function referenceTo(id: string, list: readonly Listed[]): string {
+  const name = matching(id, list)[0]?.name.trim();
+  const matches = name ? matching(name, list) : [];
+  return name && matches.length === 1 && matches[0]?.id === id ? name : shortId(id);
+}

@@ -1,0 +1,247 @@
+import { z } from "zod";
+import { stemOf } from "../core/compile.js";
+import type { Diagnostic } from "../core/diagnostic.js";
+import { errorAt, Fault, isError, throwErrors, under, warningAt } from "../core/diagnostic.js";
+import { quote } from "../core/text.js";
+import { parseWeekly } from "../core/weekly.js";
+import type { WeeklyTiming } from "../core/window.js";
+import { checkForm, edgesOf } from "../core/window.js";
+import { zoneCaution } from "../core/zone-name.js";
+import type { Inputs } from "./inputs.js";
+import { locationInputsOf, SCHEMAS } from "./inputs.js";
+import type { Kind, Purpose } from "./kinds.js";
+import { DEFINITIONS } from "./kinds.js";
+import type { PlatformRules, Platforms } from "./platform.js";
+import type { Draft } from "./shape.js";
+import { checkShape } from "./shape.js";
+import type { Field, Knowledge, Location, Spec } from "./spec.js";
+import { FIELDS, inputsOfField, parseSettings } from "./spec.js";
+import { contains, isTree, UNKNOWN } from "./unknown.js";
+
+// Turns a resource's inputs into a `Spec`, and runs every check that needs no clock and no server.
+
+export interface Parsed extends Knowledge {
+  readonly diagnostics: readonly Diagnostic[];
+  /** Absent until the inputs give exactly one of `workspace` and `namespace`. */
+  readonly platform?: PlatformRules;
+  /** Both are present when every value is known and there is no error. */
+  readonly spec?: Spec;
+  readonly inputs?: Inputs;
+}
+
+/** The result for inputs that are known and valid. */
+export type Complete = Required<Parsed>;
+
+const TIME_KEYS = ["days", "opensAt", "closesAt", "startCron", "endCron"] as const;
+
+const isGiven = (value: unknown): boolean => value !== undefined;
+const isKnown = (value: unknown): boolean => value !== undefined && value !== UNKNOWN;
+
+function platformIn(draft: Draft, platforms: Platforms): PlatformRules | undefined {
+  const named = Object.values(platforms).filter(({ scopeKey }) => isGiven(draft[scopeKey]));
+  return named.length === 1 ? named[0] : undefined;
+}
+
+/** A window that is not known at all is an empty object. */
+function windowsIn({ windows }: Draft): Draft[] {
+  return Array.isArray(windows) ? windows.map((window) => (isTree(window) ? window : {})) : [];
+}
+
+function withoutUnknowns(draft: Draft): Draft {
+  return Object.fromEntries(Object.entries(draft).filter(([, value]) => !contains(value, UNKNOWN)));
+}
+
+function locationIn(kind: Kind, draft: Draft, platform: PlatformRules | undefined): Partial<Location> {
+  const text = (key: string): string | undefined => (typeof draft[key] === "string" ? draft[key].trim() : undefined);
+  const isServerKnown = draft.kubeconfig !== UNKNOWN && draft.context !== UNKNOWN;
+  // A kubeconfig is not trimmed, because that would break the indentation of its first line.
+  const server = { kubeconfig: draft.kubeconfig as string | undefined, context: text("context") };
+  return {
+    platform: platform?.name,
+    server: isServerKnown ? server : undefined,
+    scope: platform && text(platform.scopeKey),
+    parent: text(DEFINITIONS[kind].parentKey),
+  };
+}
+
+/** `malformed` tells which windows have an error in their form. Their times count as not known. */
+function knowledgeOf(kind: Kind, draft: Draft, platform: PlatformRules | undefined, malformed: boolean[]): Knowledge {
+  const windows = windowsIn(draft).map((window, index) => {
+    const times = [...TIME_KEYS.map((key) => window[key]), window.timezone ?? draft.timezone];
+    const noTimes = (malformed[index] || times.includes(UNKNOWN)) && TIME_KEYS.map((key) => [key, undefined]);
+    return { ...withoutUnknowns(window), ...Object.fromEntries(noTimes || []) };
+  });
+  const inputs = { ...withoutUnknowns(draft), windows } as Inputs;
+  const location = locationIn(kind, draft, platform);
+  const isUnknown = (field: Field): boolean =>
+    inputsOfField(field).some((key) => contains(draft[key], UNKNOWN)) ||
+    (field === "windows" && malformed.includes(true));
+  return {
+    known: {
+      kind,
+      location,
+      adopt: inputs.adopt,
+      acceptFindings: inputs.acceptFindings,
+      ...parseSettings(kind, inputs),
+    },
+    unknown: [
+      ...(Object.values(location).every(isGiven) ? [] : ["location" as const]),
+      ...FIELDS[kind].filter(isUnknown),
+    ],
+  };
+}
+
+function checkPlatform(draft: Draft, platform: PlatformRules | undefined): Diagnostic[] {
+  if (platform) {
+    const fault = new Fault("wrong-platform", `This input is not supported in a ${platform.scopeKey}.`, "Remove it.");
+    return platform.refusedInputs
+      .filter((key) => isKnown(draft[key]))
+      .map((key) => errorAt([key], key === "kubeconfig" ? undefined : draft[key], fault));
+  }
+  // In Terraform, an unknown value may turn out to be null.
+  if (draft.workspace === UNKNOWN || draft.namespace === UNKNOWN) return [];
+  const problem = `The resource has ${isGiven(draft.workspace) ? "both a workspace and" : "neither a workspace nor"} a namespace.`;
+  const fix = "Give workspace for H2O MLOps, or namespace for Kubernetes.";
+  return [errorAt(["workspace"], draft.workspace, new Fault("scope", problem, fix))];
+}
+
+function checkWindowForm(window: Draft): Diagnostic[] {
+  if (Object.keys(window).length === 0) return [];
+  const { days, opensAt, closesAt, startCron, endCron } = window;
+  // An unknown value may turn out to be null, as in a Terraform `dynamic` block that serves both forms.
+  const forms = [
+    [startCron, endCron],
+    [days, opensAt, closesAt],
+  ];
+  if (forms.every((values) => values.some(isGiven)) && forms.some((values) => !values.some(isKnown))) return [];
+  const diagnostics = checkForm(window);
+  if (diagnostics.length > 0 || !isKnown(opensAt) || !isKnown(closesAt) || days === UNKNOWN) return diagnostics;
+  const times = { days, opensAt, closesAt } as WeeklyTiming;
+  const weekly = parseWeekly(times);
+  return weekly instanceof Fault ? [errorAt([], times, weekly)] : [];
+}
+
+function checkWindowName({ name }: Draft, index: number, windows: readonly Draft[]): Diagnostic[] {
+  if (typeof name !== "string") return [];
+  const duplicate = (problem: string, fix: string): Diagnostic[] => [
+    errorAt(["name"], name, new Fault("duplicate-name", problem, fix)),
+  ];
+  if (windows.slice(0, index).some((other) => other.name === name)) {
+    return duplicate("An earlier window has this name.", "Give each window its own name.");
+  }
+  const stem = stemOf(name);
+  const isWeekly = ({ days, opensAt, closesAt }: Draft): boolean => [days, opensAt, closesAt].some(isGiven);
+  if (stem === name || !windows.some((other) => other.name === stem && isWeekly(other))) return [];
+  return duplicate(
+    `This name is reserved, because mlsched may split the weekly window ${quote(stem)} into parts with such names.`,
+    "Choose a name that does not end in -part and a number.",
+  );
+}
+
+/** These checks need no zone, so they also run while the zone is not known. */
+function checkWindowCrons(window: Draft, purpose: Purpose, platform: PlatformRules | undefined): Diagnostic[] {
+  const { startCron, endCron, desiredReplicas } = window;
+  if (typeof startCron !== "string" || typeof endCron !== "string") return [];
+  const edges = edgesOf({ startCron, endCron });
+  if (edges.start.meaning === edges.end.meaning) {
+    const problem = "The start and the end fire at the same times, so the window never opens.";
+    const fault = new Fault("same-edges", problem, "Write the time at which the window closes.");
+    return [errorAt(["endCron"], endCron, fault)];
+  }
+  const count = typeof desiredReplicas === "number" ? desiredReplicas : undefined;
+  return platform?.checkCronWindow(edges, purpose, count) ?? [];
+}
+
+function checkZone({ timezone }: Draft): Diagnostic[] {
+  const warning = typeof timezone === "string" && zoneCaution(timezone);
+  return warning ? [warningAt(["timezone"], timezone, warning)] : [];
+}
+
+function checkHasWindows({ enabled = true, windows = [] }: Draft): Diagnostic[] {
+  if (enabled !== true || !Array.isArray(windows) || windows.length > 0) return [];
+  const fault = new Fault(
+    "no-windows",
+    "The schedule has no windows, but an enabled schedule must have at least one window.",
+    ({ code }) => `Add a window, or write ${code({ enabled: false })}.`,
+  );
+  return [errorAt(["windows"], undefined, fault)];
+}
+
+function checkDetach({ defaultTarget, detach }: Draft): Diagnostic[] {
+  if (!isKnown(defaultTarget) || detach !== true) return [];
+  const fault = new Fault(
+    "default-target",
+    "An endpoint cannot both have a default target and detach.",
+    ({ input }) => `Remove either detach or ${input("defaultTarget")}.`,
+  );
+  return [errorAt(["detach"], true, fault)];
+}
+
+/** Reports every error at once. A value that is unknown or invalid skips only the checks that need it. */
+export function parse(kind: Kind, given: object, platforms: Platforms): Parsed {
+  const { draft, diagnostics } = checkShape(SCHEMAS[kind], given);
+  const { purpose } = DEFINITIONS[kind];
+  const platform = platformIn(draft, platforms);
+  const windows = windowsIn(draft);
+  const formErrors = windows.map(checkWindowForm);
+  const malformed = formErrors.map((errors) => errors.length > 0);
+  const knowledge = knowledgeOf(kind, draft, platform, malformed);
+
+  diagnostics.push(...checkPlatform(draft, platform), ...checkDetach(draft), ...(platform?.check(knowledge) ?? []));
+  if (purpose) {
+    const ofWindows = windows.flatMap((window, index) =>
+      under(
+        ["windows", index],
+        [
+          ...checkWindowName(window, index, windows),
+          ...(malformed[index] ? (formErrors[index] ?? []) : checkWindowCrons(window, purpose, platform)),
+          ...checkZone(window),
+        ],
+      ),
+    );
+    diagnostics.push(...checkHasWindows(draft), ...checkZone(draft), ...ofWindows);
+  }
+  const parsed = { ...knowledge, diagnostics, platform };
+  if (contains(draft, UNKNOWN) || diagnostics.some(isError)) return parsed;
+  return { ...parsed, spec: knowledge.known as Spec, inputs: draft as Inputs };
+}
+
+/** For a write. By then every value is known, so it throws the errors. */
+export function parseComplete(kind: Kind, given: object, platforms: Platforms): Complete {
+  const parsed = parse(kind, given, platforms);
+  throwErrors(parsed.diagnostics);
+  if (parsed.spec === undefined) throw new Error("A write was requested while an input is not known.");
+  return parsed as Complete;
+}
+
+function withoutNulls(value: unknown): unknown {
+  if (!isTree(value)) return value;
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  const entries = Object.entries(value).filter(([, item]) => item !== null && item !== undefined);
+  return Object.fromEntries(entries.map(([key, item]) => [key, withoutNulls(item)]));
+}
+
+/** For inputs from a state or a server. They are not checked, because a server may hold what mlsched would refuse. */
+export function parseStored(kind: Kind, stored: object, platforms: Platforms): Complete {
+  const inputs = withoutNulls(stored) as Inputs;
+  const platform = platformIn(inputs, platforms) as PlatformRules;
+  const { adopt, acceptFindings } = inputs;
+  const location = locationIn(kind, inputs, platform);
+  const spec = { kind, location, adopt, acceptFindings, ...parseSettings(kind, inputs) } as Spec;
+  return { known: spec, unknown: [], diagnostics: [], platform, spec, inputs };
+}
+
+/** For a lookup, whose arguments say only where the resource is. `inputs` holds them when there is no error. */
+export function parseLocation(
+  kind: Kind,
+  given: object,
+  platforms: Platforms,
+): { location: Partial<Location>; inputs: Inputs; diagnostics: Diagnostic[] } {
+  const shape: z.ZodRawShape = SCHEMAS[kind].shape;
+  const schema = z.strictObject(Object.fromEntries(locationInputsOf(kind).map((key) => [key, shape[key]])));
+  const { draft, diagnostics } = checkShape(schema, given);
+  const platform = platformIn(draft, platforms);
+  const location = locationIn(kind, draft, platform);
+  const ofPlatform = platform?.check({ known: { kind, location }, unknown: FIELDS[kind] }) ?? [];
+  return { location, inputs: draft, diagnostics: [...diagnostics, ...checkPlatform(draft, platform), ...ofPlatform] };
+}

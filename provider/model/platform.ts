@@ -1,0 +1,39 @@
+import type { Constraints } from "../core/compile.js";
+import type { Diagnostic } from "../core/diagnostic.js";
+import type { Minute } from "../core/time.js";
+import type { Edges } from "../core/window.js";
+import type { InputKey } from "./inputs.js";
+import type { ParentKey, Platform, Purpose, ScopeKey } from "./kinds.js";
+import type { Knowledge } from "./spec.js";
+
+/** Everything that differs between the platforms, apart from their APIs. `platforms/` has one for each platform. */
+export interface PlatformRules {
+  readonly name: Platform;
+  /** The input that names a scope. It is also the word for a scope in messages. */
+  readonly scopeKey: ScopeKey;
+  /** The middle part of an id, as in `namespaces/ml/httproutes/score`. */
+  readonly collections: Readonly<Record<ParentKey, string>>;
+  /** False when ids are made of names, so that two servers can have the same id. */
+  readonly hasUniqueIds: boolean;
+  readonly refusedInputs: readonly InputKey[];
+  /** Whether a program can create the scope or the parent too. A preview then only warns about what is missing. */
+  readonly sameRunMayCreateParents: boolean;
+  /** Whether a sleeping on-demand deployment counts as healthy, so that an endpoint moves to it and requests wait. */
+  readonly routesToSleepingTargets: boolean;
+  /** How weekly windows are compiled. Where repeated hours are refused, every hazard of a cron window is an error. */
+  readonly constraints: Readonly<Record<Purpose, Constraints>>;
+
+  /** The checks of a whole resource that need no clock and no server. */
+  check(parsed: Knowledge): Diagnostic[];
+  /** The checks of a window that is written as crons. Paths start at the window. */
+  checkCronWindow(edges: Edges, purpose: Purpose, desiredReplicas: number | undefined): Diagnostic[];
+  /** The checks of such a window that depend on when it is saved. */
+  checkCronsOnSave(edges: Edges, purpose: Purpose, now: Minute): Diagnostic[];
+  /** The counts of an on-demand deployment with no traffic and with traffic. `winner` is the window that applies. */
+  onDemandReplicas(
+    winner: { readonly desiredReplicas: number } | undefined,
+    configured: number,
+  ): { idle: number; awake: number };
+}
+
+export type Platforms = Readonly<Record<Platform, PlatformRules>>;

@@ -1,0 +1,222 @@
+import { Fault } from "../core/diagnostic.js";
+import { formatDuration, parseDuration } from "../core/duration.js";
+import type { Times, Timing } from "../core/window.js";
+import { readTimes } from "../core/window.js";
+import type { InputKey, Inputs, LOCATION_INPUTS, OPTION_INPUTS, WindowInputs } from "./inputs.js";
+import { SCHEMAS } from "./inputs.js";
+import type { Kind, Platform } from "./kinds.js";
+import { byKind } from "./kinds.js";
+import { compact } from "./unknown.js";
+
+// What a resource means. Everything after `parse` works on a `Spec`, and never on the user's text.
+
+export interface Location {
+  readonly platform: Platform;
+  /** The inputs choose a server by `kubeconfig` and `context`. Once it is looked up, `url` replaces them. */
+  readonly server: { readonly url?: string; readonly kubeconfig?: string; readonly context?: string };
+  /** The workspace or namespace. This and `parent` are names as written, or ids once they are looked up. */
+  readonly scope: string;
+  readonly parent: string;
+}
+
+export interface WindowSpec {
+  readonly name: string;
+  readonly times: Times;
+}
+
+export interface ScalingWindowSpec extends WindowSpec {
+  readonly desiredReplicas: number;
+}
+
+export interface RoutingWindowSpec extends WindowSpec {
+  /** A deployment: its name as written, or its id once it is looked up. */
+  readonly target: string;
+}
+
+/** The Service and port that serve a Deployment, by the Deployment's name. */
+export type Services = Readonly<Record<string, { readonly name: string; readonly port?: number }>>;
+
+export interface ScalingSettings {
+  readonly enabled: boolean;
+  readonly windows: readonly ScalingWindowSpec[];
+  /** H2O only. */
+  readonly preset?: string;
+  /** Kubernetes only: the configured count. */
+  readonly replicas?: number;
+}
+
+export interface RoutingSettings {
+  readonly enabled: boolean;
+  readonly windows: readonly RoutingWindowSpec[];
+  /** Like a window's target. Null to detach while no window is open. Absent to leave the server's default as it is. */
+  readonly defaultTarget?: string | null;
+  /** Kubernetes only: the name of one of the route's rules, or its position from 0. */
+  readonly rule?: string;
+  /** Kubernetes only. */
+  readonly services?: Services;
+}
+
+export interface OnDemandSettings {
+  readonly enabled: boolean;
+  /** Absent for the server's default. */
+  readonly idleSeconds?: number;
+  readonly coldStartSeconds?: number;
+  /** Kubernetes only: the configured count. */
+  readonly replicas?: number;
+  /** Kubernetes only. */
+  readonly services?: Services;
+}
+
+interface Common<K extends Kind> extends Pick<Inputs, (typeof OPTION_INPUTS)[number]> {
+  readonly kind: K;
+  readonly location: Location;
+}
+
+export type ScalingSpec = Common<"DeploymentSchedule"> & ScalingSettings;
+export type RoutingSpec = Common<"EndpointSchedule"> & RoutingSettings;
+export type OnDemandSpec = Common<"OnDemandConfig"> & OnDemandSettings;
+export type Spec = ScalingSpec | RoutingSpec | OnDemandSpec;
+
+/** A window of either kind. A part is absent when that kind does not have it, or when it is not known. */
+export type PartialWindow = Partial<ScalingWindowSpec & RoutingWindowSpec>;
+
+/** The settings of any kind, for code that treats the three kinds alike. */
+export type Settings = Partial<Omit<ScalingSettings & RoutingSettings & OnDemandSettings, "windows">> & {
+  readonly windows?: readonly PartialWindow[];
+};
+
+/** One setting that a server stores. */
+export type Field = keyof Settings;
+
+/** A spec of any kind, without the parts that are not known. Every `Spec` is also a `PartialSpec`. */
+export interface PartialSpec extends Omit<Common<Kind>, "location">, Settings {
+  readonly location: Partial<Location>;
+}
+
+/** What is known of a resource while some of its inputs are unknown, secret or invalid. */
+export interface Knowledge {
+  readonly known: PartialSpec;
+  /** The parts of `known` that are missing or incomplete for that reason. */
+  readonly unknown: readonly (Field | "location")[];
+}
+
+/** How one field comes from the inputs, and how it is written as inputs again. */
+interface Conversion<F extends Field> {
+  readonly inputs: readonly InputKey[];
+  parse(inputs: Inputs): Settings[F];
+  format(value: Settings[F]): Inputs;
+}
+
+/** For a field that is just its input. */
+function asWritten<F extends Field & InputKey>(key: F) {
+  return {
+    inputs: [key] as const,
+    parse: (inputs: Inputs): Inputs[F] => inputs[key],
+    format: (value: Settings[F]): Inputs => ({ [key]: value }),
+  };
+}
+
+function inSeconds<Key extends "idleTimeout" | "coldStartTimeout">(key: Key) {
+  return {
+    inputs: [key] as const,
+    parse(inputs: Inputs): number | undefined {
+      const seconds = inputs[key] ? parseDuration(inputs[key]) : undefined;
+      // A refresh can find a timeout that mlsched would refuse. It must not equal any valid one.
+      return seconds instanceof Fault ? Number.POSITIVE_INFINITY : seconds;
+    },
+    format: (seconds?: number): Inputs => ({ [key]: seconds ? formatDuration(seconds) : undefined }),
+  };
+}
+
+function parseWindow(window: Partial<WindowInputs>, scheduleZone: string | undefined): PartialWindow {
+  const { name, days, opensAt, closesAt, startCron, endCron, timezone, targetDeployment, ...asWritten } = window;
+  const timing = compact({ days, opensAt, closesAt, startCron, endCron, timezone: timezone ?? scheduleZone });
+  const hasTimes = (opensAt ?? startCron) !== undefined;
+  const times = hasTimes ? readTimes(timing as Timing) : undefined;
+  return { name, times, target: targetDeployment?.trim(), ...asWritten } satisfies PartialWindow &
+    Partial<Record<Exclude<keyof typeof asWritten, keyof PartialWindow>, never>>;
+}
+
+export function formatWindow({ name = "", times, target, ...asWritten }: PartialWindow): WindowInputs {
+  return compact({ name, ...times?.written, ...asWritten, targetDeployment: target });
+}
+
+const CONVERSIONS = {
+  enabled: { ...asWritten("enabled"), parse: ({ enabled = true }) => enabled },
+  windows: {
+    inputs: ["windows", "timezone"],
+    parse: ({ windows = [], timezone }) => windows.map((window) => parseWindow(window, timezone)),
+    format: (windows) => ({ windows: windows?.map(formatWindow) }),
+  },
+  defaultTarget: {
+    inputs: ["defaultTarget", "detach"],
+    parse: ({ defaultTarget, detach }) => (detach ? null : defaultTarget?.trim()),
+    format: (target) => ({ defaultTarget: target ?? undefined, detach: target === null || undefined }),
+  },
+  rule: { ...asWritten("rule"), parse: ({ rule }) => rule?.toString().trim() },
+  preset: asWritten("preset"),
+  idleSeconds: inSeconds("idleTimeout"),
+  coldStartSeconds: inSeconds("coldStartTimeout"),
+  replicas: asWritten("replicas"),
+  services: asWritten("services"),
+} as const satisfies { readonly [F in Field]: Conversion<F> };
+
+type UsedInput =
+  (typeof CONVERSIONS)[Field]["inputs"][number] | (typeof LOCATION_INPUTS | typeof OPTION_INPUTS)[number];
+
+// This line does not compile while an input of `inputs.ts` has no entry in CONVERSIONS.
+({}) satisfies Record<Exclude<InputKey, UsedInput>, "Add this input to CONVERSIONS">;
+
+function conversionOf(field: Field): Conversion<Field> {
+  return CONVERSIONS[field] as Conversion<Field>;
+}
+
+/** The inputs that decide a field. Messages name the first one. */
+export function inputsOfField(field: Field): readonly [InputKey, ...InputKey[]] {
+  return CONVERSIONS[field].inputs;
+}
+
+export const FIELDS: Readonly<Record<Kind, readonly Field[]>> = byKind((kind) =>
+  (Object.keys(CONVERSIONS) as Field[]).filter((field) => inputsOfField(field)[0] in SCHEMAS[kind].shape),
+);
+
+/** `inputs` must be valid, or come from a state. */
+export function parseSettings(kind: Kind, inputs: Inputs): Settings {
+  return Object.fromEntries(FIELDS[kind].map((field) => [field, conversionOf(field).parse(inputs)]));
+}
+
+/** The inputs that ask for these settings. An input that should be left out is present, with the value undefined. */
+export function formatSettings(settings: Settings, fields: readonly Field[]): Inputs {
+  return Object.assign({}, ...fields.map((field) => conversionOf(field).format(settings[field])));
+}
+
+/** A spec or a config. */
+interface Targeting {
+  readonly kind?: Kind;
+  readonly enabled?: boolean;
+  readonly windows?: readonly { readonly name?: string; readonly target?: string }[];
+  readonly defaultTarget?: string | null;
+}
+
+/** The same settings, with each target replaced. It turns names into ids, or ids into names. */
+export function mapTargets<S extends Targeting>(settings: S, replace: (target: string) => string): S {
+  const { windows, defaultTarget } = settings;
+  return {
+    ...settings,
+    ...(windows && {
+      windows: windows.map((each) => (each.target ? { ...each, target: replace(each.target) } : each)),
+    }),
+    ...(defaultTarget && { defaultTarget: replace(defaultTarget) }),
+  };
+}
+
+/** Every target once, the default first. */
+export function targetsIn({ windows = [], defaultTarget }: Targeting): string[] {
+  return [...new Set([defaultTarget, ...windows.map(({ target }) => target)].flatMap((target) => target || []))];
+}
+
+/** The fields that the resource controls. It controls an endpoint's default target only if its inputs mention it. */
+export function managedFields({ known, unknown }: Knowledge): Field[] {
+  const managesDefault = known.defaultTarget !== undefined || unknown.includes("defaultTarget");
+  return FIELDS[known.kind].filter((field) => field !== "defaultTarget" || managesDefault);
+}

@@ -1,0 +1,14 @@
+import { Failure } from "../core/diagnostic.js";
+import { quote } from "../core/text.js";
+import type { PlatformRules, Platforms } from "../model/platform.js";
+import { H2O } from "./h2o.js";
+import { KUBERNETES } from "./kubernetes.js";
+
+export const PLATFORMS: Platforms = { h2o: H2O, kubernetes: KUBERNETES };
+
+/** The platform of a workspace's, a namespace's, a deployment's or an endpoint's id. */
+export function platformOf(id: string): PlatformRules {
+  const platform = Object.values(PLATFORMS).find(({ scopeKey }) => id.startsWith(`${scopeKey}s/`));
+  if (platform) return platform;
+  throw new Failure("newer-format", `This mlsched knows no platform with the id ${quote(id)}.`, "Upgrade mlsched.");
+}

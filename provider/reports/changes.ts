@@ -1,0 +1,210 @@
+import { isDeepStrictEqual } from "node:util";
+import { subtract } from "../core/spans.js";
+import { byName, plural, printable, quote } from "../core/text.js";
+import type { Span } from "../core/time.js";
+import type { Timeline } from "../core/timeline.js";
+import { overlay, spansWhere, timeline } from "../core/timeline.js";
+import type { Behaviour, Destination, Level } from "../model/behaviour.js";
+import { routingOf, scalingOf, valuesOver } from "../model/behaviour.js";
+import type { Effect } from "../model/compare.js";
+import { compare, wordingOf } from "../model/compare.js";
+import type { Fleet, FleetDeployment, FleetEndpoint, Fleets, Resolved, Resource, Subject } from "../model/fleet.js";
+import { activeResources } from "../model/fleet.js";
+import type { Inputs } from "../model/inputs.js";
+import type { PartialWindow, RoutingWindowSpec, ScalingWindowSpec, WindowSpec } from "../model/spec.js";
+import { FIELDS, formatSettings, mapTargets } from "../model/spec.js";
+import { usageOf } from "../model/usage.js";
+import type { Contrast } from "./difference-phrases.js";
+import { differenceInWords } from "./difference-phrases.js";
+import type { Change, Track, WeekSide } from "./review-json.js";
+import type { View } from "./view.js";
+
+// Lists the deployments and endpoints whose resources differ between two fleets, and puts each difference into words.
+
+export interface ChangeOptions {
+  readonly view: View;
+  readonly gpuHourPrice?: number;
+  /** Also list a resource that only has a new name or a new spelling. */
+  readonly listsRewrites: boolean;
+  readonly contrast: Contrast;
+}
+
+type AnyWindow = ScalingWindowSpec | RoutingWindowSpec;
+type AnyBehaviour = Behaviour<AnyWindow, Level | Destination>;
+
+/** A resource before and after. It is missing from one side when it is created or deleted. */
+type Pair = { before?: Resolved; after: Resolved } | { before: Resolved; after?: undefined };
+
+/** A resource is paired by its address or, after a rename, by its kind. */
+function pairsOf(before: readonly Resolved[], after: readonly Resolved[]): Pair[] {
+  const unpaired = new Set(before);
+  const pairs = after.map((spec) => {
+    const candidates = before.filter((other) => other.kind === spec.kind && unpaired.has(other));
+    const partner =
+      candidates.find(({ resource }) => resource.address === spec.resource.address) ??
+      candidates.find(({ resource }) => !resource.isDeposed);
+    if (partner) unpaired.delete(partner);
+    return { before: partner, after: spec };
+  });
+  return [...pairs, ...[...unpaired].map((spec) => ({ before: spec }))];
+}
+
+function isRewritten(before: Resource, after: Resource): boolean {
+  const spelling = ({ kind, spec }: Resource): Inputs => formatSettings(spec ?? {}, FIELDS[kind]);
+  return before.name !== after.name || !isDeepStrictEqual(spelling(before), spelling(after));
+}
+
+function actionOf({ before, after }: Pair, { listsRewrites }: ChangeOptions): Change["resources"][number]["action"] {
+  if (!before || !after) return after ? "create" : "delete";
+  const { step, handEdits } = after.resource;
+  const isWritten = compare(before, after, FIELDS[after.kind]).length > 0 || step === "replace" || handEdits?.length;
+  return isWritten || (listsRewrites && isRewritten(before.resource, after.resource)) ? "update" : "same";
+}
+
+const effectOf = ({ target, desiredReplicas }: PartialWindow): string | number | undefined => target ?? desiredReplicas;
+
+function tracksOf({ windows, winner }: AnyBehaviour, fleet: Fleet, view: View): Pick<WeekSide, "windows" | "overlaps"> {
+  const winners = timeline(windows, view.week, winner);
+  const tracks = windows.map((window): Track => {
+    const { name, times, target, desiredReplicas = 0 }: PartialWindow & WindowSpec = window;
+    // Scaling windows that tie all apply.
+    const wins = (other?: AnyWindow): boolean =>
+      other === window || (other !== undefined && target === undefined && effectOf(other) === effectOf(window));
+    const open = times.openSpans(view.week);
+    const overruled = subtract(open, spansWhere(winners, wins));
+    return {
+      name,
+      ...(target === undefined
+        ? { label: plural(desiredReplicas, "replica"), desiredReplicas }
+        : { label: printable(fleet.deployments.get(target)?.label ?? ""), target }),
+      inForce: view.inWeek(subtract(open, overruled)),
+      overruled: view.inWeek(overruled),
+    };
+  });
+  // A window on top of a zero window is the usual way to write "off, except then", so it is not an overlap.
+  const overlapping = timeline(windows, view.week, (open) => open.filter((one) => effectOf(one) !== 0).length > 1);
+  return { windows: tracks, overlaps: view.inWeek(spansWhere(overlapping, Boolean)) };
+}
+
+function behaviourOf(subject: Subject, fleet: Fleet): AnyBehaviour {
+  return (subject.type === "endpoint" ? routingOf(subject, fleet) : scalingOf(subject)) as AnyBehaviour;
+}
+
+function weekOf(subject: Subject, fleet: Fleet, { view, gpuHourPrice }: ChangeOptions): WeekSide | null {
+  if (subject.isUnknown) return null;
+  const inWeek = <Value>(values: Timeline<Value>): (Span & Value)[] =>
+    values.map(({ from, to, value }) => ({ from: from - view.week.from, to: to - view.week.from, ...value }));
+  const tracks = tracksOf(behaviourOf(subject, fleet), fleet, view);
+  if (subject.type === "endpoint")
+    return { ...tracks, effective: inWeek(valuesOver(routingOf(subject, fleet), view.week)) };
+  const levels = valuesOver(scalingOf(subject), view.week);
+  return { ...tracks, effective: inWeek(levels), usage: usageOf(levels, subject.gpus, gpuHourPrice) };
+}
+
+/** A line for each field that differs, with the effect that `compare` gives to the field. */
+function fieldLines({ before, after }: Pair, fleet: Fleet, contrast: Contrast): { effect: Effect; text: string }[] {
+  if (after === undefined) return [];
+  const named = (spec: Resolved): Resolved => mapTargets(spec, (key) => fleet.deployments.get(key)?.label ?? key);
+  // A resource that is new, or newly enabled, shows the values that it sets.
+  const isNew = before === undefined || (after.enabled && !before.enabled);
+  const differences = compare(isNew ? { kind: after.kind } : named(before), named(after), FIELDS[after.kind]);
+  const lines = differences.flatMap(({ field, before: was, after: now }) => {
+    const wording = wordingOf(field);
+    if (wording === undefined || (isNew && wording.effect !== "always")) return [];
+    const { label, show, effect } = wording;
+    return { effect, text: `${label}: ${show(now)}${isNew ? "" : `, ${contrast} ${show(was)}`}` };
+  });
+  const undone = (after.resource.handEdits ?? []).map((edit) => `Undoes an edit made by hand: ${edit}`);
+  return [...lines, ...undone.map((text) => ({ effect: "always" as const, text }))];
+}
+
+function leftRunning({ replicas, schedule, onDemand }: FleetDeployment): string {
+  if (onDemand?.enabled) return "sleeps whenever it is idle, and no window keeps it running";
+  if (schedule?.enabled) return "follows its schedule, and never sleeps";
+  if (replicas === 0) return "is stopped all week, because its configured count is 0";
+  return `runs all week at ${replicas === undefined ? "its configured count" : plural(replicas, "replica")}`;
+}
+
+function leftRouting({ defaultTarget }: FleetEndpoint, { deployments }: Fleet): string {
+  if (defaultTarget === null) return "is detached and serves nothing";
+  if (defaultTarget) return `routes to its default target, ${quote(deployments.get(defaultTarget)?.label)}, all week`;
+  return "routes to its default target, or serves nothing if it has none";
+}
+
+/** What happens after a resource that was enabled is removed or disabled. */
+function whatIsLeft(before: Subject, after: Subject, fleet: Fleet): string[] {
+  const ended = activeResources(before).flatMap(({ kind, enabled }) => {
+    const now = activeResources(after).find((spec) => spec.kind === kind);
+    const what = kind === "OnDemandConfig" ? "on-demand" : "the schedule";
+    return enabled && !now?.enabled ? [`${what} ${now ? "disabled" : "removed"}`] : [];
+  });
+  if (ended.length === 0) return [];
+  const outcome = after.type === "endpoint" ? leftRouting(after, fleet) : leftRunning(after);
+  return [`With ${ended.join(" and ")}, the ${after.type} ${outcome}`];
+}
+
+const DEPOSED = "An earlier replacement did not finish. The apply deletes the old resource that it left behind.";
+const PAUSED = "The deployment is paused. It runs nothing, and its schedule applies again when it is resumed.";
+
+function changeOf(before: Subject, after: Subject, fleet: Fleet, options: ChangeOptions): Change | undefined {
+  const { view, contrast } = options;
+  const pairs = pairsOf(before.resources, after.resources);
+  const resources = pairs.map((pair) => {
+    const { kind, name, address } = (pair.after ?? pair.before).resource;
+    const action = actionOf(pair, options);
+    // A resource with no spec is missing from its side, but that does not make it new or deleted.
+    const isHidden = action === "create" ? before.isUnknown : action === "delete" && after.isUnknown;
+    return { kind, name, address, action: isHidden ? "update" : action };
+  });
+  const notesOf = ({ resource }: Resolved): readonly string[] =>
+    resource.isDeposed ? [DEPOSED] : (resource.notes ?? []);
+  const notes = [...new Set([...before.resources, ...after.resources].flatMap(notesOf))];
+  if (notes.length === 0 && resources.every(({ action }) => action === "same")) return undefined;
+
+  const { type, key, name, scope } = after;
+  const subject = { type, id: key, name, platform: scope.platform.name, scope: scope.name, server: scope.server };
+  const weeks = { before: weekOf(before, fleet, options), after: weekOf(after, fleet, options) };
+  if (before.isUnknown || after.isUnknown) {
+    const words = ["Not checked: it depends on a value that is not known"];
+    return { subject, resources, behaviour: "not-checked", words, notes, ...weeks, changed: [] };
+  }
+
+  const [old, current] = [behaviourOf(before, fleet), behaviourOf(after, fleet)];
+  const week = differenceInWords(old, current, view, contrast);
+  const fields = pairs.flatMap((pair) => fieldLines(pair, fleet, contrast));
+  const isChanged = week.lines.length > 0 || fields.some(({ effect }) => effect === "always");
+  const notInWeek = fields.filter(({ effect }) => effect !== "week" || week.lines.length === 0);
+  const values = overlay(valuesOver(old, view.week), valuesOver(current, view.week));
+  return {
+    subject,
+    resources,
+    behaviour: isChanged ? "changed" : "same",
+    words: [
+      ...(isChanged ? week.lines : ["No change in behaviour"]),
+      ...notInWeek.map(({ text }) => text),
+      ...whatIsLeft(before, after, fleet),
+    ],
+    notes: [...notes, ...(after.paused ? [PAUSED] : []), ...week.notes],
+    ...weeks,
+    changed: view.inWeek(spansWhere(values, ([first, second]) => first !== second)),
+  };
+}
+
+const RANKS = { changed: 0, "not-checked": 1, same: 2 };
+
+/** Changes of behaviour come first. Within a workspace or namespace, endpoints come before deployments. */
+export function changesOf({ before, after }: Fleets, options: ChangeOptions): Change[] {
+  const changes = (["endpoints", "deployments"] as const).flatMap((list) =>
+    [...after[list].values()].flatMap(
+      (subject) => changeOf(before[list].get(subject.key) as Subject, subject, after, options) ?? [],
+    ),
+  );
+  return changes.sort(
+    (a, b) =>
+      RANKS[a.behaviour] - RANKS[b.behaviour] ||
+      byName(a.subject.server ?? "", b.subject.server ?? "") ||
+      byName(a.subject.scope, b.subject.scope) ||
+      byName(b.subject.type, a.subject.type) ||
+      byName(a.subject.name, b.subject.name),
+  );
+}

@@ -1,0 +1,148 @@
+import { formatClock } from "../core/days.js";
+import { totalMinutes } from "../core/spans.js";
+import { plural } from "../core/text.js";
+import { DAY, HORIZON_DAYS, type Minute, minuteOfWeek, type Span, WEEK } from "../core/time.js";
+import type { Segment } from "../core/timeline.js";
+import { overlay } from "../core/timeline.js";
+import { groupByTimes, mergeWeek, neverCloses, type Weekly } from "../core/weekly.js";
+import type { Zone } from "../core/zone.js";
+import type { Behaviour } from "../model/behaviour.js";
+import { valuesOver } from "../model/behaviour.js";
+import type { WindowSpec } from "../model/spec.js";
+import { dayName, stretchInWords, wallInWords } from "../reports/time-phrases.js";
+
+import type { View } from "./view.js";
+
+// Puts the difference between two timelines into sentences.
+
+const MOST_WEEKLY_LINES = 14;
+const MOST_DATED_LINES = 5;
+
+/** The word before the first side's value: `was` if that side is known to be the earlier one. */
+export type Contrast = "was" | "not";
+
+type Labelled = { readonly label: string };
+type Pair = readonly [before: Labelled, after: Labelled];
+
+const differs = ([before, after]: Pair): boolean => before !== after;
+const and = new Intl.ListFormat("en-GB");
+
+function daysInWords(days: readonly number[]): string {
+  if (days.length === 7) return "Every day";
+  const fromMonday = days.map((day) => day || 7).sort((a, b) => a - b);
+  const names = fromMonday.map((day) => `${dayName(day)}s`);
+  const inARow = (fromMonday.at(-1) as number) - (fromMonday[0] as number) === days.length - 1;
+  return inARow && days.length > 2 ? `${names[0]} to ${names.at(-1)}` : and.format(names);
+}
+
+function weeklyInWords({ days, opens, length }: Weekly): string {
+  const closes = opens + length;
+  const [from, to] = [formatClock(opens), formatClock(closes % DAY || DAY)];
+  if (closes <= DAY) return `${daysInWords(days)} ${from} to ${to}`;
+  if (length <= DAY) return `${daysInWords(days)} ${from} to ${to} the next day`;
+  const laterBy = Math.floor((closes - 1) / DAY);
+  const fromMonday = days.toSorted((a, b) => (a || 7) - (b || 7));
+  return and.format(fromMonday.map((day) => `${dayName(day)} ${from} to ${dayName(day + laterBy)} ${to}`));
+}
+
+function pairInWords([before, after]: Pair, contrast: Contrast): string {
+  if (before === after) return `${after.label}, ${contrast === "was" ? "as before" : "on both sides"}`;
+  const plainCount = /^(\d+) replicas?$/;
+  const was = plainCount.test(after.label) ? before.label.replace(plainCount, "$1") : before.label;
+  return `${after.label}, ${contrast} ${was}`;
+}
+
+function weeklyLines(changed: readonly Segment<Pair>[], view: View, contrast: Contrast): string[] {
+  const byPair = new Map<string, Span[]>();
+  for (const span of changed) {
+    const [opens, closes] = [view.wall(span.from), view.wall(span.to)];
+    const from = minuteOfWeek(opens);
+    // A stretch inside a repeated hour can end at an earlier time than it began.
+    const length = closes > opens ? closes - opens : span.to - span.from;
+    const what = pairInWords(span.value, contrast);
+    const spans = byPair.get(what) ?? [];
+    spans.push({ from, to: from + length });
+    byPair.set(what, spans);
+  }
+  const groups = [...byPair].map(([what, spans]) => ({
+    what,
+    minutes: totalMinutes(spans),
+    times: groupByTimes(mergeWeek(spans)),
+  }));
+  // When the whole week changes, one part is written as "At all other times": the part with the most lines, or the longest.
+  const isAllWeek = totalMinutes(changed) === totalMinutes([view.week]);
+  const rest = isAllWeek
+    ? groups.sort((a, b) => a.times.length - b.times.length || a.minutes - b.minutes).pop()
+    : undefined;
+  const lines = groups.flatMap(({ what, times }) =>
+    times.map((weekly) => ({
+      at: Math.min(...weekly.days.map((day) => day || 7)) * DAY + weekly.opens,
+      text: `${weeklyInWords(weekly)}: ${what}`,
+    })),
+  );
+  const texts = lines.sort((a, b) => a.at - b.at).map(({ text }) => text);
+  const more = texts.splice(MOST_WEEKLY_LINES).length;
+  if (more > 0) texts.push(`And at ${plural(more, "other time")} of the week`);
+  return rest ? [...texts, `${lines.length > 0 ? "At all other times" : "All week"}: ${rest.what}`] : texts;
+}
+
+function datedLines(stretches: readonly Segment<Pair>[], view: View, contrast: Contrast): string[] {
+  const lines = stretches.slice(0, MOST_DATED_LINES).map(({ from, to, value }) => {
+    const [opens, closes] = [view.wall(from), view.wall(to)];
+    const when = to === view.horizon.to ? `From ${wallInWords(opens)}` : stretchInWords(opens, closes);
+    return `${when}: ${pairInWords(value, contrast)}`;
+  });
+  const more = stretches.length - lines.length;
+  return more > 0 ? [...lines, `And ${plural(more, "more time")} in the next ${HORIZON_DAYS} days`] : lines;
+}
+
+const repeatsWeekly = ({ times }: WindowSpec): boolean => times.repeatsWeekly;
+
+/** Whether a window's times move in the reader's zone, because the two zones change their clocks on different days. */
+function movesWithClockChanges(windows: readonly WindowSpec[], view: View): boolean {
+  const range = { from: view.horizon.from - WEEK, to: view.horizon.to };
+  const changes = (zone: Zone): string =>
+    String(zone.clockChanges(range).map(({ at, kind }) => Math.round(at / DAY) + kind));
+  const closing = windows.filter(({ times: { weekly } }) => !(weekly && neverCloses(weekly.week)));
+  return [...new Set(closing.map(({ times }) => times.zone))].some((zone) => changes(zone) !== changes(view.zone));
+}
+
+/**
+ * First the differences that repeat every week, then the dates that are exceptions to those. There are no lines only
+ * when the two sides agree at every minute of the week shown and of the horizon.
+ */
+export function differenceInWords<W extends WindowSpec>(
+  before: Behaviour<W, Labelled>,
+  after: Behaviour<W, Labelled>,
+  view: View,
+  contrast: Contrast,
+): { lines: string[]; notes: string[] } {
+  const windows = [...before.windows, ...after.windows];
+  const pairs = (range: Span, keep: (window: W) => boolean = () => true): Segment<Pair>[] => {
+    const values = (side: typeof before) => valuesOver({ ...side, windows: side.windows.filter(keep) }, range);
+    return overlay<Pair>(values(before), values(after));
+  };
+  const changedIn = (range: Span): Segment<Pair>[] => pairs(range).filter(({ value }) => differs(value));
+
+  const everyWeek = pairs(view.week, repeatsWeekly).filter(({ value }) => differs(value));
+  if (everyWeek.length === 0) {
+    const ahead = changedIn(view.horizon);
+    return { lines: datedLines(ahead.length > 0 ? ahead : changedIn(view.week), view, contrast), notes: [] };
+  }
+  const notes = movesWithClockChanges(windows, view)
+    ? [`The times are those of the week shown, in ${view.zone.name}. They move when the clocks change.`]
+    : [];
+  if (windows.every(repeatsWeekly)) return { lines: weeklyLines(everyWeek, view, contrast), notes };
+
+  const actual = pairs(view.horizon);
+  if (!actual.some(({ value }) => differs(value)) && changedIn(view.week).length === 0) return { lines: [], notes: [] };
+  const exceptions: { from: Minute; to: Minute; value: Pair }[] = [];
+  for (const { from, to, value } of overlay<[Pair, Pair]>(actual, pairs(view.horizon, repeatsWeekly))) {
+    const [real, usual] = value;
+    if (real.every((side, index) => side === usual[index]) || !(differs(real) || differs(usual))) continue;
+    const last = exceptions.at(-1);
+    if (last?.to === from && last.value === real) last.to = to;
+    else exceptions.push({ from, to, value: real });
+  }
+  return { lines: [...weeklyLines(everyWeek, view, contrast), ...datedLines(exceptions, view, contrast)], notes };
+}

@@ -1,0 +1,91 @@
+import type { Backend } from "../backends/backend.js";
+import type { Terms } from "../core/diagnostic.js";
+import { formatDiagnostic, hasCode, isError, translated } from "../core/diagnostic.js";
+import { minuteOf } from "../core/time.js";
+import type { Inputs } from "../model/inputs.js";
+import type { Kind, Platform } from "../model/kinds.js";
+import { DEFINITIONS } from "../model/kinds.js";
+import { shortId } from "../model/parents.js";
+import { parse } from "../model/parse.js";
+import { tidyInputs } from "../model/to-inputs.js";
+import { PLATFORMS } from "../platforms/index.js";
+import type { Named } from "./formats/phrases.js";
+import type { Host } from "./host.js";
+import type { Inventory, LiveConfig, Where } from "./inventory.js";
+import { brokenInWords, brokenTargets, handEditsInWords, openScope, parentInput, takeInventory } from "./inventory.js";
+
+// The configs of a scope, as the resources that would adopt them.
+
+const IMPORT_VERSION = 1;
+
+export interface ImportedResource {
+  readonly kind: Kind;
+  /** Unique within its kind. It has only letters, digits, `-` and `_`. */
+  readonly name: string;
+  /** The id of its deployment or endpoint. */
+  readonly id: string;
+  readonly inputs: Inputs;
+  /** Why it cannot be adopted unchanged. A program has such a resource only as a comment. */
+  readonly problems: readonly string[];
+}
+
+/** This is also the JSON format. */
+export interface Imported {
+  readonly version: typeof IMPORT_VERSION;
+  readonly platform: Platform;
+  readonly scope: Named;
+  readonly resources: readonly ImportedResource[];
+}
+
+function problemsOf(live: LiveConfig, inputs: Inputs, { lists }: Inventory, terms: Terms): string[] {
+  const errors = parse(live.kind, inputs, PLATFORMS).diagnostics.filter(isError);
+  const deleted = brokenTargets(live.config, lists.deployment).filter(({ state }) => state === "deleted");
+  return [
+    ...errors.map((error) => formatDiagnostic(translated(error, terms))),
+    ...deleted.map(brokenInWords),
+    ...handEditsInWords(live).map((edit) => `${edit} An apply would undo that edit.`),
+  ];
+}
+
+/** The scope's display name, or its id if the name would not lead back to it. */
+async function scopeReference(backend: Backend, { id, name }: Named): Promise<string> {
+  const found = await backend.scope(name.trim()).catch((error: unknown) => {
+    if (hasCode(error, "ambiguous-name", "unknown-scope")) return undefined;
+    throw error;
+  });
+  return found?.id === id && name.trim() !== "default" ? name.trim() : shortId(id);
+}
+
+interface ImportOptions {
+  readonly now: Date;
+  readonly host: Host;
+  /** How the problems name inputs. */
+  readonly terms: Terms;
+}
+
+export async function importFrom(where: Where, { now, host, terms }: ImportOptions): Promise<Imported> {
+  const { backend, scope } = await openScope(where, host);
+  const [inventory, reference] = await Promise.all([
+    takeInventory(backend, scope, host),
+    scopeReference(backend, scope),
+  ]);
+  const { platform, lists, configs } = inventory;
+  const context = { platforms: PLATFORMS, platform: platform.name, deployments: lists.deployment, now: minuteOf(now) };
+
+  const taken = new Set<string>();
+  const nameFor = ({ kind, parent }: LiveConfig): string => {
+    const stem = parent.name.match(/[\p{L}\p{Nd}_]+/gu)?.join("-") ?? DEFINITIONS[kind].parentKey;
+    let name = stem;
+    for (let count = 2; taken.has(`${kind} ${name}`); count++) name = `${stem}-${count}`;
+    taken.add(`${kind} ${name}`);
+    return name;
+  };
+  const resources = configs.map((live) => {
+    const { kind, parent, config } = live;
+    // Without the context, the code would adopt in whichever cluster is the current one.
+    const location = { [platform.scopeKey]: reference, context: where.context, ...parentInput(live, inventory) };
+    const inputs = tidyInputs(kind, config, { ...location, adopt: true }, context);
+    return { kind, name: nameFor(live), id: parent.id, inputs, problems: problemsOf(live, inputs, inventory, terms) };
+  });
+  return { version: IMPORT_VERSION, platform: platform.name, scope, resources };
+}

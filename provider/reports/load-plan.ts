@@ -1,0 +1,98 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { text } from "node:stream/consumers";
+import type { Connection } from "../backends/settings.js";
+import { Failure } from "../core/diagnostic.js";
+import { printable, quote } from "../core/text.js";
+import type { Plan } from "../frontends/plan.js";
+import { connectionFrom } from "../frontends/pulumi/connection.js";
+import { MASKED, PREVIEW_ARGUMENTS } from "../frontends/pulumi/plan.js";
+import type { Host } from "./host.js";
+import { parsePlan, readPlanFile, streamText, withProviders } from "./plan-file.js";
+
+export interface PlanSource {
+  /** Default: the selected stack. */
+  readonly stack?: string;
+  readonly cwd?: string;
+  readonly host: Host;
+}
+
+const SOURCE = "Pulumi's output";
+
+/** Returns the standard output. A preview that fails still prints a plan, which says why. */
+async function pulumi(args: readonly string[], { stack, cwd = ".", host }: PlanSource): Promise<string> {
+  const child = spawn("pulumi", [...args, "--non-interactive", ...(stack ? [`--stack=${stack}`] : [])], {
+    cwd: resolve(host.cwd, cwd),
+    env: host.env,
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  const outcome = Promise.all([streamText(child.stdout, SOURCE), text(child.stderr), once(child, "close")]);
+  const [stdout, stderr, [exitCode]] = await outcome.catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ENOENT") throw error;
+    throw new Failure("no-pulumi", "There is no `pulumi` on PATH.", "Install it, or give a plan file.");
+  });
+  if (exitCode === 0) return stdout;
+  if (stdout.startsWith("{")) parsePlan(stdout, SOURCE);
+  const cause = printable(
+    stderr
+      .replace(/^error: /m, "")
+      .replace(/\s+/g, " ")
+      .trim(),
+  );
+  throw new Failure("failed-preview", `\`pulumi ${args[0]}\` failed: ${cause}`, "Fix that error, or give a plan file.");
+}
+
+async function unmaskedSettings(project: PlanSource): Promise<Connection["given"]> {
+  const config: Record<string, { value?: string }> = JSON.parse(
+    await pulumi(["config", "--json", "--show-secrets"], project),
+  );
+  return connectionFrom((key) => config[key]?.value).given;
+}
+
+/** The provider runs in the project's folder, so that is where a relative path in the config starts. */
+function withPathsIn(folder: string, { caFile, kubeconfig, ...others }: Connection["given"]): Connection["given"] {
+  const found = (path?: string): string | undefined =>
+    path && existsSync(resolve(folder, path)) ? resolve(folder, path) : path;
+  return { ...others, caFile: found(caFile), kubeconfig: found(kubeconfig) };
+}
+
+interface Exported {
+  readonly urn: string;
+  readonly inputs?: { readonly kubeconfig?: { readonly plaintext?: string } };
+}
+
+async function withKubeconfigs(resources: Plan["resources"], project: PlanSource): Promise<Plan["resources"]> {
+  if (!resources.some(({ stored }) => stored?.kubeconfigId !== undefined)) return resources;
+  const exported: Exported[] = JSON.parse(await pulumi(["stack", "export", "--show-secrets"], project)).deployment
+    .resources;
+  const secrets = new Map(exported.map(({ urn, inputs }) => [urn, inputs?.kubeconfig?.plaintext]));
+  return resources.map((resource) => ({
+    ...resource,
+    kubeconfig: JSON.parse(secrets.get(resource.address) ?? "null") ?? undefined,
+  }));
+}
+
+/** A preview of the project, with the settings that its provider uses. It writes no state. */
+async function previewProject(project: PlanSource): Promise<Plan> {
+  const folder = resolve(project.host.cwd, project.cwd ?? ".");
+  if (!existsSync(`${folder}/.`)) {
+    throw new Failure(
+      "failed-preview",
+      `There is no folder ${quote(project.cwd)}.`,
+      "Give the folder that has Pulumi.yaml.",
+    );
+  }
+  const plan = parsePlan(await pulumi(PREVIEW_ARGUMENTS, project), SOURCE);
+  const given = plan.providers[0]?.settings ?? {};
+  const settings = Object.values(given).includes(MASKED) ? await unmaskedSettings(project) : given;
+  const withSettings = withProviders(plan, (provider) => ({ ...provider, settings: withPathsIn(folder, settings) }));
+  return { ...withSettings, resources: await withKubeconfigs(withSettings.resources, project) };
+}
+
+/** From a file, from standard input for `-`, or by running `pulumi preview`. */
+export function loadPlan(file: string | undefined, project: PlanSource): Promise<Plan> {
+  project.host.progress(file === undefined ? "Running pulumi preview" : "Reading the plan");
+  return file === undefined ? previewProject(project) : readPlanFile(file, project.host);
+}

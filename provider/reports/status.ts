@@ -1,0 +1,201 @@
+import { windowName } from "../core/compile.js";
+import { orThrow } from "../core/diagnostic.js";
+import { nextRoute } from "../core/rules.js";
+import { quote } from "../core/text.js";
+import type { Minute } from "../core/time.js";
+import { WEEK } from "../core/time.js";
+import { TZDATA_VERSION } from "../core/zone-name.js";
+import { statusOf } from "../lifecycle/outputs.js";
+import type { Behaviour } from "../model/behaviour.js";
+import { routingOf, scalingOf, valuesOver } from "../model/behaviour.js";
+import { describe } from "../model/config.js";
+import type { Fleet, FleetDeployment, FleetEndpoint, Resolved, Resource, Subject } from "../model/fleet.js";
+import { fleetOfScope } from "../model/fleet.js";
+import type { Facts, Parent } from "../model/scope.js";
+import { Scope } from "../model/scope.js";
+import type { RoutingWindowSpec, Spec, WindowSpec } from "../model/spec.js";
+import { formatSettings, targetsIn } from "../model/spec.js";
+import type { Named } from "./formats/phrases.js";
+import type { Host } from "./host.js";
+import type { Inventory, LiveConfig, Where } from "./inventory.js";
+import {
+  brokenInWords,
+  brokenTargets,
+  handEditsInWords,
+  openScope,
+  takeInventory,
+  troubleInWords,
+} from "./inventory.js";
+import type { DeploymentStatus, EndpointStatus, StatusReport } from "./status-json.js";
+import { STATUS_VERSION } from "./status-json.js";
+import { parseInstant, View } from "./view.js";
+
+// What applies on each endpoint and deployment of a scope at one time, and what changes next.
+
+/** The fleet that a server holds. Its keys are the server's ids. */
+function fleetOf({ platform, scope: named, lists, configs }: Inventory): Fleet {
+  // The parent that came with a config was read later than the list.
+  const fresher = new Map<string, Facts>(configs.map(({ parent }) => [parent.id, parent]));
+  const latest = (list: readonly Facts[]): Facts[] => list.map((item) => fresher.get(item.id) ?? item);
+  const listed = { deployment: latest(lists.deployment), endpoint: latest(lists.endpoint) };
+  const scope = new Scope({ ...named, platform, listed });
+  const resources = configs.map((live): Resource => {
+    const { kind, parent, config } = live;
+    const location = { platform: platform.name, server: {}, scope: named.id, parent: parent.id };
+    const spec = { ...describe(kind, config), location } as Spec;
+    const notes = [...handEditsInWords(live), ...troubleInWords(live)];
+    return { kind, name: parent.name, scope, parent: parent.id, spec, notes };
+  });
+  return fleetOfScope(scope, resources);
+}
+
+interface Context {
+  readonly inventory: Inventory;
+  readonly fleet: Fleet;
+  readonly view: View;
+  /** The report is about another time than now, so the server cannot say which window applies. */
+  readonly isProjected: boolean;
+  liveOf(spec: Resolved | undefined): LiveConfig | undefined;
+}
+
+interface Moment<W, Value> {
+  readonly winner?: W;
+  /** Absent when a window cannot be read. */
+  readonly value?: Value;
+  readonly next?: { readonly at: string; readonly window: string | null; readonly value: Value };
+  readonly row: Pick<DeploymentStatus, "id" | "name" | "status" | "window" | "lastModifiedTime" | "notes">;
+}
+
+/** What a subject's schedule gives at the report's time, and what comes next. */
+function momentOf<W extends WindowSpec, Value>(
+  subject: Subject,
+  behaviour: Behaviour<W, Value>,
+  context: Context,
+): Moment<W, Value> {
+  const { view, isProjected } = context;
+  const { id, name, schedule, resources } = subject;
+  const [{ windows }, live, { horizon }] = [behaviour, context.liveOf(schedule), view];
+  const unreadable = windows.filter(({ times }) => !times.isReadable);
+  const winnerAt = (at: Minute): W | undefined =>
+    unreadable.length > 0 ? undefined : behaviour.winner(windows.filter(({ times }) => times.isOpen(at)));
+  const nameOf = (window?: W): string | null => (window ? windowName(window.name, schedule?.windows) : null);
+
+  const winner = isProjected ? winnerAt(horizon.from) : windows.find((window) => window.name === live?.activeWindow);
+  const notes = [
+    ...unreadable.map((window) => `Not checked: the window ${quote(window.name)} cannot be read.`),
+    ...resources.flatMap(({ resource }) => resource.notes ?? []),
+  ];
+  const row = {
+    id,
+    name,
+    status: live ? statusOf({ ...live, activeWindow: winner?.name }) : ("none" as const),
+    window: nameOf(winner),
+    lastModifiedTime: live?.lastModifiedTime,
+    notes: [...new Set(notes)],
+  };
+  if (unreadable.length > 0) return { winner, row };
+
+  // Most schedules change within a week, which is much less work to search than the whole horizon.
+  const soon = { from: horizon.from, to: horizon.from + WEEK };
+  const change = valuesOver(behaviour, soon)[1] ?? valuesOver(behaviour, horizon)[1];
+  const next = change && { at: view.instant(change.from), window: nameOf(winnerAt(change.from)), value: change.value };
+  return { winner, value: behaviour.valueUnder(winner), next, row };
+}
+
+function endpointStatus(endpoint: FleetEndpoint, context: Context): EndpointStatus {
+  const { fleet, inventory, isProjected } = context;
+  const { schedule, effectiveTarget, scope } = endpoint;
+  const defaultTarget = endpoint.defaultTarget ?? undefined;
+  const find = (id: string): Parent => scope.find("deployment", id);
+  const named = (id?: string): Named | null => (id === undefined ? null : { id, name: find(id).name });
+  // Unlike a review, the status knows which targets are deleted or paused.
+  const targetUnder = (window?: RoutingWindowSpec): string | undefined =>
+    nextRoute({
+      windowTarget: window?.target,
+      defaultTarget,
+      current: defaultTarget,
+      exists: (id) => !find(id).isMissing,
+      isHealthy: (id) => find(id).paused === false,
+    }).target;
+
+  const { winner, next, row } = momentOf(endpoint, { ...routingOf(endpoint, fleet), valueUnder: targetUnder }, context);
+  const target = isProjected && schedule ? targetUnder(winner) : effectiveTarget;
+  const broken = brokenTargets(context.liveOf(schedule)?.config ?? { defaultTarget }, inventory.lists.deployment);
+  return {
+    ...row,
+    defaultTarget: named(defaultTarget),
+    effectiveTarget: named(target),
+    waitingFor: named(winner?.target === target ? undefined : winner?.target),
+    next: next ? { at: next.at, window: next.window, target: named(next.value) } : null,
+    notes: [...row.notes, ...broken.map(brokenInWords)],
+  };
+}
+
+/** The endpoints that route to each deployment at some time. */
+function routesByTarget(
+  endpoints: readonly EndpointStatus[],
+  fleet: Fleet,
+): Map<string, DeploymentStatus["endpoints"]> {
+  const routes = new Map<string, DeploymentStatus["endpoints"]>();
+  for (const { id, name, defaultTarget, effectiveTarget } of endpoints) {
+    const schedule = fleet.endpoints.get(id)?.schedule;
+    const scheduled = schedule?.enabled ? targetsIn(schedule) : [];
+    for (const target of new Set([defaultTarget?.id, effectiveTarget?.id, ...scheduled])) {
+      const route = { id, name, routing: target === effectiveTarget?.id };
+      if (target) routes.set(target, [...(routes.get(target) ?? []), route]);
+    }
+  }
+  return routes;
+}
+
+function deploymentStatus(
+  deployment: FleetDeployment,
+  endpoints: DeploymentStatus["endpoints"],
+  context: Context,
+): DeploymentStatus {
+  const { paused, replicas, runningReplicas, onDemand } = deployment;
+  const { value, next, row } = momentOf(deployment, scalingOf(deployment), context);
+  return {
+    ...row,
+    status: paused ? "paused" : row.status,
+    replicas: value ?? null,
+    configuredReplicas: replicas ?? null,
+    runningReplicas: context.isProjected ? null : (runningReplicas ?? null),
+    onDemand: onDemand?.enabled ? formatSettings(onDemand, ["idleSeconds", "coldStartSeconds"]) : null,
+    endpoints,
+    next: next ? { at: next.at, window: next.window, replicas: next.value } : null,
+  };
+}
+
+interface StatusOptions {
+  readonly now: Date;
+  readonly timezone: string;
+  /** Another time to look at, as the user typed it. */
+  readonly at?: string;
+  readonly host: Host;
+}
+
+export async function status(where: Where, { now, timezone, at, host }: StatusOptions): Promise<StatusReport> {
+  const view = new View({ now: at === undefined ? now : orThrow(parseInstant(at, timezone), at), timezone });
+  const { backend, scope } = await openScope(where, host);
+  const inventory = await takeInventory(backend, scope, host);
+  const fleet = fleetOf(inventory);
+  const configs = new Map(inventory.configs.map((live) => [`${live.kind} ${live.parent.id}`, live]));
+  const liveOf = (spec?: Resolved): LiveConfig | undefined => configs.get(`${spec?.kind} ${spec?.location.parent}`);
+  const context = { inventory, fleet, view, isProjected: at !== undefined, liveOf };
+
+  const endpoints = [...fleet.endpoints.values()].map((endpoint) => endpointStatus(endpoint, context));
+  const routes = routesByTarget(endpoints, fleet);
+  const deployments = [...fleet.deployments.values()].filter(({ isMissing }) => !isMissing);
+  return {
+    version: STATUS_VERSION,
+    platform: inventory.platform.name,
+    scope,
+    at: view.instant(view.horizon.from),
+    projected: context.isProjected,
+    timezone: view.zone.name,
+    tzdata: TZDATA_VERSION,
+    endpoints,
+    deployments: deployments.map((each) => deploymentStatus(each, routes.get(each.id) ?? [], context)),
+  };
+}

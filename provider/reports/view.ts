@@ -1,0 +1,86 @@
+import { DateTime } from "luxon";
+import { formatClock } from "../core/days.js";
+import { Fault } from "../core/diagnostic.js";
+import { clip, shift } from "../core/spans.js";
+import { quote } from "../core/text.js";
+import { DAY, dateOf, horizonFrom, type Minute, minuteOf, modulo, type Span } from "../core/time.js";
+import { type Zone, zoneOf } from "../core/zone.js";
+import type { Week } from "../reports/review-json.js";
+
+export interface ViewOptions {
+  readonly now: Date;
+  /** An IANA name. UTC by default. */
+  readonly timezone?: string;
+  /** Any time on the first day of the week to show. By default that is the coming Monday, or today if today is a Monday. */
+  readonly from?: Date;
+}
+
+/** The times that a report covers, in the reader's time zone. */
+export class View {
+  readonly zone: Zone;
+  readonly horizon: Span;
+  readonly week: Span;
+  private readonly midnights: readonly Minute[];
+
+  constructor({ now, timezone, from }: ViewOptions) {
+    this.zone = zoneOf(timezone);
+    this.horizon = horizonFrom(minuteOf(now));
+    const given = DateTime.fromJSDate(from ?? now, { zone: this.zone.name });
+    const first = from ? 0 : modulo(1 - given.weekday, 7);
+    const midnight = (days: number): Minute => minuteOf(given.plus({ days }).startOf("day").toJSDate());
+    this.midnights = Array.from({ length: 8 }, (_, day) => midnight(first + day));
+    this.week = { from: midnight(first), to: midnight(first + 7) };
+  }
+
+  wall(minute: Minute): Minute {
+    return minute + this.zone.stretchAt(minute).offset;
+  }
+
+  instant(minute: Minute): string {
+    const { offset } = this.zone.stretchAt(minute);
+    const zone = offset === 0 ? "Z" : (offset < 0 ? "-" : "+") + formatClock(Math.abs(offset));
+    return (
+      dateOf(minute + offset)
+        .toISOString()
+        .slice(0, 19) + zone
+    );
+  }
+
+  /** The parts that are in the week, in minutes from its start. */
+  inWeek(spans: readonly Span[]): Span[] {
+    return shift(clip(spans, this.week), -this.week.from);
+  }
+
+  describeWeek(): Week {
+    const days = this.midnights.slice(0, 7).map((from, day) => ({
+      date: this.instant(from).slice(0, 10),
+      from: from - this.week.from,
+      to: (this.midnights[day + 1] ?? from + DAY) - this.week.from,
+    }));
+    return { from: this.instant(this.week.from), to: this.instant(this.week.to), days };
+  }
+}
+
+const INSTANT = /^2\d{3}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(?<offset>Z|[+-]\d\d(:?\d\d)?)?)?$/;
+const INSTANT_EXAMPLE = 'Write it like "2027-01-04 09:00" or "2027-01-04T09:00+01:00".';
+
+/** A date, or a date and a time. With no offset, it is in `zone`. */
+export function parseInstant(given: string, zone: string): Date | Fault {
+  const text = given
+    .trim()
+    .toUpperCase()
+    .replace(/ +/, "T")
+    .replace(/T(?=\d:)/, "T0");
+  const form = INSTANT.exec(text);
+  const time = DateTime.fromISO(text, { zone });
+  if (!form || !time.isValid) return new Fault("bad-time", "This is not a date and a time.", INSTANT_EXAMPLE);
+  if (!form[1] || form.groups?.offset) return time.toJSDate();
+
+  // Luxon moves a skipped time forwards, and picks one of two repeated times.
+  if (time.setZone("UTC", { keepLocalTime: true }).toMillis() !== DateTime.fromISO(text, { zone: "UTC" }).toMillis()) {
+    return new Fault("bad-time", `The clocks in ${zone} skip this time.`, "Write a time before or after the change.");
+  }
+  const readings = time.getPossibleOffsets().map((each) => quote(each.toFormat("yyyy-MM-dd'T'HH:mmZZ")));
+  if (readings.length === 1) return time.toJSDate();
+  return new Fault("bad-time", `The clocks in ${zone} show this time twice.`, `Write ${readings.join(" or ")}.`);
+}
