@@ -13,8 +13,8 @@ export interface Engine {
   expectNoChanges(): Promise<void>;
   /** The JSON of `mlsched drift`. */
   drift(...flags: string[]): Promise<{ verdict: string; resources: { name: string; result: string }[] }>;
-  /** Applies with no refresh, so that the stored state decides. */
-  apply(): Promise<unknown>;
+  /** Applies with no refresh, so that the stored state decides. Returns the number of updated resources. */
+  apply(): Promise<number>;
   destroy(): Promise<unknown>;
 }
 
@@ -40,7 +40,7 @@ export async function pulumi(env: NodeJS.ProcessEnv): Promise<Engine> {
     },
     drift: (...flags) =>
       mlsched(["drift", "--format", "json", ...flags], { env: stack.env, cwd: stack.directory }).then(reportOf),
-    apply: () => stack.up(),
+    apply: async () => Object.values((await stack.up()).steps).filter((step) => step === "update").length,
     destroy: () => stack.destroy(),
   };
 }
@@ -65,19 +65,7 @@ export async function terraform(env: NodeJS.ProcessEnv, forDrift: NodeJS.Process
       const options = { env: { ...module.env, ...forDrift }, input: await module.read("plan.json") };
       return reportOf(await mlsched(["drift", "-", "--format", "json", ...flags], options));
     },
-    apply: () => module.apply("-refresh=false"),
+    apply: async () => Number(/Resources: 0 added, (\d+) changed/.exec(await module.apply("-refresh=false"))?.[1]),
     destroy: () => module.succeed("destroy", "-auto-approve", "-refresh=false"),
   };
-}
-
-/**
- * Makes each resource that has no accepted finding accept one. The engine then runs an update on the stored state,
- * and that update has nothing to write.
- */
-export function withHarmlessEdits(program: string) {
-  const edited = program.split(/^(?=new |resource )/m).map((resource) => {
-    const line = resource.startsWith("new ") ? 'acceptFindings: ["idle-target"],' : 'accept_findings = ["idle-target"]';
-    return /accept_?findings/i.test(resource) ? resource : resource.replace("\n", `\n  ${line}\n`);
-  });
-  return edited.join("");
 }

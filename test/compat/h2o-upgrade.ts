@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import type { TestSandbox } from "../support/sandbox.js";
-import { type Engine, withHarmlessEdits } from "./engines.js";
+import type { Engine } from "./engines.js";
 import { appliedSandbox, editOnServer, storedFor } from "./release.js";
 
 /** Each config on the server, by its parent's name and its kind. */
@@ -19,6 +19,12 @@ function writtenParents(sandbox: TestSandbox) {
     sandbox.writes().some(({ path }) => path.includes(id)),
   );
   return written.map(({ name }) => name).sort();
+}
+
+/** Swaps the workspace's name and id. The engine then updates every resource, although the swap needs no write. */
+function withWorkspaceRespelled(program: string) {
+  const [name, id] = ['"fraud"', '"00000000-0000-4000-8000-000000000001"'];
+  return program.replace(new RegExp(`${name}|${id}`, "g"), (found) => (found === name ? id : name));
 }
 
 /** Takes over what 3b28c52 applied to H2O. Each of the three steps starts from a state that 3b28c52 stored. */
@@ -43,8 +49,8 @@ export async function upgradeOnH2O(start: (env: NodeJS.ProcessEnv) => Promise<En
 
   // The update undoes the three edits that this state has seen, and changes one timeout.
   editOnServer(sandbox);
-  await engine.load(withHarmlessEdits(program).replace('"1h30m"', '"2h"'), state("state-drifted"));
-  await engine.apply();
+  await engine.load(withWorkspaceRespelled(program).replace('"1h30m"', '"2h"'), state("state-drifted"));
+  expect(await engine.apply()).toBe(11);
   expect(writtenParents(sandbox)).toEqual(["explainer", "gpu", "score", "vault"]);
   expect(configsOn(sandbox)).toEqual({
     ...applied,

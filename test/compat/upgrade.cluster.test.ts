@@ -14,7 +14,7 @@ import {
   ref,
   removeNamespace,
 } from "../support/cluster/index.js";
-import { pulumi, terraform, withHarmlessEdits } from "./engines.js";
+import { pulumi, terraform } from "./engines.js";
 import { lostFrom } from "./kept.js";
 import { released } from "./release.js";
 
@@ -77,6 +77,13 @@ async function editByHand(namespace: string) {
   ]);
 }
 
+/** Names another context of the same cluster. The engine then updates every resource, although that needs no write. */
+function withOtherContext(program: string) {
+  return program
+    .replace(/^ +context\b.*\n/gm, "")
+    .replace(/^ +namespace( *=|:) ".*"(,?)$/gm, '$&\n  context$1 "test"$2');
+}
+
 describe.concurrent("what 3b28c52 applied to a cluster", () => {
   test.for([
     ["Pulumi", pulumi],
@@ -98,9 +105,9 @@ describe.concurrent("what 3b28c52 applied to a cluster", () => {
 
     // The update undoes the two edits that this state has seen, and moves the end of two windows.
     await editByHand(namespace);
-    const changed = withHarmlessEdits(program).replace('"07:00"', '"08:00"').replace('"01:00"', '"01:30"');
+    const changed = withOtherContext(program).replace('"07:00"', '"08:00"').replace('"01:00"', '"01:30"');
     await engine.load(changed, state("state-drifted"));
-    await engine.apply();
+    expect(await engine.apply()).toBe(8);
     const updated = await objectsIn(namespace);
     const written = Object.keys(applied).filter((name) => !isDeepStrictEqual(updated[name], applied[name]));
     expect(written).toEqual(["ScaledObject cpu", "ScaledObject gpu", "HTTPRoute named", "HTTPRoute numbered"]);
