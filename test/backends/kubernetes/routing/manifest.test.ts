@@ -3,18 +3,19 @@ import { transform } from "esbuild";
 import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { controllerManifest } from "../../../../provider/backends/kubernetes/controller/manifest.js";
+import { parse } from "../../../../provider/model/parse.js";
 import { PLATFORMS } from "../../../../provider/platforms/index.js";
 import { componentObjects, createdBy, manifestCommand } from "../../../support/controller.js";
 import { fencedBlocks } from "../../../support/docs.js";
 
 // Kubernetes reads YAML 1.1.
-const parse = (text: string) => parseAllDocuments(text, { version: "1.1" }).map((each) => each.toJS());
+const parseYaml = (text: string) => parseAllDocuments(text, { version: "1.1" }).map((each) => each.toJS());
 const byKind = (objects) => Object.fromEntries(objects.map((object) => [object.kind, object]));
 
 test("the component and the command, in both formats, give the same objects", async () => {
   const flags = ["-n", "no", "--image", "mirror.example.com/node:22", "--image-pull-secret", "mirror"];
   const [yaml, json] = await Promise.all([manifestCommand(...flags), manifestCommand(...flags, "--format", "json")]);
-  const objects = parse(yaml.stdout);
+  const objects = parseYaml(yaml.stdout);
   expect(objects.map(({ kind, metadata }) => `${metadata.namespace} ${kind}`)).toEqual(
     ["ServiceAccount", "Role", "RoleBinding", "ConfigMap", "Deployment"].map((kind) => `no ${kind}`),
   );
