@@ -1,11 +1,12 @@
-import { KeyObject, webcrypto } from "node:crypto";
-import { SubjectAlternativeNameExtension, X509CertificateGenerator } from "@peculiar/x509";
+// This must be loaded before @peculiar/x509.
 import "reflect-metadata";
+import { KeyObject, webcrypto } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { type handleUnaryCall, Server, ServerCredentials } from "@grpc/grpc-js";
+import { SubjectAlternativeNameExtension, X509CertificateGenerator } from "@peculiar/x509";
 import { controllerService, type Handlers, providerService, type Reply, type Request } from "./messages.js";
 
 export interface Identity {
