@@ -1,4 +1,4 @@
-/** `npm run demo`: the quickstart's whole life, with the real Pulumi CLI against the sandbox. It needs no account. */
+/** `npm run demo`: the quickstart from preview to destroy, with the real Pulumi CLI against the sandbox. It needs no account. */
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -17,7 +17,7 @@ const env = {
   ...(await isolatedEnvironment(pulumi, scratch)),
   ...sandbox.env,
   PULUMI_STACK: stack,
-  // `npm run typecheck` checks the example, so that each run here need not.
+  // `npm run typecheck` checks the example, so the runs here skip the type check.
   PULUMI_NODEJS_TRANSPILE_ONLY: "true",
 };
 const programs = { pulumi: [pulumi.command], mlsched: [process.execPath, join(root, "dist/provider/cli/main.js")] };
@@ -43,13 +43,15 @@ function keepGpuRunningAtNight(): void {
 }
 
 try {
-  say(`A stand-in for H2O MLOps is running at ${sandbox.url}. The program is examples/quickstart/index.ts.`);
+  say(
+    `The sandbox, a simulator of H2O MLOps, is running at ${sandbox.url}. The program is examples/quickstart/index.ts.`,
+  );
   await execa(pulumi.command, ["stack", "init", stack], options);
 
   say("The preview checks every window, and finds each deployment by its name.");
   await show("pulumi preview");
 
-  say("The review shows what the change does to the week, and to the bill.");
+  say("The review shows how the change affects the weekly schedule and its cost.");
   await show("mlsched review --timezone Europe/Berlin --gpu-hour-price 2.50");
 
   say("Apply it.");

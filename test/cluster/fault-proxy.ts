@@ -27,7 +27,7 @@ export interface Call {
 /** What the client gets: a reply, a closed connection, or silence. */
 export type Outcome = Reply | "drop" | "hang";
 
-/** A failure as the API server words one. */
+/** A failure in the API server's format. */
 export const status = (code: number, message: string, headers = {}): Reply => ({
   status: code,
   headers,
@@ -42,7 +42,7 @@ export const page = (code: number): Reply => ({
 
 const pass = (call: Call): Promise<Outcome> | Outcome => call.forward();
 
-/** Stands in front of the test cluster's API server, with a token of its own. Set `handle` to get in the way. */
+/** A proxy for the test cluster's API server, with its own token. Set `handle` to inject faults. */
 export async function startFaultProxy() {
   const [ca, cert, key, adminToken] = (["ca.crt", "tls.crt", "tls.key", "admin.token"] as const).map((name) =>
     readFileSync(credentialFile(name), "utf8"),

@@ -1,4 +1,4 @@
-/** What differs in each run, and so now and then spells a short secret by chance. */
+/** Text that differs in each run, and so can contain a short secret by chance. */
 const BY_CHANCE = [
   /\bv1:[\w+/=]+:[\w+/=:]+/g, // Pulumi's ciphertexts and salt
   /\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/g, // UUIDs

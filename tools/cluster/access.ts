@@ -7,7 +7,7 @@ import { currentRig, host } from "./rig.js";
 
 type CredentialFile = "ca.crt" | "tls.crt" | "tls.key" | "service-accounts.key" | "admin.token" | "tokens.csv";
 
-/** One identity's way into one API server. */
+/** One user's access to one API server. */
 export interface Access {
   readonly port: number;
   readonly api: Api;

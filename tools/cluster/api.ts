@@ -2,7 +2,7 @@ import { createInterface } from "node:readline";
 import type { KubernetesObject, V1APIResourceList, V1ObjectMeta } from "@kubernetes/client-node";
 import { Agent, type Dispatcher, request } from "undici";
 
-/** Names an object, or without a name a collection. A whole object will do. */
+/** Identifies an object, or a collection when it has no name. A whole object also works. */
 export interface Reference {
   readonly apiVersion: string;
   readonly kind: string;
@@ -29,7 +29,7 @@ function undefinedIfMissing(error: unknown): undefined {
   if (!hasStatus(error, 404)) throw error;
 }
 
-/** A Kubernetes client that passes JSON through untouched, and shares no code with the one under test. */
+/** A Kubernetes client that passes JSON through untouched, and shares no code with the client under test. */
 export class Api {
   private readonly dispatcher: Agent;
   private readonly plurals = new Map<string, string>();

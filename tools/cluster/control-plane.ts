@@ -34,7 +34,7 @@ export async function startApiServer(name: string, port: number): Promise<Access
     "service-account-signing-key-file": credentialFile("service-accounts.key"),
     "service-cluster-ip-range": ranges.services,
     "endpoint-reconciler-type": "none",
-    // How the API server vouches for a caller to KEDA's metrics adapter.
+    // How the API server passes a caller's identity to KEDA's metrics adapter.
     "proxy-client-cert-file": credentialFile("tls.crt"),
     "proxy-client-key-file": credentialFile("tls.key"),
     "requestheader-client-ca-file": credentialFile("ca.crt"),
@@ -79,7 +79,7 @@ export function startControllerManager({ kubeconfig }: Access): void {
     "root-ca-file": credentialFile("ca.crt"),
     "kube-api-qps": 100,
     "kube-api-burst": 200,
-    // The stock 15 s would only make every test wait longer.
+    // The default of 15 s would only make every test wait longer.
     "horizontal-pod-autoscaler-sync-period": "2s",
   });
 }

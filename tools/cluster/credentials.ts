@@ -9,7 +9,7 @@ const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const newKeys = () => crypto.subtle.generateKey(algorithm, true, ["sign", "verify"]);
 const pem = (key: webcrypto.CryptoKey) => KeyObject.from(key).export({ type: "sec1", format: "pem" });
 
-/** Writes a new authority, one certificate that every program uses as server and client, and an admin token. */
+/** Writes a new CA, one certificate that every program uses as server and client, and an admin token. */
 export async function createCredentials(): Promise<void> {
   const [authorityKeys, keys, serviceAccountKeys] = await Promise.all([newKeys(), newKeys(), newKeys()]);
   const authority = await x509.X509CertificateGenerator.createSelfSigned({

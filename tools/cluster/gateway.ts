@@ -32,7 +32,7 @@ export async function startGateway({ api, kubeconfig }: Access): Promise<void> {
     "providers.kubernetesgateway": true,
     "providers.providersthrottleduration": "100ms",
     "entrypoints.web.address": `${host}:${ports.gateway}`,
-    // The stock 60 s cuts off an upload that is held while its workload wakes.
+    // The default of 60 s cuts off an upload that is held while its workload wakes.
     "entrypoints.web.transport.respondingtimeouts.readtimeout": 0,
     accesslog: true,
   };

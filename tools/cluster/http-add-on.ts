@@ -4,7 +4,7 @@ import { createKedaNamespace, kedaNamespace } from "./keda.js";
 import { startProgram, waitFor, waitForPort } from "./processes.js";
 import { currentRig, host, ports } from "./rig.js";
 
-/** The Service through which requests reach the interceptor, as a stock installation names it. */
+/** The Service through which requests reach the interceptor, with its default name. */
 export const interceptorProxy = { namespace: kedaNamespace, name: "keda-add-ons-http-interceptor-proxy", port: 8080 };
 const interceptorAdmin = { name: "keda-add-ons-http-interceptor-admin", port: 9090 };
 const scaler = { name: "keda-add-ons-http-external-scaler", port: 9090 };

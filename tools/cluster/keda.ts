@@ -32,7 +32,7 @@ export async function startKeda({ api, kubeconfig }: Access): Promise<void> {
   };
   startProgram("keda-webhooks", programs.kedaWebhooks, webhooks, env);
 
-  // An adapter that misses the operator on its first try backs off.
+  // If the operator is not up on the adapter's first try, the adapter waits a long time to retry.
   await waitForPort("KEDA's operator", ports.kedaMetrics);
   const adapter = {
     ...common,

@@ -3,10 +3,10 @@
 //   npm run test:cluster                                              the whole cluster suite
 //   npx tsx tools/cluster/main.ts vitest run --project cluster FILE   one file of it
 //   npx tsx tools/cluster/main.ts bash                                a shell, with kubectl
-//   npx tsx tools/cluster/main.ts --keep                              a cluster that stays, for any shell to enter
+//   npx tsx tools/cluster/main.ts --keep                              a cluster that keeps running, for any shell
 //
 // etcd, the API server, the controller manager, KEDA, its HTTP add-on and Traefik run unmodified, as plain
-// processes. `node/` stands in for the scheduler, the kubelet, kube-proxy and DNS. The command gets an
+// processes. `node/` simulates the scheduler, the kubelet, kube-proxy and DNS. The command gets an
 // administrator's KUBECONFIG; tests use the helpers in test/support/cluster/.
 //
 // Each run has its own network, mount and process namespaces, so runs never clash and leave no process behind.

@@ -5,7 +5,7 @@ export interface Rig {
   readonly programs: Programs;
   /** The folder of log files. */
   readonly logs: string;
-  /** A folder in memory, for keys and data, that goes when the run ends. */
+  /** A folder in memory, for keys and data, that is deleted when the run ends. */
   readonly state: string;
   /** False when root is only mapped from an ordinary user, so that no other user exists. */
   readonly privileged: boolean;
@@ -16,7 +16,7 @@ export const host = "10.77.0.1";
 
 export const ranges = { local: `${host}/16`, services: "10.77.128.0/17" } as const;
 
-/** Several programs listen on every address, so their ports keep clear of those that Services and pods use. */
+/** Several programs listen on every address, so their ports must differ from those that Services and pods use. */
 export const ports = {
   gateway: 80,
   etcd: 12379,

@@ -21,7 +21,7 @@ export async function ensurePulumi(): Promise<Pulumi> {
   return { command, path: [dirname(command), searchPath].join(delimiter) };
 }
 
-/** Gives nothing when there is neither Go nor an earlier build. */
+/** Returns undefined when there is neither Go nor an earlier build. */
 async function buildWithGo(): Promise<string | undefined> {
   // The launchers are started through `#!`, which Windows lacks.
   if (windows) return undefined;

@@ -5,7 +5,7 @@ import { host } from "../rig.js";
 const headerLength = 12;
 const addressRecord = 1;
 
-/** Answers IPv4 queries (RFC 1035). A hosts file would not do, as Go programs keep an old copy for seconds. */
+/** Answers IPv4 queries (RFC 1035). A hosts file does not work, because Go programs cache it for seconds. */
 export async function serveDns(addressOf: (labels: string[]) => string | undefined): Promise<void> {
   const socket = createSocket("udp4", (query, sender) => {
     const labels: string[] = [];

@@ -1,4 +1,4 @@
-// Stands in for the scheduler, and for the kubelet of the cluster's one node.
+// Simulates the scheduler, and the kubelet of the cluster's one node.
 import { appendFileSync } from "node:fs";
 import type { V1Deployment, V1Pod } from "@kubernetes/client-node";
 import { type Api, hasStatus, type Reference } from "../api.js";
@@ -25,7 +25,7 @@ export async function startKubelet(api: Api): Promise<void> {
   const pods = await api.mirror<V1Pod>({ apiVersion: "v1", kind: "Pod" }, changed);
   const deployments = await api.mirror<V1Deployment>({ apiVersion: "apps/v1", kind: "Deployment" }, changed);
 
-  /** Passes run one at a time, and changes that arrive during one share the next. */
+  /** One sync runs at a time. The next sync handles all the changes that arrive meanwhile. */
   function changed(): void {
     if (queued) return;
     queued = true;
@@ -40,7 +40,7 @@ export async function startKubelet(api: Api): Promise<void> {
   }
 
   function tryAgain(error: unknown): void {
-    // These two mean that the pod has changed, and news of that is on its way.
+    // These two errors mean that the pod has changed, so a watch event will follow.
     if (!hasStatus(error, 404, 409)) appendFileSync(logFile("kubelet"), `${error}\n`);
     setTimeout(changed, 1000);
   }

@@ -1,11 +1,11 @@
-// Stands in for any container that is not a Node image: an HTTP server that says who it is.
+// Simulates any container that is not a Node image: an HTTP server that replies with its own identity.
 import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Deployment, V1Pod } from "@kubernetes/client-node";
 import { nextAddress, type Sandbox } from "./sandbox.js";
 
-/** Annotations on a Deployment itself, so that changing one starts no rollout. */
+/** Annotations on a Deployment itself, so that a change starts no rollout. */
 export const behaviour = {
   /** "false" makes its pods, old and new, unready. */
   ready: "test.mlsched.invalid/ready",

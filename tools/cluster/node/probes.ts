@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Container, V1Probe } from "@kubernetes/client-node";
 
-/** Runs an HTTP probe while its container is `running`, and gives true for each success and false when it gives up. */
+/** Runs an HTTP probe while its container is `running`, and reports true for each success and false at the failure threshold. */
 export async function* verdicts(
   probe: V1Probe | undefined,
   container: V1Container,
@@ -11,7 +11,7 @@ export async function* verdicts(
   const { httpGet, initialDelaySeconds = 0, periodSeconds = 10, failureThreshold = 3 } = probe ?? {};
   if (!httpGet) return yield true;
   const port = container.ports?.find(({ name }) => name === httpGet.port)?.containerPort ?? httpGet.port;
-  // The probe's own timeout is not used: a busy test machine is no sign of a hung container.
+  // The probe's own timeout is not used: a busy test machine does not mean a hung container.
   const answers = () =>
     fetch(`http://${address}:${port}${httpGet.path}`, { signal: AbortSignal.timeout(10_000) }).then(
       ({ ok }) => ok,

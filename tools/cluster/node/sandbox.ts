@@ -2,7 +2,7 @@
 export interface Sandbox {
   readonly address: string;
   state(): ContainerState;
-  /** Resolves once the container has stopped for good. */
+  /** Resolves once the container has stopped and will not restart. */
   stop(graceSeconds: number): Promise<void>;
 }
 
@@ -15,7 +15,7 @@ export interface ContainerState {
 
 let addressesGiven = 0;
 
-/** An address in the given /16, clear of the host's and, for the first 32,000 pods, of the Services'. */
+/** An address in the given /16, which differs from the host's and, for the first 32,000 pods, from any Service's. */
 export function nextAddress(prefix: string): string {
   const index = addressesGiven++;
   return `${prefix}.${1 + Math.floor(index / 254)}.${1 + (index % 254)}`;

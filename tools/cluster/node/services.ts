@@ -1,4 +1,4 @@
-// Stands in for kube-proxy and the cluster's DNS.
+// Simulates kube-proxy and the cluster's DNS.
 import { randomInt } from "node:crypto";
 import { connect, createServer, isIPv4, type Server, type Socket } from "node:net";
 import { pipeline } from "node:stream";

@@ -1,4 +1,4 @@
-// Stands in for `pulumi-resource-pulumi-nodejs`. The engine starts it in the program's folder.
+// Replaces `pulumi-resource-pulumi-nodejs`. The engine starts it in the program's folder.
 import { createRequire } from "node:module";
 import { exitWithEngine, sdkCommand } from "./plugin.js";
 

@@ -1,4 +1,4 @@
-// Stands in for `pulumi-language-nodejs`. It runs programs; it does not install packages or generate code.
+// Replaces `pulumi-language-nodejs`. It runs programs; it does not install packages or generate code.
 import { Server, ServerCredentials, type ServerUnaryCall, type sendUnaryData } from "@grpc/grpc-js";
 import { LanguageRuntimeService } from "@pulumi/pulumi/proto/language_grpc_pb.js";
 import { GetRequiredPackagesResponse, type RunRequest, RunResponse } from "@pulumi/pulumi/proto/language_pb.js";

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 
-/** The engine holds a plugin's standard input open, so the input ends however the engine does. */
+/** The engine holds a plugin's standard input open, so the input closes when the engine exits for any reason. */
 export function exitWithEngine(): void {
   process.stdin.on("close", () => process.exit(1)).resume();
 }
