@@ -30,7 +30,8 @@ test("with no credentials a preview runs the offline checks and says so once, an
   ]);
 
   const up = await stack.fail(["up", "--skip-preview", "--continue-on-error"]);
-  expect(trio.codes(up)).toEqual(thrice(["not-configured"]));
+  const errors = trio.in(up.diagnostics).map((all) => all!.filter(({ severity }) => severity === "error"));
+  expect(errors).toMatchObject(thrice([{ message: expect.stringMatching(/mlsched:token.*\[not-configured\]$/) }]));
   expect(sandbox.requests()).toEqual([]);
 
   await stack.up([], { env: sandbox.env });

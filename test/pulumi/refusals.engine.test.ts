@@ -83,7 +83,7 @@ describe("every fault of a resource comes out in one run, with its path, its val
     };
     expect((await errorsOf("OnDemandConfig", args)).sort()).toEqual([
       expect.stringMatching(/^coldStartTimeout = "1\.5s": .*\[bad-duration\]$/),
-      expect.stringMatching(/^idleTimeout = 900: .*"(900s|15m)".*\[bad-duration\]$/),
+      expect.stringMatching(/^idleTimeout = 900: .*"(900s|15m)".*\[wrong-type\]$/),
       expect.stringMatching(/^replicas = 2: .*\[wrong-platform\]$/),
       expect.stringMatching(/^workspace = "fruad": .*"fraud".*\[unknown-scope\]$/),
     ]);
