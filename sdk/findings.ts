@@ -6,13 +6,13 @@ import type { ProgramResource } from "../provider/reports/preview-warnings.js";
 // A finding can involve several resources, but a provider sees only one at a time. So the program records each
 // resource, and checks them together just before it exits.
 
-interface Note extends ProgramResource {
+interface RecordedResource extends ProgramResource {
   readonly resource: pulumi.Resource;
   readonly inputs: Record<string, unknown>;
   state?: string;
 }
 
-let notes: Note[] = [];
+let recorded: RecordedResource[] = [];
 
 const kubeconfigs: unknown[] = [];
 
@@ -37,18 +37,18 @@ function whenPlain(input: unknown, use: (value: unknown) => void): void {
 }
 
 async function warn(): Promise<void> {
-  const noted = notes;
-  notes = [];
+  const all = recorded;
+  recorded = [];
   const { previewWarnings } = await import("../provider/reports/preview-warnings.js");
-  for (const { note, message } of await previewWarnings(noted, new Date())) pulumi.log.warn(message, note.resource);
+  for (const { owner, message } of await previewWarnings(all, new Date())) pulumi.log.warn(message, owner.resource);
 }
 
 /** Makes `pulumi preview` show this resource's findings. It contacts no server. */
-export function noteForFindings(resource: pulumi.Resource, kind: Kind, name: string, args: object = {}): void {
+export function recordForFindings(resource: pulumi.Resource, kind: Kind, name: string, args: object = {}): void {
   // Only in a process that Pulumi started for a preview. An inline program's process does not exit after the run.
   if (process.env.PULUMI_NODEJS_DRY_RUN !== "true") return;
   const { kubeconfig, ...inputs }: Record<string, unknown> = { ...args };
-  const note: Note = {
+  const entry: RecordedResource = {
     resource,
     kind,
     name,
@@ -63,9 +63,9 @@ export function noteForFindings(resource: pulumi.Resource, kind: Kind, name: str
     });
   }
   whenPlain(Reflect.get(resource, "__state"), (state) => {
-    if (typeof state === "string") note.state = state;
+    if (typeof state === "string") entry.state = state;
   });
-  if (notes.push(note) > 1) return;
+  if (recorded.push(entry) > 1) return;
   // Findings are advice, and must never stop a preview.
   process.once("beforeExit", () =>
     warn().catch((error) => pulumi.log.warn(`mlsched could not look for findings: ${error}`)),

@@ -4,7 +4,7 @@ import { providerStub, TYPE_PREFIX } from "../provider/frontends/pulumi/wire.js"
 import type { Kind } from "../provider/model/kinds.js";
 import { DEFINITIONS } from "../provider/model/kinds.js";
 
-import { isDeferred, kubeconfigPosition, noteForFindings } from "./findings.js";
+import { isDeferred, kubeconfigPosition, recordForFindings } from "./findings.js";
 import type { Status } from "./types.js";
 
 /** The paths of the secret inputs. Each item of a plain list has its own path. */
@@ -27,7 +27,7 @@ export function kubeconfigText(kubeconfig: unknown): string | undefined {
 
 function kubeconfigProps(kubeconfig: unknown): pulumi.Inputs {
   const text = (pulumi.secret(kubeconfig) as pulumi.Output<unknown>).apply(kubeconfigText);
-  const digest = pulumi.unsecret(text.apply((value) => kubeconfigDigest(value ?? "")));
+  const digest = pulumi.unsecret(text.apply((value) => kubeconfigDigest(String(value))));
   return { kubeconfig: text, __kubeconfigId: [kubeconfigPosition(kubeconfig), digest] };
 }
 
@@ -60,6 +60,6 @@ export abstract class ScheduleResource extends pulumi.CustomResource {
 
   protected constructor(kind: Kind, name: string, args: object, opts?: pulumi.CustomResourceOptions) {
     super(TYPE_PREFIX + kind, name, propsOf(kind, name, args, opts?.parent), opts);
-    noteForFindings(this, kind, name, args);
+    recordForFindings(this, kind, name, args);
   }
 }

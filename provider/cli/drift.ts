@@ -12,7 +12,7 @@ const EXIT_CODES = { clean: 0, failed: 1, incomplete: 1, drift: 2 };
 const examples = `
 Examples:
   mlsched drift --stack production --timezone Europe/Berlin
-  pulumi preview --json --show-sames | mlsched drift - --unmanaged
+  pulumi preview --json --show-sames --show-replacement-steps | mlsched drift - --unmanaged
 
 Exit codes: 0 no drift, 1 something could not be read or checked, 2 drift.`;
 

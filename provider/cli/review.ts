@@ -15,7 +15,7 @@ interface Flags extends PlanFlags, OutputFlags {
 const examples = `
 Examples:
   mlsched review --timezone Europe/Berlin --gpu-hour-price 2.50
-  pulumi preview --json --show-sames > plan.json
+  pulumi preview --json --show-sames --show-replacement-steps > plan.json
   mlsched review plan.json --output review.html
 
 Exit codes: 0 no error finding, 1 the command failed, 2 an error finding that is not accepted.`;

@@ -133,21 +133,18 @@ class CronTimes implements Times {
   }
 }
 
-const parsedWeeks = memo<ParsedWeekly>();
-
 class WeeklyTimes implements Times {
   readonly isReadable = true;
   readonly repeatsWeekly = true;
   readonly zone: Zone;
   readonly weekly: ParsedWeekly;
   #edges: readonly Edges[] | undefined;
+  #meaning: string | undefined;
 
   constructor(readonly written: WeeklyTiming) {
     const { days, opensAt, closesAt, timezone } = written;
-    this.weekly = parsedWeeks(JSON.stringify([days, opensAt, closesAt]), () => {
-      const weekly = orThrow(parseWeekly(written), { days, opensAt, closesAt });
-      return { weekly, week: weekSpans(weekly) };
-    });
+    const weekly = orThrow(parseWeekly(written), { days, opensAt, closesAt });
+    this.weekly = { weekly, week: weekSpans(weekly) };
     this.zone = zoneOf(timezone);
   }
 
@@ -157,10 +154,11 @@ class WeeklyTimes implements Times {
   }
 
   get meaning(): string {
-    return meaningOf(
+    this.#meaning ??= meaningOf(
       this.zone.name,
       this.edges.flatMap(({ start, end }) => [start.meaning, end.meaning]),
     );
+    return this.#meaning;
   }
 
   isOpen(at: Minute): boolean {
@@ -176,9 +174,14 @@ function isCronTiming(timing: Timing): timing is CronTiming {
   return "startCron" in timing && timing.startCron !== undefined;
 }
 
+const weeklyTimes = memo<Times>();
+
 /** Throws on a bad window. */
 export function parseTimes(timing: Timing): Times {
-  return isCronTiming(timing) ? new CronTimes(timing) : new WeeklyTimes(timing);
+  if (isCronTiming(timing)) return new CronTimes(timing);
+  const { days, opensAt, closesAt, timezone } = timing;
+  const written = { days, opensAt, closesAt, timezone };
+  return weeklyTimes(JSON.stringify(written), () => new WeeklyTimes(written));
 }
 
 /** For a window that comes from a server, which may hold a cron or a zone that mlsched refuses. */

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
-import type { Connection } from "../backends/settings.js";
+import type { Connection, SettingName } from "../backends/settings.js";
 import type { Step } from "../model/fleet.js";
 import type { Kind } from "../model/kinds.js";
+import { compact } from "../model/unknown.js";
 
 // What the reader of one engine's saved plan returns. Everything after that is the same for every engine.
 
@@ -44,9 +45,35 @@ export interface PlannedResource {
 export interface PlannedProvider {
   /** Such as `mlsched.eu`. Empty for the default provider. */
   readonly alias: string;
+  /** The settings to connect with. */
   readonly settings: Connection["given"];
-  /** The settings that choose its server are not in the plan, so only a state can tell which server it is. */
-  readonly isServerHidden?: boolean;
+  /** For each of its `SERVER_SETTINGS`, a text that is equal for two providers only if their values are equal. */
+  readonly serverSettings: Connection["given"];
+  /** The H2O server that it names, if the plan shows that. It says where resources go, and is never given our token. */
+  readonly url?: string;
+  /** The token of a provider with an alias. The environment has only one token, which is for the default provider. */
+  readonly ownToken?: string;
+}
+
+/** The settings that decide which server a provider reaches. */
+export const SERVER_SETTINGS = ["environment", "kubeconfig", "context"] as const;
+
+function urlOf(address: string): string | undefined {
+  const url = URL.parse(address.includes("://") ? address : `https://${address}`);
+  return url ? url.origin + url.pathname.replace(/\/+$/, "") : undefined;
+}
+
+/** `hidden` are the server settings that the provider has, but whose values the plan does not show. */
+export function providerOf(
+  alias: string,
+  settings: Connection["given"],
+  hidden: readonly SettingName[] = [],
+): PlannedProvider {
+  const { environment, kubeconfig, context, token } = settings;
+  const url = environment && !hidden.includes("environment") ? urlOf(environment.trim()) : undefined;
+  const shown = { environment: url, kubeconfig: kubeconfig && kubeconfigDigest(kubeconfig), context };
+  const serverSettings = compact({ ...shown, ...Object.fromEntries(hidden.map((name) => [name, `set by ${alias}`])) });
+  return { alias, settings, serverSettings, url, ownToken: alias ? token : undefined };
 }
 
 export interface Plan {

@@ -29,7 +29,7 @@ export class Claims {
     return claim(this.byId, idKey, owner);
   }
 
-  /** A name counts only until it is resolved, because another parent may have that name by now. */
+  /** Once a resource's parent id is known, its name is ignored: another deployment may have taken that name. */
   isClaimed(idKey: string, writtenKey: string | undefined): boolean {
     const writer = writtenKey === undefined ? undefined : this.byWritten.get(writtenKey);
     return this.byId.has(idKey) || (writer !== undefined && !this.resolved.has(writer));

@@ -35,7 +35,7 @@ export function alreadyExists(kind: Kind, live: Live<Kind>, deployments: readonl
     (terms) =>
       `The ${subject(kind, live.parent)} already has another ${DEFINITIONS[kind].noun}:${configAsCode(kind, live, deployments, terms)}`,
     ({ code }) =>
-      `Write ${code({ adopt: true })} to overwrite it. If you renamed this resource, apply the new name first, and the other changes after that.`,
+      `Write ${code({ adopt: true })} to overwrite it. If you renamed this resource, apply the rename alone first. Then apply the other changes.`,
   );
 }
 

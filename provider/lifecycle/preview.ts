@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Diagnostic } from "../core/diagnostic.js";
 import { Failure, hasCode, isError, throwErrors } from "../core/diagnostic.js";
-import { changedFields, compare, mayDiffer } from "../model/compare.js";
+import { changedFields, locationKey, mayDiffer } from "../model/compare.js";
 import { compile } from "../model/config.js";
 import type { Kind } from "../model/kinds.js";
 import { parse, parseStored } from "../model/parse.js";
@@ -96,17 +96,19 @@ async function hasNewParent(run: Run, stored: Stored, before: Spec, after: Parti
   const { state } = stored;
   if (after.location.platform !== before.location.platform) return true;
   const differsWith = (parts: Partial<Location>): boolean =>
-    compare(before, { ...before, location: { ...before.location, ...parts } }, ["location"]).length > 0;
+    locationKey(before.kind, { ...before.location, ...parts }) !== locationKey(before.kind, before.location);
   const { server, ...names } = after.location;
 
   const askServer = async (): Promise<boolean | undefined> => {
-    const backend = await (differsWith({ server }) ? run.backendFor(after.location) : run.backendOf(stored));
+    const backend = await (server === undefined || differsWith({ server })
+      ? run.backendFor(after.location)
+      : run.backendOf(stored));
     if (backend === undefined) return undefined;
     if (!(await backend.isServer(state.server))) return true;
     const { parent } = await locate(backend, after.kind, after.location);
     return parent && parent.id !== state.parent.id;
   };
-  // A kubeconfig is often not known in a preview, and a new one seldom leads to another cluster. So names decide then.
+  // If the server cannot be asked, compare the names. A new kubeconfig usually points at the same cluster.
   return (await unlessNotConfigured(askServer())) ?? differsWith(names);
 }
 

@@ -6,7 +6,7 @@ import type { Minute } from "../core/time.js";
 import { minuteOf } from "../core/time.js";
 import { locationKey } from "../model/compare.js";
 import type { Kind } from "../model/kinds.js";
-import type { Knowledge, Location } from "../model/spec.js";
+import type { Location, PartlyKnown } from "../model/spec.js";
 import { platformOf } from "../platforms/index.js";
 import { Claims } from "./claims.js";
 import { sharedParent, wrongServer } from "./conflicts.js";
@@ -61,7 +61,7 @@ export class Run {
   }
 
   /** Records that `owner` declares a resource. Returns an error if another resource names the same parent. */
-  declare(owner: string, { known: { kind, location }, unknown }: Knowledge): Diagnostic[] {
+  declare(owner: string, { known: { kind, location }, unknown }: PartlyKnown): Diagnostic[] {
     const key = unknown.includes("location") ? undefined : locationKey(kind, location as Location);
     return this.conflictWith(kind, this.claims.declare(owner, key));
   }

@@ -7,8 +7,8 @@ import { compile, differingFields, isBlank, isLeftToServer } from "../model/conf
 import type { Kind } from "../model/kinds.js";
 import type { Named } from "../model/parents.js";
 import { scopeIdOf } from "../model/parents.js";
-import type { Complete, Parsed } from "../model/parse.js";
-import { parseComplete, parseStored } from "../model/parse.js";
+import type { Parsed, ValidResource } from "../model/parse.js";
+import { parseStored, parseValid } from "../model/parse.js";
 import type { Field } from "../model/spec.js";
 import { managedFields, mapTargets } from "../model/spec.js";
 import { compact } from "../model/unknown.js";
@@ -89,14 +89,14 @@ export async function propose(backend: Backend, live: Live<Kind>, request: Write
 }
 
 interface Job {
-  readonly parsed: Complete;
+  readonly parsed: ValidResource;
   readonly backend: Backend;
   readonly server: string;
   readonly parent: Named;
   /** The fields that the code has changed. */
   readonly fields: readonly Field[];
   /** Absent in a create. */
-  readonly previous?: { readonly state: State; readonly parsed: Complete };
+  readonly previous?: { readonly state: State; readonly parsed: ValidResource };
 }
 
 /** It checks field by field, so that the first half of an interrupted write does not look like someone else's edit. */
@@ -152,7 +152,7 @@ function claimAndWrite(run: Run, owner: string, job: Job): Promise<Result> {
 }
 
 export async function create(run: Run, kind: Kind, { owner, given }: Declared): Promise<Result> {
-  const parsed = parseComplete(kind, given, PLATFORMS);
+  const parsed = parseValid(kind, given, PLATFORMS);
   const { location } = parsed.spec;
   const fields = managedFields(parsed);
   const backend = await run.backends.for(location.platform, location.server);
@@ -165,7 +165,7 @@ export async function create(run: Run, kind: Kind, { owner, given }: Declared): 
 }
 
 export async function update(run: Run, kind: Kind, { state }: Stored, { owner, given }: Declared): Promise<Result> {
-  const parsed = parseComplete(kind, given, PLATFORMS);
+  const parsed = parseValid(kind, given, PLATFORMS);
   const previous = { state, parsed: parseStored(kind, currentInputs(state), PLATFORMS) };
   // It uses the new kubeconfig, because the old one may have expired.
   const backend = await run.backendOf({

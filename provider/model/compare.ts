@@ -7,14 +7,14 @@ import { zoneMeaning } from "../core/zone-name.js";
 import type { InputKey, WindowInputs } from "./inputs.js";
 import type { Kind } from "./kinds.js";
 import { DEFINITIONS } from "./kinds.js";
-import type { Field, Knowledge, Location, PartialSpec, PartialWindow, Services } from "./spec.js";
+import type { Field, Location, PartialSpec, PartialWindow, PartlyKnown, Services } from "./spec.js";
 import { FIELDS, managedFields } from "./spec.js";
 
 // The only equality. Diff, adoption, the check for edits made elsewhere, review and drift all use it.
 
 /**
- * What a change of a field does. `week`: the review's week shows the effect, if there is one. `always`: every change is
- * a change of behaviour. `none`: the value is written to the server, and changes nothing else.
+ * How a review reports a change of a field. `week`: as a change in the week, if there is one. `always`: always as a
+ * change of behaviour. `none`: as a value that the server stores, with no effect.
  */
 export type Effect = "week" | "always" | "none";
 
@@ -123,14 +123,14 @@ export function compare(
   fields: readonly (Field | "location")[] = ["location", ...FIELDS[after.kind]],
 ): Difference[] {
   return fields
-    .filter((field) => keyOf(before, field) !== keyOf(after, field))
+    .filter((field) => before[field] !== after[field] && keyOf(before, field) !== keyOf(after, field))
     .map((field) => ({ field, before: before[field], after: after[field] }));
 }
 
 /** Like `compare`, but a part that is not known on either side counts as changed. */
 export function mayDiffer<Part extends Field | "location">(
-  before: Knowledge,
-  after: Knowledge,
+  before: PartlyKnown,
+  after: PartlyKnown,
   fields: readonly Part[],
 ): Part[] {
   const isUnknown = (field: Part): boolean => before.unknown.includes(field) || after.unknown.includes(field);
@@ -138,7 +138,7 @@ export function mayDiffer<Part extends Field | "location">(
 }
 
 /** The fields that a write must set, to get from `before` to `after`. */
-export function changedFields(before: Knowledge, after: Knowledge): Field[] {
+export function changedFields(before: PartlyKnown, after: PartlyKnown): Field[] {
   return mayDiffer(before, after, managedFields(after));
 }
 

@@ -1,3 +1,4 @@
+import { groupBy } from "../core/groups.js";
 import type { Kind, ParentKey } from "./kinds.js";
 import { DEFINITIONS } from "./kinds.js";
 import { shortId } from "./parents.js";
@@ -111,16 +112,14 @@ class Parents {
 
   /** Groups the resources that have a spec by their parent's key. */
   resolve(resources: readonly Resource[]): Map<string, Resolved[]> {
-    const byParent = new Map<string, Resolved[]>();
-    for (const resource of resources) {
+    const resolved = resources.flatMap((resource) => {
       const { kind, scope, parent, spec } = resource;
-      if (!spec || !scope || parent === undefined) continue;
+      if (!spec || !scope || parent === undefined) return [];
       const key = this.add(scope, DEFINITIONS[kind].parentKey, parent);
       const location = { ...spec.location, server: { url: scope.server }, scope: scope.name, parent: key };
-      const resolved = { ...mapTargets(spec, (target) => this.add(scope, "deployment", target)), location, resource };
-      byParent.set(key, [...(byParent.get(key) ?? []), resolved]);
-    }
-    return byParent;
+      return { ...mapTargets(spec, (target) => this.add(scope, "deployment", target)), location, resource };
+    });
+    return groupBy(resolved, ({ location }) => location.parent);
   }
 
   /** The keys of the deployments that are the default target of an endpoint outside the fleet. */
@@ -156,9 +155,7 @@ interface Side {
 function build(parents: Parents, side: Side, other?: Side, earlier?: Fleet): Fleet {
   const withOtherTraffic = parents.withOtherTraffic();
   const nameOf = ({ scope, name }: Placed): string => JSON.stringify([scope.server, scope.name, name]);
-  const namesakes = new Map<string, number>();
-  for (const parent of parents.deployment.values())
-    namesakes.set(nameOf(parent), (namesakes.get(nameOf(parent)) ?? 0) + 1);
+  const namesakes = groupBy([...parents.deployment.values()], nameOf);
   const common = ({ key }: Placed) => ({ resources: side.resources.get(key) ?? [], isUnknown: side.isUnknown(key) });
 
   const deployments = [...parents.deployment.values()].map((parent): FleetDeployment => {
@@ -169,7 +166,7 @@ function build(parents: Parents, side: Side, other?: Side, earlier?: Fleet): Fle
       ...parent,
       ...common(parent),
       type: "deployment",
-      label: namesakes.get(nameOf(parent)) === 1 ? name : `${name} (${shortId(id)})`,
+      label: namesakes.get(nameOf(parent))?.length === 1 ? name : `${name} (${shortId(id)})`,
       schedule,
       onDemand,
       replicas: schedule?.replicas ?? onDemand?.replicas ?? was?.replicas ?? parent.replicas,

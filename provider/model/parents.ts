@@ -1,3 +1,5 @@
+import { indexBy } from "../core/groups.js";
+
 // Deployments and endpoints as a server lists them, and how a user's name for one leads to its id and back.
 
 /** A workspace or a namespace, or something in one. */
@@ -47,15 +49,12 @@ const indexes = new WeakMap<readonly Listed[], Map<string, Listed[]>>();
 const pathKey = (path: string): string => `path ${path.replace(/^\/+|\/+$/g, "")}`;
 
 function indexOf(list: readonly Listed[]): Map<string, Listed[]> {
-  let index = indexes.get(list);
-  if (index) return index;
-  index = new Map();
-  for (const item of list) {
-    const ids = new Set([item.id, shortId(item.id)].map((id) => `id ${id.toLowerCase()}`));
-    for (const key of [...ids, `name ${item.name.trim().normalize()}`, ...(item.path ? [pathKey(item.path)] : [])]) {
-      index.set(key, [...(index.get(key) ?? []), item]);
-    }
-  }
+  const keysOf = ({ id, name, path }: Listed): string[] => [
+    ...[id, shortId(id)].map((each) => `id ${each.toLowerCase()}`),
+    `name ${name.trim().normalize()}`,
+    ...(path ? [pathKey(path)] : []),
+  ];
+  const index = indexes.get(list) ?? indexBy(list, keysOf);
   indexes.set(list, index);
   return index;
 }
@@ -63,8 +62,9 @@ function indexOf(list: readonly Listed[]): Map<string, Listed[]> {
 /** The item with this id. If there is none, all the items with this name or path. */
 export function matching<Item extends Listed>(given: string, list: readonly Item[]): Item[] {
   const [text, index] = [given.trim(), indexOf(list)];
-  const byName = [`name ${text.normalize()}`, pathKey(text)].flatMap((key) => index.get(key) ?? []);
-  return (index.get(`id ${text.toLowerCase()}`) ?? [...new Set(byName)]) as Item[];
+  const byId = index.get(`id ${text.toLowerCase()}`);
+  if (byId) return byId as Item[];
+  return [...new Set([`name ${text.normalize()}`, pathKey(text)].flatMap((key) => index.get(key) ?? []))] as Item[];
 }
 
 /** What to write in code for an id: the name if only this item has it, and otherwise the short id. */

@@ -14,13 +14,13 @@ import { DEFINITIONS } from "./kinds.js";
 import type { PlatformRules, Platforms } from "./platform.js";
 import type { Draft } from "./shape.js";
 import { checkShape } from "./shape.js";
-import type { Field, Knowledge, Location, Spec } from "./spec.js";
+import type { Field, Location, PartlyKnown, Spec } from "./spec.js";
 import { FIELDS, inputsOfField, parseSettings } from "./spec.js";
 import { contains, isTree, UNKNOWN } from "./unknown.js";
 
 // Turns a resource's inputs into a `Spec`, and runs every check that needs no clock and no server.
 
-export interface Parsed extends Knowledge {
+export interface Parsed extends PartlyKnown {
   readonly diagnostics: readonly Diagnostic[];
   /** Absent until the inputs give exactly one of `workspace` and `namespace`. */
   readonly platform?: PlatformRules;
@@ -30,7 +30,7 @@ export interface Parsed extends Knowledge {
 }
 
 /** The result for inputs that are known and valid. */
-export type Complete = Required<Parsed>;
+export type ValidResource = Required<Parsed>;
 
 const TIME_KEYS = ["days", "opensAt", "closesAt", "startCron", "endCron"] as const;
 
@@ -65,13 +65,14 @@ function locationIn(kind: Kind, draft: Draft, platform: PlatformRules | undefine
 }
 
 /** `malformed` tells which windows have an error in their form. Their times count as not known. */
-function knowledgeOf(kind: Kind, draft: Draft, platform: PlatformRules | undefined, malformed: boolean[]): Knowledge {
+function knownParts(kind: Kind, draft: Draft, platform: PlatformRules | undefined, malformed: boolean[]): PartlyKnown {
   const windows = windowsIn(draft).map((window, index) => {
     const times = [...TIME_KEYS.map((key) => window[key]), window.timezone ?? draft.timezone];
     const noTimes = (malformed[index] || times.includes(UNKNOWN)) && TIME_KEYS.map((key) => [key, undefined]);
     return { ...withoutUnknowns(window), ...Object.fromEntries(noTimes || []) };
   });
-  const inputs = { ...withoutUnknowns(draft), windows } as Inputs;
+  const acceptFindings = Array.isArray(draft.acceptFindings) ? draft.acceptFindings.filter(isKnown) : undefined;
+  const inputs = { ...withoutUnknowns(draft), acceptFindings, windows } as Inputs;
   const location = locationIn(kind, draft, platform);
   const isUnknown = (field: Field): boolean =>
     inputsOfField(field).some((key) => contains(draft[key], UNKNOWN)) ||
@@ -185,9 +186,9 @@ export function parse(kind: Kind, given: object, platforms: Platforms): Parsed {
   const windows = windowsIn(draft);
   const formErrors = windows.map(checkWindowForm);
   const malformed = formErrors.map((errors) => errors.length > 0);
-  const knowledge = knowledgeOf(kind, draft, platform, malformed);
+  const parts = knownParts(kind, draft, platform, malformed);
 
-  diagnostics.push(...checkPlatform(draft, platform), ...checkDetach(draft), ...(platform?.check(knowledge) ?? []));
+  diagnostics.push(...checkPlatform(draft, platform), ...checkDetach(draft), ...(platform?.check(parts) ?? []));
   if (purpose) {
     const ofWindows = windows.flatMap((window, index) =>
       under(
@@ -201,17 +202,17 @@ export function parse(kind: Kind, given: object, platforms: Platforms): Parsed {
     );
     diagnostics.push(...checkHasWindows(draft), ...checkZone(draft), ...ofWindows);
   }
-  const parsed = { ...knowledge, diagnostics, platform };
+  const parsed = { ...parts, diagnostics, platform };
   if (contains(draft, UNKNOWN) || diagnostics.some(isError)) return parsed;
-  return { ...parsed, spec: knowledge.known as Spec, inputs: draft as Inputs };
+  return { ...parsed, spec: parts.known as Spec, inputs: draft as Inputs };
 }
 
 /** For a write. By then every value is known, so it throws the errors. */
-export function parseComplete(kind: Kind, given: object, platforms: Platforms): Complete {
+export function parseValid(kind: Kind, given: object, platforms: Platforms): ValidResource {
   const parsed = parse(kind, given, platforms);
   throwErrors(parsed.diagnostics);
   if (parsed.spec === undefined) throw new Error("A write was requested while an input is not known.");
-  return parsed as Complete;
+  return parsed as ValidResource;
 }
 
 function withoutNulls(value: unknown): unknown {
@@ -222,7 +223,7 @@ function withoutNulls(value: unknown): unknown {
 }
 
 /** For inputs from a state or a server. They are not checked, because a server may hold what mlsched would refuse. */
-export function parseStored(kind: Kind, stored: object, platforms: Platforms): Complete {
+export function parseStored(kind: Kind, stored: object, platforms: Platforms): ValidResource {
   const inputs = withoutNulls(stored) as Inputs;
   const platform = platformIn(inputs, platforms) as PlatformRules;
   const { adopt, acceptFindings } = inputs;

@@ -4,7 +4,7 @@ import type { Minute } from "../core/time.js";
 import type { Edges } from "../core/window.js";
 import type { InputKey } from "./inputs.js";
 import type { ParentKey, Platform, Purpose, ScopeKey } from "./kinds.js";
-import type { Knowledge } from "./spec.js";
+import type { PartlyKnown } from "./spec.js";
 
 /** Everything that differs between the platforms, apart from their APIs. `platforms/` has one for each platform. */
 export interface PlatformRules {
@@ -24,7 +24,7 @@ export interface PlatformRules {
   readonly constraints: Readonly<Record<Purpose, Constraints>>;
 
   /** The checks of a whole resource that need no clock and no server. */
-  check(parsed: Knowledge): Diagnostic[];
+  check(parsed: PartlyKnown): Diagnostic[];
   /** The checks of a window that is written as crons. Paths start at the window. */
   checkCronWindow(edges: Edges, purpose: Purpose, desiredReplicas: number | undefined): Diagnostic[];
   /** The checks of such a window that depend on when it is saved. */

@@ -37,6 +37,7 @@ export class Scope {
   readonly platform: PlatformRules;
   readonly server: string | undefined;
   readonly name: string;
+  private readonly found = new Map<string, Parent>();
 
   constructor(private readonly options: ScopeOptions) {
     this.platform = options.platform;
@@ -46,6 +47,12 @@ export class Scope {
 
   /** By a name or an id. An unknown name gets an id made from the name, so that all resources that use it agree. */
   find(parentKey: ParentKey, reference: string): Parent {
+    const parent = this.found.get(`${parentKey} ${reference}`) ?? this.lookUp(parentKey, reference);
+    this.found.set(`${parentKey} ${reference}`, parent);
+    return parent;
+  }
+
+  private lookUp(parentKey: ParentKey, reference: string): Parent {
     const { id: scopeId, listed = NOTHING, remembered = NOTHING, appliedIds, keyPrefix = "" } = this.options;
     const only = (given: string | undefined, lists: FactLists): Facts | undefined => {
       const matches = given === undefined ? [] : matching(given, lists[parentKey]);

@@ -94,7 +94,7 @@ export interface PartialSpec extends Omit<Common<Kind>, "location">, Settings {
 }
 
 /** What is known of a resource while some of its inputs are unknown, secret or invalid. */
-export interface Knowledge {
+export interface PartlyKnown {
   readonly known: PartialSpec;
   /** The parts of `known` that are missing or incomplete for that reason. */
   readonly unknown: readonly (Field | "location")[];
@@ -216,7 +216,7 @@ export function targetsIn({ windows = [], defaultTarget }: Targeting): string[] 
 }
 
 /** The fields that the resource controls. It controls an endpoint's default target only if its inputs mention it. */
-export function managedFields({ known, unknown }: Knowledge): Field[] {
+export function managedFields({ known, unknown }: PartlyKnown): Field[] {
   const managesDefault = known.defaultTarget !== undefined || unknown.includes("defaultTarget");
   return FIELDS[known.kind].filter((field) => field !== "defaultTarget" || managesDefault);
 }

@@ -66,7 +66,7 @@ export interface Observation {
 }
 
 /** Whether a target's name still means `id`. If it matches two deployments or none, it keeps the id that it had. */
-function stillMeans(name: string, id: string, appliedId: string | undefined, list: readonly Named[]): boolean {
+function nameStillMatches(name: string, id: string, appliedId: string | undefined, list: readonly Named[]): boolean {
   const matches = matching(name, list);
   return id === (matches.length === 1 ? matches[0]?.id : appliedId);
 }
@@ -99,7 +99,7 @@ function observedWindow(
     if (key in timeOf(first))
       return hasMoved && now[key] !== before[key] && !isEquivalentText(key, now[key], before[key]);
     if (key !== "targetDeployment") return now[key] !== before[key];
-    return !stillMeans(declared.targetDeployment ?? "", first.target ?? "", sent[0]?.target, deployments);
+    return !nameStillMatches(declared.targetDeployment ?? "", first.target ?? "", sent[0]?.target, deployments);
   };
   const edits = Object.keys({ ...before, ...now }).filter(isEdited);
   return [compact({ ...declared, ...Object.fromEntries(edits.map((key) => [key, now[key]])) })];
@@ -134,13 +134,13 @@ export function observedInputs(observation: Observation): Inputs {
       const declared = settings.windows ?? [];
       const hasNewTarget = live.windows?.some(({ name, target }) => {
         const written = target && sourceOf(name, declared)?.target;
-        return written && !stillMeans(written, target, target, deployments);
+        return written && !nameStillMatches(written, target, target, deployments);
       });
       return edited.includes(field) || hasNewTarget ? { windows: observedWindows(declared, observation) } : {};
     }
     const isEdited =
       field === "defaultTarget" && settings.defaultTarget && live.defaultTarget
-        ? !stillMeans(settings.defaultTarget, live.defaultTarget, applied.defaultTarget, deployments)
+        ? !nameStillMatches(settings.defaultTarget, live.defaultTarget, applied.defaultTarget, deployments)
         : edited.includes(field);
     return isEdited ? formatConfig(kind, live, [field], deployments) : {};
   });

@@ -2,7 +2,7 @@ import type { Diagnostic } from "../core/diagnostic.js";
 import { errorAt, Fault } from "../core/diagnostic.js";
 import { onDemandReplicas } from "../core/rules.js";
 import type { PlatformRules } from "../model/platform.js";
-import type { Knowledge, PartialSpec } from "../model/spec.js";
+import type { PartialSpec, PartlyKnown } from "../model/spec.js";
 
 /** For an on-demand config that gives no timeouts. */
 export const KEDA_DEFAULT_SECONDS = { idle: 900, coldStart: 120 } as const;
@@ -56,7 +56,7 @@ function checkTolerance({ replicas, windows = [] }: PartialSpec): Diagnostic[] {
   });
 }
 
-function checkReplicas({ known, unknown }: Knowledge): Diagnostic[] {
+function checkReplicas({ known, unknown }: PartlyKnown): Diagnostic[] {
   if (known.replicas === undefined && !unknown.includes("replicas")) {
     const fault = new Fault(
       "missing",
@@ -70,7 +70,7 @@ function checkReplicas({ known, unknown }: Knowledge): Diagnostic[] {
   return [errorAt(["replicas"], 0, fault)];
 }
 
-function checkDefaultTarget({ known, unknown }: Knowledge): Diagnostic[] {
+function checkDefaultTarget({ known, unknown }: PartlyKnown): Diagnostic[] {
   if (known.defaultTarget !== undefined || unknown.includes("defaultTarget")) return [];
   const fault = new Fault(
     "default-target",

@@ -25,7 +25,7 @@ export interface ChangeOptions {
   readonly view: View;
   readonly gpuHourPrice?: number;
   /** Also list a resource that only has a new name or a new spelling. */
-  readonly listsRewrites: boolean;
+  readonly listsRenames: boolean;
   readonly contrast: Contrast;
 }
 
@@ -49,16 +49,16 @@ function pairsOf(before: readonly Resolved[], after: readonly Resolved[]): Pair[
   return [...pairs, ...[...unpaired].map((spec) => ({ before: spec }))];
 }
 
-function isRewritten(before: Resource, after: Resource): boolean {
+function isRenamedOrRespelt(before: Resource, after: Resource): boolean {
   const spelling = ({ kind, spec }: Resource): Inputs => formatSettings(spec ?? {}, FIELDS[kind]);
   return before.name !== after.name || !isDeepStrictEqual(spelling(before), spelling(after));
 }
 
-function actionOf({ before, after }: Pair, { listsRewrites }: ChangeOptions): Change["resources"][number]["action"] {
+function actionOf({ before, after }: Pair, { listsRenames }: ChangeOptions): Change["resources"][number]["action"] {
   if (!before || !after) return after ? "create" : "delete";
   const { step, handEdits } = after.resource;
   const isWritten = compare(before, after, FIELDS[after.kind]).length > 0 || step === "replace" || handEdits?.length;
-  return isWritten || (listsRewrites && isRewritten(before.resource, after.resource)) ? "update" : "same";
+  return isWritten || (listsRenames && isRenamedOrRespelt(before.resource, after.resource)) ? "update" : "same";
 }
 
 const effectOf = ({ target, desiredReplicas }: PartialWindow): string | number | undefined => target ?? desiredReplicas;
@@ -111,7 +111,8 @@ function fieldLines({ before, after }: Pair, fleet: Fleet, contrast: Contrast): 
   const lines = differences.flatMap(({ field, before: was, after: now }) => {
     const wording = wordingOf(field);
     if (wording === undefined || (isNew && wording.effect !== "always")) return [];
-    const { label, show, effect } = wording;
+    const { label, show } = wording;
+    const effect = after.enabled ? wording.effect : "none";
     return { effect, text: `${label}: ${show(now)}${isNew ? "" : `, ${contrast} ${show(was)}`}` };
   });
   const undone = (after.resource.handEdits ?? []).map((edit) => `Undoes an edit made by hand: ${edit}`);
@@ -143,7 +144,6 @@ function whatIsLeft(before: Subject, after: Subject, fleet: Fleet): string[] {
   return [`With ${ended.join(" and ")}, the ${after.type} ${outcome}`];
 }
 
-const DEPOSED = "An earlier replacement did not finish. The apply deletes the old resource that it left behind.";
 const PAUSED = "The deployment is paused. It runs nothing, and its schedule applies again when it is resumed.";
 
 function changeOf(before: Subject, after: Subject, fleet: Fleet, options: ChangeOptions): Change | undefined {
@@ -156,8 +156,7 @@ function changeOf(before: Subject, after: Subject, fleet: Fleet, options: Change
     const isHidden = action === "create" ? before.isUnknown : action === "delete" && after.isUnknown;
     return { kind, name, address, action: isHidden ? "update" : action };
   });
-  const notesOf = ({ resource }: Resolved): readonly string[] =>
-    resource.isDeposed ? [DEPOSED] : (resource.notes ?? []);
+  const notesOf = ({ resource }: Resolved): readonly string[] => resource.notes ?? [];
   const notes = [...new Set([...before.resources, ...after.resources].flatMap(notesOf))];
   if (notes.length === 0 && resources.every(({ action }) => action === "same")) return undefined;
 
@@ -165,7 +164,7 @@ function changeOf(before: Subject, after: Subject, fleet: Fleet, options: Change
   const subject = { type, id: key, name, platform: scope.platform.name, scope: scope.name, server: scope.server };
   const weeks = { before: weekOf(before, fleet, options), after: weekOf(after, fleet, options) };
   if (before.isUnknown || after.isUnknown) {
-    const words = ["Not checked: it depends on a value that is not known"];
+    const words = ["Not checked: an input is secret, invalid or not known yet"];
     return { subject, resources, behaviour: "not-checked", words, notes, ...weeks, changed: [] };
   }
 

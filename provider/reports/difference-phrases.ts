@@ -1,4 +1,5 @@
 import { formatClock } from "../core/days.js";
+import { groupBy } from "../core/groups.js";
 import { totalMinutes } from "../core/spans.js";
 import { plural } from "../core/text.js";
 import { DAY, HORIZON_DAYS, type Minute, minuteOfWeek, type Span, WEEK } from "../core/time.js";
@@ -53,22 +54,16 @@ function pairInWords([before, after]: Pair, contrast: Contrast): string {
 }
 
 function weeklyLines(changed: readonly Segment<Pair>[], view: View, contrast: Contrast): string[] {
-  const byPair = new Map<string, Span[]>();
-  for (const span of changed) {
+  const spanInWeek = (span: Span): Span => {
     const [opens, closes] = [view.wall(span.from), view.wall(span.to)];
-    const from = minuteOfWeek(opens);
-    // A stretch inside a repeated hour can end at an earlier time than it began.
+    // A span inside a repeated hour can end at an earlier time than it began.
     const length = closes > opens ? closes - opens : span.to - span.from;
-    const what = pairInWords(span.value, contrast);
-    const spans = byPair.get(what) ?? [];
-    spans.push({ from, to: from + length });
-    byPair.set(what, spans);
-  }
-  const groups = [...byPair].map(([what, spans]) => ({
-    what,
-    minutes: totalMinutes(spans),
-    times: groupByTimes(mergeWeek(spans)),
-  }));
+    return { from: minuteOfWeek(opens), to: minuteOfWeek(opens) + length };
+  };
+  const groups = [...groupBy(changed, ({ value }) => pairInWords(value, contrast))].map(([what, segments]) => {
+    const spans = segments.map(spanInWeek);
+    return { what, minutes: totalMinutes(spans), times: groupByTimes(mergeWeek(spans)) };
+  });
   // When the whole week changes, one part is written as "At all other times": the part with the most lines, or the longest.
   const isAllWeek = totalMinutes(changed) === totalMinutes([view.week]);
   const rest = isAllWeek

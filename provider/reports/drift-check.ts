@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Backend, Live } from "../backends/backend.js";
 import { Failure } from "../core/diagnostic.js";
 import type { Minute } from "../core/time.js";
@@ -12,7 +13,7 @@ import type { Kind } from "../model/kinds.js";
 import { DEFINITIONS } from "../model/kinds.js";
 import type { Deployment } from "../model/parents.js";
 import { scopeIdOf } from "../model/parents.js";
-import type { Complete } from "../model/parse.js";
+import type { ValidResource } from "../model/parse.js";
 import { parseStored } from "../model/parse.js";
 import { inputsOfField, managedFields, mapTargets } from "../model/spec.js";
 import { inputsFor, observedInputs } from "../model/to-inputs.js";
@@ -56,7 +57,7 @@ async function parentIdOf(kind: Kind, { parentId, parsed }: Side, backend: Backe
 }
 
 interface Reading {
-  readonly code: Complete;
+  readonly code: ValidResource;
   /** Absent unless it was applied to this parent. */
   readonly state: State | undefined;
   readonly live: Live<Kind>;
@@ -67,6 +68,7 @@ interface Reading {
 async function wantedConfig({ code, state, live }: Reading, backend: Backend, now: Minute): Promise<Config> {
   const { spec, platform } = code;
   const fields = state ? changedFields(parseStored(spec.kind, state.inputs, PLATFORMS), code) : managedFields(code);
+  if (state && fields.length === 0) return state.applied;
   const { idOf } = await findTargets(backend, scopeIdOf(live.parent.id), spec, fields);
   return { ...(state?.applied ?? live.config), ...mapTargets(compile(spec, fields, platform, now).config, idOf) };
 }
@@ -80,7 +82,9 @@ function compareWithCode(
   const observed = observedInputs({ kind, inputs: code.inputs, applied: wanted, live: live.config, deployments });
   const different = differingFields(kind, wanted, live.config, managedFields(code));
   // The observed inputs also differ when another deployment has taken a target's name.
-  const fields = [...new Set([...different, ...changedFields(code, parseStored(kind, observed, PLATFORMS))])];
+  const isAsWritten = isDeepStrictEqual(observed, code.inputs);
+  const rebound = isAsWritten ? [] : changedFields(code, parseStored(kind, observed, PLATFORMS));
+  const fields = [...new Set([...different, ...rebound])];
   const isAsApplied = state ? differingFields(kind, state.applied, live.config, fields).length === 0 : !wasApplied;
 
   let result: Checked["result"] = fields.length > 0 ? "stale-target" : "clean";
@@ -104,7 +108,7 @@ async function checkOne(entry: Entry, side: Side, now: Minute): Promise<Checked>
 
   const isSameParent = entry.state?.parent.id === parentId && entry.state?.server === server.url;
   const state = isSameParent ? entry.state : undefined;
-  const code = !after && state ? parseStored(kind, state.inputs, PLATFORMS) : (parsed as Complete);
+  const code = !after && state ? parseStored(kind, state.inputs, PLATFORMS) : (parsed as ValidResource);
   const deployments = await possibleTargets(backend, kind, live.parent);
   const reading = { code, state, live, deployments };
   const wasApplied = before !== undefined && entry.state === state;

@@ -96,11 +96,11 @@ export function withProviders(plan: Plan, replace: (provider: PlannedProvider) =
 
 /**
  * Anyone may have written a plan file. So it must not choose where the user's token goes, and it must not give a
- * kubeconfig, which can run commands. An aliased provider keeps its own token, because the environment has only one.
+ * kubeconfig, which can run commands.
  */
 function withSafeSettings({ settings, ...provider }: PlannedProvider): PlannedProvider {
-  const { context, kedaNamespace, token } = settings;
-  const safe = Object.entries({ context, kedaNamespace, token: provider.alias ? token : undefined });
+  const { context, kedaNamespace } = settings;
+  const safe = Object.entries({ context, kedaNamespace });
   return { ...provider, settings: Object.fromEntries(safe.filter(([, value]) => value && value !== MASKED)) };
 }
 

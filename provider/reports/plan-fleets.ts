@@ -1,5 +1,6 @@
 import type { Path } from "../core/diagnostic.js";
 import { Failure, formatPath, hasCode, isError } from "../core/diagnostic.js";
+import { groupBy } from "../core/groups.js";
 import { quote } from "../core/text.js";
 import type { Plan, PlannedInputs, PlannedResource } from "../frontends/plan.js";
 import type { State } from "../lifecycle/state.js";
@@ -16,7 +17,8 @@ import { Scope } from "../model/scope.js";
 import { compact, isTree, SECRET, UNKNOWN } from "../model/unknown.js";
 import { PLATFORMS } from "../platforms/index.js";
 import type { Named } from "./formats/phrases.js";
-import type { Server } from "./servers.js";
+import type { NotChecked } from "./review-json.js";
+import type { Server, ServerChoice } from "./servers.js";
 import { Servers } from "./servers.js";
 
 // Turns a plan into fleets: each resource is parsed, put on its server, and matched with what is in its scope.
@@ -42,6 +44,7 @@ export interface Entry extends Pick<Resource, "kind" | "name" | "address" | "ste
 }
 
 const MOST_REASONS = 3;
+const DEFAULT_SERVER = "the default server";
 
 /** A sentence for each value that is secret or not known. */
 function hiddenValues(value: unknown, path: Path = []): string[] {
@@ -70,63 +73,73 @@ function stateIn({ name, stored }: PlannedResource): State | undefined {
   }
 }
 
-/** `env` has the credentials. Without it, no server is contacted. */
-export function entriesOf({ resources, providers }: Plan, env?: NodeJS.ProcessEnv): Promise<Entry[]> {
-  const servers = new Servers(providers, env);
-  const located = resources.map((resource) => {
-    const { kind, step, stored, inputs, provider, kubeconfig } = resource;
-    const state = stateIn(resource);
-    const before = state
-      ? { parsed: parseStored(kind, currentInputs(state), PLATFORMS) }
-      : stored && parseSide(kind, stored);
-    const after = inputs && parseSide(kind, inputs);
-    // The engine replaces a resource that moves, so any other resource stays on its server and its parent.
-    const stays = step === "same" || step === "update";
+/** A side before it has a server. */
+interface Unplaced {
+  readonly side: Side;
+  readonly choice?: ServerChoice;
+  /** The state that says where it is. */
+  readonly state?: State;
+}
 
-    /** Records what the state says at once, and looks the rest up only when all states are recorded. */
-    const locate = (side: Side | undefined, written: PlannedInputs | undefined, isStored: boolean) => {
-      const { platform, known } = side?.parsed ?? {};
-      if (!side || !platform) return async () => side;
-      const route = {
-        platform,
-        provider,
-        context: known?.location.server?.context,
-        kubeconfigId: written?.kubeconfigId,
-      };
-      if (state && isStored) {
-        const server = servers.record({ ...route, kubeconfig }, state.server);
-        return async () => ({ ...side, server, parentId: state.parent.id });
-      }
-      return async () => ({ ...side, server: known?.location.server && (await servers.at(route)) });
-    };
-    return {
-      resource,
-      state,
-      before: locate(before, (stays && inputs) || stored, true),
-      after: locate(after, inputs, stays),
-    };
+function sidesOf(resource: PlannedResource, state: State | undefined): { before?: Unplaced; after?: Unplaced } {
+  const { kind, step, stored, inputs, provider, kubeconfig } = resource;
+  // The engine replaces a resource that moves, so any other resource stays on its server and its parent.
+  const stays = step === "same" || step === "update";
+  const unplaced = (side: Side, { kubeconfigId }: PlannedInputs, isAsStored: boolean): Unplaced => {
+    const { platform, known } = side.parsed;
+    const { server } = known.location;
+    const choice = platform && server && { platform, provider, context: server.context, kubeconfigId };
+    return isAsStored ? { side, choice: choice && { ...choice, kubeconfig }, state } : { side, choice };
+  };
+  const before = state
+    ? { parsed: parseStored(kind, currentInputs(state), PLATFORMS) }
+    : stored && parseSide(kind, stored);
+  return {
+    before: before && stored && unplaced(before, (stays && inputs) || stored, true),
+    after: inputs && unplaced(parseSide(kind, inputs), inputs, stays),
+  };
+}
+
+/** `env` has the credentials. Without it, no server is contacted. */
+export async function entriesOf({ resources, providers }: Plan, env?: NodeJS.ProcessEnv): Promise<Entry[]> {
+  const servers = new Servers(providers, env);
+  const all = resources.map((resource) => {
+    const state = stateIn(resource);
+    return { resource, state, ...sidesOf(resource, state) };
   });
 
+  // Record every state's server first. New resources can then use those servers.
+  const recorded = new Map<Unplaced | undefined, Server>();
+  for (const each of all.flatMap(({ before, after }) => [before, after])) {
+    if (each?.state && each.choice) recorded.set(each, servers.record(each.choice, each.state.server));
+  }
+  const place = async (unplaced: Unplaced): Promise<Side> => {
+    const { side, choice, state } = unplaced;
+    const server = recorded.get(unplaced) ?? (choice && (await servers.serverFor(choice)));
+    return { ...side, server, parentId: state?.parent.id };
+  };
+
   return Promise.all(
-    located.map(
-      async ({ resource: { kind, name, address, step, stored, isRetained, isDeposed }, state, before, after }) => ({
-        ...{ kind, name, address, step, isRetained, isDeposed, state },
-        before: stored?.isGone ? undefined : await before(),
-        after: await after(),
-      }),
-    ),
+    all.map(async ({ resource, state, before, after }) => {
+      const { kind, name, address, step, stored, isRetained, isDeposed } = resource;
+      const sides = {
+        before: before && !stored?.isGone ? await place(before) : undefined,
+        after: after && (await place(after)),
+      };
+      return { kind, name, address, step, isRetained, isDeposed, state, ...sides };
+    }),
   );
 }
 
-/** A scope while its facts are being collected. */
-interface Collected {
+/** A scope while its facts are being facts. */
+interface ScopeFacts {
   readonly server: Server;
   scope: Named;
   listed?: FactLists;
   readonly states: { readonly kind: Kind; readonly state: State }[];
 }
 
-function rememberedIn(states: Collected["states"]): Pick<ScopeOptions, "remembered" | "appliedIds"> {
+function rememberedIn(states: ScopeFacts["states"]): Pick<ScopeOptions, "remembered" | "appliedIds"> {
   const facts = { deployment: new Map<string, Facts>(), endpoint: new Map<string, Facts>() };
   const appliedIds = new Map<string, string>();
   const add = (parentKey: ParentKey, item: Facts): unknown =>
@@ -144,35 +157,47 @@ function rememberedIn(states: Collected["states"]): Pick<ScopeOptions, "remember
 }
 
 /** Asks the server what is in the scope. Returns a notice if that is not possible. */
-async function list(collected: Collected): Promise<string[]> {
+async function list(facts: ScopeFacts): Promise<string[]> {
   try {
-    const backend = await collected.server.backend();
-    const scope = await backend.scope(collected.scope.name);
+    const backend = await facts.server.backend();
+    const scope = await backend.scope(facts.scope.name);
     const [deployment, endpoint] = await Promise.all([backend.deployments(scope.id), backend.endpoints(scope.id)]);
-    Object.assign(collected, { scope, listed: { deployment, endpoint } });
+    Object.assign(facts, { scope, listed: { deployment, endpoint } });
     return [];
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    const where = hasCode(error, "not-configured") ? "" : ` in ${quote(collected.scope.name)}`;
+    const where = hasCode(error, "not-configured") ? "" : ` in ${quote(facts.scope.name)}`;
     return [`Counts and GPUs${where} come from the last apply, not from the server. ${error.fault.problem}`];
   }
+}
+
+/** Scopes with one name on two servers are checked apart. If a server's URL is not known, that may hide a finding. */
+function possiblyOneScope(all: readonly ScopeFacts[]): NotChecked[] {
+  const namesakes = groupBy(all, ({ server, scope }) => `${server.platform.scopeKey} ${quote(scope.name)}`);
+  return [...namesakes].flatMap(([what, scopes]) => {
+    const servers = [...new Set(scopes.map(({ server }) => server))];
+    if (servers.length === 1 || servers.every(({ url }) => url !== undefined)) return [];
+    const names = servers.map(({ label }) => label || DEFAULT_SERVER).join("; ");
+    const reason = `mlsched cannot tell whether these are different servers, so it did not check their schedules against each other: ${names}.`;
+    return { what, reason };
+  });
 }
 
 /** The scope of each side, however the side spells it. */
 async function scopesOf(
   entries: readonly Entry[],
   asksServers: boolean,
-): Promise<{ scopeOf(side: Side): Scope | undefined; notices: string[] }> {
+): Promise<{ scopeOf(side: Side): Scope | undefined; notices: string[]; notChecked: NotChecked[] }> {
   const keyOf = ({ platform, url, label }: Server, scope: string): string =>
     JSON.stringify([platform.name, url, label, scope]);
-  const byId = new Map<string, Collected>();
-  const bySpelling = new Map<string, Collected>();
-  const bySide = new Map<Side, Collected>();
+  const byId = new Map<string, ScopeFacts>();
+  const bySpelling = new Map<string, ScopeFacts>();
+  const bySide = new Map<Side, ScopeFacts>();
   const sides = entries.flatMap((entry) =>
     [entry.before, entry.after].flatMap((side) => (side ? { entry, side } : [])),
   );
 
-  // The sides with a parent's id come first, because they tell which scope a spelling means.
+  // Handle applied resources first. Their state gives the id for each workspace or namespace name.
   for (const { entry, side } of [
     ...sides.filter(({ side }) => side.parentId),
     ...sides.filter(({ side }) => !side.parentId),
@@ -183,30 +208,29 @@ async function scopesOf(
     const id = parentId
       ? scopeIdOf(parentId)
       : (bySpelling.get(keyOf(server, name))?.scope.id ?? `${server.platform.scopeKey}s/${name}`);
-    const collected = byId.get(keyOf(server, id)) ?? { server, scope: { id, name }, states: [] };
+    const facts = byId.get(keyOf(server, id)) ?? { server, scope: { id, name }, states: [] };
     const { kind, state } = entry;
-    if (state && state.server === server.url && scopeIdOf(state.parent.id) === id)
-      collected.states.push({ kind, state });
-    byId.set(keyOf(server, id), collected);
-    bySpelling.set(keyOf(server, name), collected);
-    bySide.set(side, collected);
+    if (state && state.server === server.url && scopeIdOf(state.parent.id) === id) facts.states.push({ kind, state });
+    byId.set(keyOf(server, id), facts);
+    bySpelling.set(keyOf(server, name), facts);
+    bySide.set(side, facts);
   }
 
   const all = [...byId.values()];
   const notices = asksServers ? (await Promise.all(all.map(list))).flat() : [];
   const servers = [...new Set(all.map(({ server }) => server))];
   const scopes = new Map(
-    all.map((collected) => {
-      const { server, scope, listed, states } = collected;
+    all.map((facts) => {
+      const { server, scope, listed, states } = facts;
       const { platform, label } = server;
       const isOnlyServer = servers.every((other) => other === server || other.platform !== platform);
       const keyPrefix = platform.hasUniqueIds && isOnlyServer ? "" : `${label}/`;
-      const shown = label || (isOnlyServer ? undefined : "the default server");
-      return [collected, new Scope({ ...scope, platform, server: shown, keyPrefix, listed, ...rememberedIn(states) })];
+      const shown = label || (isOnlyServer ? undefined : DEFAULT_SERVER);
+      return [facts, new Scope({ ...scope, platform, server: shown, keyPrefix, listed, ...rememberedIn(states) })];
     }),
   );
-  const scopeOf = (side: Side): Scope | undefined => scopes.get(bySide.get(side) as Collected);
-  return { scopeOf, notices: [...new Set(notices)] };
+  const scopeOf = (side: Side): Scope | undefined => scopes.get(bySide.get(side) as ScopeFacts);
+  return { scopeOf, notices: [...new Set(notices)], notChecked: possiblyOneScope(all) };
 }
 
 function resourceOf(entry: Entry, { parsed, reason, parentId }: Side, scope: Scope | undefined): Resource {
@@ -231,8 +255,10 @@ export interface PlanFleets extends Fleets {
   readonly isPartial?: boolean;
   /** Sentences for the top of the report, such as where the counts came from. */
   readonly notices?: readonly string[];
+  readonly notChecked?: readonly NotChecked[];
 }
 
+const DEPOSED = "An earlier replacement did not finish. The apply deletes the old resource that it left behind.";
 const RETAINED = "The resource is removed from the code, but its config stays on the server.";
 
 /** Without `asksServers`, counts and GPUs are those that the states remember. */
@@ -240,7 +266,7 @@ export async function fleetsOfPlan(
   entries: readonly Entry[],
   { asksServers = false, isPartial = false } = {},
 ): Promise<PlanFleets> {
-  const { scopeOf, notices } = await scopesOf(entries, asksServers);
+  const { scopeOf, ...remarks } = await scopesOf(entries, asksServers);
   const resourcesOf = (
     pick: (entry: Entry) => Side | undefined,
     more?: (entry: Entry) => Partial<Resource>,
@@ -249,7 +275,7 @@ export async function fleetsOfPlan(
       const side = pick(entry);
       return side ? { ...resourceOf(entry, side, scopeOf(side)), ...more?.(entry) } : [];
     });
-  const slotOf = ({ kind, scope, parent = "" }: Resource): string =>
+  const kindAndParent = ({ kind, scope, parent = "" }: Resource): string =>
     `${kind} ${scope?.find(DEFINITIONS[kind].parentKey, parent).key}`;
 
   const declared = resourcesOf(
@@ -260,15 +286,15 @@ export async function fleetsOfPlan(
     ({ isRetained, before }) => (isRetained ? before : undefined),
     () => ({ step: "same", notes: [RETAINED] }),
   );
-  const taken = new Set(retained.length > 0 ? declared.map(slotOf) : []);
-  const after = [...declared, ...retained.filter((resource) => !taken.has(slotOf(resource)))];
+  const before = resourcesOf(
+    ({ before }) => before,
+    ({ isDeposed, isRetained }) => (isDeposed && !isRetained ? { notes: [DEPOSED] } : {}),
+  );
+  const taken = new Set(retained.length > 0 ? declared.map(kindAndParent) : []);
+  const after = [...declared, ...retained.filter((resource) => !taken.has(kindAndParent(resource)))];
   return {
-    ...fleetsOfChange(
-      resourcesOf(({ before }) => before),
-      after,
-      isPartial,
-    ),
+    ...fleetsOfChange(before, after, isPartial),
     isPartial,
-    notices,
+    ...remarks,
   };
 }

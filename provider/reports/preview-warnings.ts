@@ -2,6 +2,7 @@ import { formatFault } from "../core/diagnostic.js";
 import { formatMinute, horizonFrom, minuteOf } from "../core/time.js";
 import { DEFAULT_ZONE } from "../core/zone-name.js";
 import type { Given, PlannedResource } from "../frontends/plan.js";
+import { providerOf } from "../frontends/plan.js";
 import type { FindingCode } from "../model/findings/codes.js";
 import type { Finding } from "../model/findings/finding.js";
 import { firstTime, isAccepted } from "../model/findings/finding.js";
@@ -38,12 +39,12 @@ function messageOf(finding: Finding): string {
 }
 
 /** The findings that are not accepted. It uses only the program and its state. */
-export async function previewWarnings<Note extends ProgramResource>(
-  notes: readonly Note[],
+export async function previewWarnings<Recorded extends ProgramResource>(
+  recorded: readonly Recorded[],
   now: Date,
-): Promise<{ note: Note; message: string }[]> {
-  const provider = { alias: "", settings: {} };
-  const resources = notes.map(({ kind, name, inputs: given, kubeconfigId, state }, index): PlannedResource => {
+): Promise<{ owner: Recorded; message: string }[]> {
+  const provider = providerOf("", {});
+  const resources = recorded.map(({ kind, name, inputs: given, kubeconfigId, state }, index): PlannedResource => {
     const inputs = { given, kubeconfigId };
     const common = { kind, name, address: String(index), inputs, provider };
     return state === undefined
@@ -53,8 +54,8 @@ export async function previewWarnings<Note extends ProgramResource>(
   const entries = await entriesOf({ resources, providers: [provider] });
   const { after } = await fleetsOfPlan(entries.map((entry) => ({ ...entry, before: undefined })));
   return [...findingsIn(after, horizonFrom(minuteOf(now)))].flatMap((finding) => {
-    const note = notes[Number(finding.resources[0].resource.address)] as Note;
-    const isRepeat = note.state === undefined && GIVEN_BY_CHECK.includes(finding.code);
-    return isRepeat || isAccepted(finding) ? [] : [{ note, message: messageOf(finding) }];
+    const owner = recorded[Number(finding.resources[0].resource.address)] as Recorded;
+    const isRepeat = owner.state === undefined && GIVEN_BY_CHECK.includes(finding.code);
+    return isRepeat || isAccepted(finding) ? [] : [{ owner, message: messageOf(finding) }];
   });
 }

@@ -45,7 +45,7 @@ function reportOf(
   fleets: PlanFleets,
   view: View,
   options: ReviewOptions,
-  style: Pick<ChangeOptions, "listsRewrites" | "contrast">,
+  style: Pick<ChangeOptions, "listsRenames" | "contrast">,
 ): Report {
   const { gpuHourPrice, currency, title = "Schedule review", labels = { before: "Before", after: "After" } } = options;
   const changes = changesOf(fleets, { view, gpuHourPrice, ...style });
@@ -110,13 +110,13 @@ function findingsOf({ before, after }: Fleets, hasChanges: boolean, view: View):
 
 /** Only the differences in meaning between two fleets, with no findings and no totals. */
 export function differences(fleets: PlanFleets, options: ReviewOptions): Report {
-  return reportOf(fleets, new View(options), options, { listsRewrites: false, contrast: "not" });
+  return reportOf(fleets, new View(options), options, { listsRenames: false, contrast: "not" });
 }
 
 /** What a change does to the week, and what is wrong with the fleet afterwards. */
 export function review(fleets: PlanFleets, options: ReviewOptions): Report {
   const view = new View(options);
-  const report = reportOf(fleets, view, options, { listsRewrites: true, contrast: "was" });
+  const report = reportOf(fleets, view, options, { listsRenames: true, contrast: "was" });
   const incomplete = subjectsOf(fleets.after).flatMap((subject) => {
     const [reason, { type, name, scope }] = [missingFacts(subject), subject];
     return reason ? [{ what: `${type} ${quote(name)} in ${quote(scope.name)}`, reason }] : [];
@@ -124,7 +124,7 @@ export function review(fleets: PlanFleets, options: ReviewOptions): Report {
   return {
     ...report,
     findings: findingsOf(fleets, report.changes.length > 0, view),
-    notChecked: [...report.notChecked, ...incomplete],
+    notChecked: [...report.notChecked, ...(fleets.notChecked ?? []), ...incomplete],
     // A total of a part of a fleet would mislead.
     totals: fleets.isPartial ? undefined : totalsOf(fleets, view, options.gpuHourPrice),
   };

@@ -1,5 +1,6 @@
 import { windowName } from "../core/compile.js";
 import { orThrow } from "../core/diagnostic.js";
+import { groupBy } from "../core/groups.js";
 import { nextRoute } from "../core/rules.js";
 import { quote } from "../core/text.js";
 import type { Minute } from "../core/time.js";
@@ -58,7 +59,7 @@ interface Context {
   liveOf(spec: Resolved | undefined): LiveConfig | undefined;
 }
 
-interface Moment<W, Value> {
+interface CurrentAndNext<W, Value> {
   readonly winner?: W;
   /** Absent when a window cannot be read. */
   readonly value?: Value;
@@ -67,11 +68,11 @@ interface Moment<W, Value> {
 }
 
 /** What a subject's schedule gives at the report's time, and what comes next. */
-function momentOf<W extends WindowSpec, Value>(
+function currentAndNext<W extends WindowSpec, Value>(
   subject: Subject,
   behaviour: Behaviour<W, Value>,
   context: Context,
-): Moment<W, Value> {
+): CurrentAndNext<W, Value> {
   const { view, isProjected } = context;
   const { id, name, schedule, resources } = subject;
   const [{ windows }, live, { horizon }] = [behaviour, context.liveOf(schedule), view];
@@ -118,7 +119,11 @@ function endpointStatus(endpoint: FleetEndpoint, context: Context): EndpointStat
       isHealthy: (id) => find(id).paused === false,
     }).target;
 
-  const { winner, next, row } = momentOf(endpoint, { ...routingOf(endpoint, fleet), valueUnder: targetUnder }, context);
+  const { winner, next, row } = currentAndNext(
+    endpoint,
+    { ...routingOf(endpoint, fleet), valueUnder: targetUnder },
+    context,
+  );
   const target = isProjected && schedule ? targetUnder(winner) : effectiveTarget;
   const broken = brokenTargets(context.liveOf(schedule)?.config ?? { defaultTarget }, inventory.lists.deployment);
   return {
@@ -135,17 +140,17 @@ function endpointStatus(endpoint: FleetEndpoint, context: Context): EndpointStat
 function routesByTarget(
   endpoints: readonly EndpointStatus[],
   fleet: Fleet,
-): Map<string, DeploymentStatus["endpoints"]> {
-  const routes = new Map<string, DeploymentStatus["endpoints"]>();
-  for (const { id, name, defaultTarget, effectiveTarget } of endpoints) {
+): Map<string | undefined, { endpoint: DeploymentStatus["endpoints"][number] }[]> {
+  const routes = endpoints.flatMap(({ id, name, defaultTarget, effectiveTarget }) => {
     const schedule = fleet.endpoints.get(id)?.schedule;
-    const scheduled = schedule?.enabled ? targetsIn(schedule) : [];
-    for (const target of new Set([defaultTarget?.id, effectiveTarget?.id, ...scheduled])) {
-      const route = { id, name, routing: target === effectiveTarget?.id };
-      if (target) routes.set(target, [...(routes.get(target) ?? []), route]);
-    }
-  }
-  return routes;
+    const targets = new Set([
+      defaultTarget?.id,
+      effectiveTarget?.id,
+      ...(schedule?.enabled ? targetsIn(schedule) : []),
+    ]);
+    return [...targets].map((target) => ({ target, endpoint: { id, name, routing: target === effectiveTarget?.id } }));
+  });
+  return groupBy(routes, ({ target }) => target);
 }
 
 function deploymentStatus(
@@ -154,7 +159,7 @@ function deploymentStatus(
   context: Context,
 ): DeploymentStatus {
   const { paused, replicas, runningReplicas, onDemand } = deployment;
-  const { value, next, row } = momentOf(deployment, scalingOf(deployment), context);
+  const { value, next, row } = currentAndNext(deployment, scalingOf(deployment), context);
   return {
     ...row,
     status: paused ? "paused" : row.status,
@@ -196,6 +201,8 @@ export async function status(where: Where, { now, timezone, at, host }: StatusOp
     timezone: view.zone.name,
     tzdata: TZDATA_VERSION,
     endpoints,
-    deployments: deployments.map((each) => deploymentStatus(each, routes.get(each.id) ?? [], context)),
+    deployments: deployments.map((each) =>
+      deploymentStatus(each, routes.get(each.id)?.map(({ endpoint }) => endpoint) ?? [], context),
+    ),
   };
 }

@@ -8,11 +8,12 @@ import type { Kind } from "../../model/kinds.js";
 import { DEFINITIONS } from "../../model/kinds.js";
 import { SECRET, UNKNOWN } from "../../model/unknown.js";
 import type { Given, Plan, PlannedInputs, PlannedProvider, PlannedResource, PlanReader } from "../plan.js";
+import { providerOf, SERVER_SETTINGS } from "../plan.js";
 import type { Props } from "./wire.js";
 
 // Reads the output of `pulumi preview --json`.
 
-export const PREVIEW_ARGUMENTS: readonly string[] = ["preview", "--json", "--show-sames"];
+export const PREVIEW_ARGUMENTS: readonly string[] = ["preview", "--json", "--show-sames", "--show-replacement-steps"];
 export const MASKED = "[secret]";
 
 const NOT_KNOWN_YET = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
@@ -106,7 +107,7 @@ function resourceOf(step: DigestStep, provider: PlannedProvider): PlannedResourc
   ];
 }
 
-/** The deletes that are left over from replacements in an earlier run. */
+/** The deletes that are left over from replacements in an earlier run. Only --show-replacement-steps shows them. */
 function pendingDeletes(steps: readonly DigestStep[]): DigestStep[] {
   const idOf = ({ urn, oldState }: DigestStep): string => `${urn} ${oldState?.id}`;
   const replacedNow = new Set(steps.filter(({ op }) => op === "replace").map(idOf));
@@ -138,7 +139,12 @@ function read(json: object): Plan | undefined {
   const isRefresh = steps.some(({ op }) => op === "refresh") && !main.some((step) => typeOf(step) === STACK_TYPE);
   if (main.length === 0 || isRefresh) return undefined;
   const isPartial = (changeSummary?.same ?? 0) > steps.filter(({ op }) => op === "same").length;
-  const provider = { alias: "", settings: connectionFrom((key) => config[key]).given };
+  const settings = connectionFrom((key) => config[key]).given;
+  const provider = providerOf(
+    "",
+    settings,
+    SERVER_SETTINGS.filter((name) => settings[name] === MASKED),
+  );
   return {
     resources: [...main, ...pendingDeletes(steps)].flatMap((step) => resourceOf(step, provider)),
     providers: [provider],

@@ -51,7 +51,7 @@ function outputProps(result: Result, props: Props): Props {
   ]);
   return compact({
     ...inputProps(result, props),
-    __kubeconfigId: undefined,
+
     status,
     lastModifiedTime,
     ...Object.fromEntries(derived),

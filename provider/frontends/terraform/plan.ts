@@ -1,5 +1,4 @@
 import { z } from "zod";
-import type { SettingName } from "../../backends/settings.js";
 import { Failure } from "../../core/diagnostic.js";
 import { plural, printable } from "../../core/text.js";
 import { toInputs } from "../../frontends/terraform/attributes.js";
@@ -9,7 +8,7 @@ import type { Step } from "../../model/fleet.js";
 import type { Kind } from "../../model/kinds.js";
 import { contains, isTree, SECRET, UNKNOWN } from "../../model/unknown.js";
 import type { Plan, PlannedInputs, PlannedProvider, PlannedResource, PlanReader } from "../plan.js";
-import { kubeconfigDigest } from "../plan.js";
+import { kubeconfigDigest, providerOf, SERVER_SETTINGS } from "../plan.js";
 import { attributeName, PROVIDER_SOURCE } from "./names.js";
 
 // Reads the output of `terraform show -json PLAN`.
@@ -86,20 +85,23 @@ function marked(value: unknown, mask: unknown, marker: symbol): unknown {
   };
 }
 
-/** A kubeconfig that is not known yet is identified by the expression that it comes from. */
-function kubeconfigIdOf(kubeconfig: unknown, config: ResourceConfig | undefined): string | undefined {
-  if (typeof kubeconfig === "string") return kubeconfig === "" ? undefined : kubeconfigDigest(kubeconfig);
-  if (kubeconfig !== UNKNOWN) return undefined;
-  return `from ${expression.safeParse(config?.expressions?.kubeconfig).data?.references?.[0] ?? "an expression"}`;
+/** Stands for the resource's kubeconfig while that is not known: what its expression refers to, and where. */
+function kubeconfigSource({ address, module_address }: ResourceChange, config: ResourceConfig | undefined): string {
+  const references = expression.safeParse(config?.expressions?.kubeconfig).data?.references ?? [];
+  const [first] = references;
+  if (first === undefined || references.some((reference) => /^(each|count)\./.test(reference))) return `of ${address}`;
+  return `from ${first}${module_address ? ` in ${module_address}` : ""}`;
 }
 
 /** The plan holds sensitive values in the clear. They are dropped here, so that no report can show one. */
-function inputsOf(kind: Kind, values: unknown, sensitive: unknown, config?: ResourceConfig): PlannedInputs {
+function inputsOf(kind: Kind, values: unknown, sensitive: unknown, source = ""): PlannedInputs {
   const { inputs } = RESOURCES[kind];
   const masked = marked(values, sensitive, SECRET);
   const all = isTree(masked) ? masked : Object.fromEntries(inputs.map(({ name }) => [name, masked]));
   const { kubeconfig: _secret, ...given } = toInputs(inputs, all);
-  return { given, kubeconfigId: kubeconfigIdOf(isTree(values) && values.kubeconfig, config) };
+  const kubeconfig = isTree(values) && values.kubeconfig;
+  if (!kubeconfig) return { given };
+  return { given, kubeconfigId: typeof kubeconfig === "string" ? kubeconfigDigest(kubeconfig) : source };
 }
 
 function storedOf(kind: Kind, { change }: ResourceChange, next?: PlannedInputs): PlannedResource["stored"] {
@@ -133,7 +135,7 @@ function resourceOf(resource: ResourceChange, { config, provider, vanished }: Co
   }
   const step = stepOf(change.actions);
   const after = change.after && step !== "delete" && marked(change.after, change.after_unknown, UNKNOWN);
-  const inputs = after ? inputsOf(kind, after, change.after_sensitive, config) : undefined;
+  const inputs = after ? inputsOf(kind, after, change.after_sensitive, kubeconfigSource(resource, config)) : undefined;
   const gone = vanished && storedOf(kind, vanished, inputs);
   const modulePath = module_address ? `${module_address}.` : "";
   return {
@@ -163,9 +165,6 @@ function partialOf({ prior_state, complete }: TerraformPlan, changes: readonly R
   return `This plan is partial: it ${what}. Make it without -target, -exclude or -refresh-only.`;
 }
 
-/** The settings that decide which server a provider block reaches. */
-const SERVER_SETTINGS: readonly SettingName[] = ["environment", "kubeconfig", "context"];
-
 /** Our provider blocks, by their keys. A plan holds the constants of a block, but not the results of its expressions. */
 function providersOf({ configuration, variables }: TerraformPlan): Map<string, PlannedProvider> {
   const blocks = Object.entries(configuration?.provider_config ?? {}).filter(
@@ -174,15 +173,16 @@ function providersOf({ configuration, variables }: TerraformPlan): Map<string, P
   const providers = blocks.map(([key, { expressions }]): [string, PlannedProvider] => {
     const expressionOf = (name: string) => expression.safeParse(expressions[attributeName(name)]).data;
     const constants = PROVIDER.inputs.map(({ key: name }) => [name, expressionOf(name)?.constant_value]);
-    // If the token's expression is more than this one variable, the server only refuses the token.
-    const [reference = "", ...more] = expressionOf("token")?.references ?? [];
+    // A plan has only the root module's variables. If the token is not exactly this variable, the server rejects it.
+    const [reference = "", ...more] = key.includes(":") ? [] : (expressionOf("token")?.references ?? []);
     const token = more.length === 0 ? variables[reference.replace(/^var\./, "")]?.value : undefined;
-    const settings = [["token", token], ...constants].filter(([, value]) => typeof value === "string");
-    const isOnlyContext = (name: SettingName): boolean => name === "context" && !expressionOf(name)?.references;
-    const isServerHidden =
-      blocks.length > 1 && SERVER_SETTINGS.some((name) => expressionOf(name) && !isOnlyContext(name));
-    const alias = key.includes(".") ? key : "";
-    return [key, { alias, settings: Object.fromEntries(settings), isServerHidden }];
+    const settings = Object.fromEntries(
+      [["token", token], ...constants].filter(([, value]) => typeof value === "string"),
+    );
+    const hidden = SERVER_SETTINGS.filter(
+      (name) => expressionOf(name) && expressionOf(name)?.constant_value === undefined,
+    );
+    return [key, providerOf(key.includes(".") ? key : "", settings, hidden)];
   });
   return new Map(providers);
 }
@@ -215,7 +215,7 @@ function read(json: object): Plan | undefined {
   const vanished = new Map(dropped.map((each) => [each.address, each]));
   const configs = new Map(configsIn(plan.configuration?.root_module));
   const blocks = providersOf(plan);
-  const providers = blocks.size > 0 ? [...blocks.values()] : [{ alias: "", settings: {} }];
+  const providers = blocks.size > 0 ? [...blocks.values()] : [providerOf("", {})];
   const changes = plan.resource_changes.filter(isOurs);
   const resources = changes.map((change) => {
     const config = configs.get(change.address.replace(INSTANCE_KEYS, ""));

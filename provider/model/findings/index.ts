@@ -1,3 +1,4 @@
+import { indexBy } from "../../core/groups.js";
 import { clip } from "../../core/spans.js";
 import type { Span } from "../../core/time.js";
 import { WEEK } from "../../core/time.js";
@@ -53,8 +54,8 @@ class Search {
   /** The cache keys of the subjects that have no findings. Most of a large fleet is copies of a few subjects. */
   private readonly clean = new Set<string>();
   /** The endpoints that can route to each deployment. */
-  private readonly endpointsOf = new Map<string, FleetEndpoint[]>();
-  /** The horizon and one more week at each end. The target depends on earlier moves, and a wait on how it ends. */
+  private readonly endpointsOf: ReadonlyMap<string, FleetEndpoint[]>;
+  /** One extra week on each side, because the current target depends on earlier moves, and a wait may end later. */
   private readonly range: Span;
 
   constructor(
@@ -62,12 +63,9 @@ class Search {
     private readonly horizon: Span,
   ) {
     this.range = { from: horizon.from - WEEK, to: horizon.to + WEEK };
-    for (const endpoint of fleet.endpoints.values()) {
-      for (const { key } of targetsOf(endpoint, fleet)) {
-        if (!this.endpointsOf.has(key)) this.endpointsOf.set(key, []);
-        this.endpointsOf.get(key)?.push(endpoint);
-      }
-    }
+    this.endpointsOf = indexBy([...fleet.endpoints.values()], (endpoint) =>
+      targetsOf(endpoint, fleet).map(({ key }) => key),
+    );
   }
 
   of(subject: Subject): Finding[] {

@@ -1,4 +1,5 @@
 import { formatDuration } from "../../core/duration.js";
+import { groupBy } from "../../core/groups.js";
 import { clip, union } from "../../core/spans.js";
 import { quote } from "../../core/text.js";
 import type { Span } from "../../core/time.js";
@@ -139,15 +140,10 @@ export function outageFindings(
   fleet: Fleet,
   horizon: Span,
 ): Finding[] {
-  const groups = new Map<string, Incident[]>();
-  for (const incident of incidents(endpoint, flows, fleet)) {
-    const { code, span, target, window } = incident;
-    if (span.to <= horizon.from || span.from >= horizon.to) continue;
-    const key = `${code}\n${target?.key}\n${window?.name}`;
-    const group = groups.get(key) ?? [];
-    group.push(incident);
-    groups.set(key, group);
-  }
+  const ahead = [...incidents(endpoint, flows, fleet)].filter(
+    ({ span }) => span.to > horizon.from && span.from < horizon.to,
+  );
+  const groups = groupBy(ahead, ({ code, target, window }) => `${code}\n${target?.key}\n${window?.name}`);
   return [...groups.values()].flatMap((group): Finding[] => {
     const { code, target, window, explain } = group[0] as Incident;
     const [first, ...others] = [...scheduleToBlame(endpoint), ...(target ? activeResources(target) : [])];

@@ -197,7 +197,7 @@ describe("input that is not a plan gives a one-line error", () => {
   ])("%s, and how to make a plan", async (what, input) => {
     const line = await refusal(["-"], await input());
     expect(line).toContain(what);
-    expect(line).toMatch(/`pulumi preview --json --show-sames`.*\[not-a-plan\]$/);
+    expect(line).toMatch(/`pulumi preview --json --show-sames --show-replacement-steps`.*\[not-a-plan\]$/);
     expect(line).not.toContain("hunter2");
   });
 

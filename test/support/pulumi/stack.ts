@@ -152,9 +152,9 @@ export class Stack {
     return this.succeed(["destroy", ...unlessPreviewOnly(args), ...args], options);
   }
 
-  /** The text of `pulumi preview --json --show-sames`. */
+  /** The text of `pulumi preview --json --show-sames --show-replacement-steps`. */
   async plan(args: readonly string[] = [], options?: RunOptions) {
-    return (await this.preview(["--json", "--show-sames", ...args], options)).stdout;
+    return (await this.preview(["--json", "--show-sames", "--show-replacement-steps", ...args], options)).stdout;
   }
 
   /** Throws unless a preview is empty, both without and with a refresh. It writes no state. */
