@@ -1,8 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { kubeconfigDigest } from "../provider/frontends/plan.js";
 import { providerStub, TYPE_PREFIX } from "../provider/frontends/pulumi/wire.js";
-import type { Kind } from "../provider/model/kinds.js";
-import { DEFINITIONS } from "../provider/model/kinds.js";
+import { DEFINITIONS, type Kind } from "../provider/model/kinds.js";
 
 import { isDeferred, kubeconfigPosition, recordForFindings } from "./findings.js";
 import type { Status } from "./types.js";

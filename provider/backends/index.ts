@@ -1,8 +1,7 @@
 import type { Platform } from "../model/kinds.js";
 import type { Location } from "../model/spec.js";
 import type { Backend, Preset } from "./backend.js";
-import type { Connection, SettingName } from "./settings.js";
-import { refusePending, whereToSet } from "./settings.js";
+import { type Connection, refusePending, type SettingName, whereToSet } from "./settings.js";
 
 /** How to load one platform's backend. The code is loaded on first use, so a user of one platform never loads the other. */
 interface Driver {

@@ -1,7 +1,6 @@
 import { errorAt, Failure, Fault, type Path, throwErrors, under } from "./diagnostic.js";
 import { type Minute, minuteOf } from "./time.js";
-import type { CronTiming, Timing, WeeklyTiming } from "./window.js";
-import { checkForm } from "./window.js";
+import { type CronTiming, checkForm, type Timing, type WeeklyTiming } from "./window.js";
 
 // Checks of the arguments of `mlsched/core`, which plain JavaScript can call with anything.
 

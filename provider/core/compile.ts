@@ -1,16 +1,12 @@
-import type { Message } from "./diagnostic.js";
-import { Fault } from "./diagnostic.js";
+import { Fault, type Message } from "./diagnostic.js";
 import { clockHazards } from "./hazards.js";
 import { memo } from "./memo.js";
 import { cutAtMidnight, sameDayCandidates } from "./midnight.js";
 import { subtract, totalMinutes, union } from "./spans.js";
 import { plural } from "./text.js";
-import type { Minute, Span } from "./time.js";
-import { DAY, formatMinute, HORIZON_DAYS, HOUR, modulo, WEEK } from "./time.js";
-import type { Piece, Weekly } from "./weekly.js";
-import { formatWeekly, weeklyCrons, weeklyOpenSpans, weekSpans } from "./weekly.js";
-import type { ParsedWeekly } from "./window.js";
-import { edgesOf, openSpans } from "./window.js";
+import { DAY, formatMinute, HORIZON_DAYS, HOUR, type Minute, modulo, type Span, WEEK } from "./time.js";
+import { formatWeekly, type Piece, type Weekly, weeklyCrons, weeklyOpenSpans, weekSpans } from "./weekly.js";
+import { edgesOf, openSpans, type ParsedWeekly } from "./window.js";
 import type { Zone } from "./zone.js";
 
 // Compiles a weekly window to the cron windows that a server can hold.

@@ -15,8 +15,7 @@ import { nextFire } from "./fires.js";
 import { checkCount, checkWhole, LIMITS } from "./limits.js";
 import { scheduledReplicas, winningRoutingWindow, winningScalingWindow } from "./rules.js";
 import { DAY, dateOf } from "./time.js";
-import type { Timing } from "./window.js";
-import { isOpen } from "./window.js";
+import { isOpen, type Timing } from "./window.js";
 
 import { zoneOf } from "./zone.js";
 

@@ -1,9 +1,7 @@
 import type { Cron } from "./cron.js";
-import type { Message } from "./diagnostic.js";
-import { Fault } from "./diagnostic.js";
+import { Fault, type Message } from "./diagnostic.js";
 import { firstMatch, lastFire, nextFire } from "./fires.js";
-import type { Minute, Span } from "./time.js";
-import { formatMinute } from "./time.js";
+import { formatMinute, type Minute, type Span } from "./time.js";
 import type { Edges, Times } from "./window.js";
 import type { ClockChange, Zone } from "./zone.js";
 

@@ -1,14 +1,10 @@
-import type { Cron } from "./cron.js";
-import { cronMeaning, isWeekly, parseCron } from "./cron.js";
-import type { Diagnostic, Message } from "./diagnostic.js";
-import { errorAt, Failure, Fault, orThrow } from "./diagnostic.js";
+import { type Cron, cronMeaning, isWeekly, parseCron } from "./cron.js";
+import { type Diagnostic, errorAt, Failure, Fault, type Message, orThrow } from "./diagnostic.js";
 import { lastFire, nextFire } from "./fires.js";
 import { memo } from "./memo.js";
 import type { Minute, Span } from "./time.js";
-import type { Weekly } from "./weekly.js";
-import { parseWeekly, weeklyCrons, weeklyOpenSpans, weekSpans } from "./weekly.js";
-import type { Zone } from "./zone.js";
-import { zoneOf } from "./zone.js";
+import { parseWeekly, type Weekly, weeklyCrons, weeklyOpenSpans, weekSpans } from "./weekly.js";
+import { type Zone, zoneOf } from "./zone.js";
 import { DEFAULT_ZONE, zoneMeaning } from "./zone-name.js";
 
 // A window's times: the two forms in which users write them, and the one parsed form.

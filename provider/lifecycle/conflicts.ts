@@ -3,11 +3,9 @@ import type { FrontEnd } from "../backends/settings.js";
 import type { Diagnostic, Message, Terms } from "../core/diagnostic.js";
 import { errorAt, Failure, Fault, inTerms, warningAt } from "../core/diagnostic.js";
 import { printable, quote } from "../core/text.js";
-import type { Kind } from "../model/kinds.js";
-import { DEFINITIONS } from "../model/kinds.js";
+import { DEFINITIONS, type Kind } from "../model/kinds.js";
 import type { Named } from "../model/parents.js";
-import type { Field } from "../model/spec.js";
-import { inputsOfField } from "../model/spec.js";
+import { type Field, inputsOfField } from "../model/spec.js";
 import { inputsFor } from "../model/to-inputs.js";
 
 // The messages for when a server is not as the program or the state expects.

@@ -5,8 +5,7 @@ import { parseStored } from "../model/parse.js";
 import { PLATFORMS } from "../platforms/index.js";
 import { pausedOnDelete } from "./conflicts.js";
 import type { Run } from "./run.js";
-import type { Stored } from "./state.js";
-import { resolvedKey, storedInputs } from "./state.js";
+import { resolvedKey, type Stored, storedInputs } from "./state.js";
 
 /** After a rename, the parent's config belongs to the new resource. */
 function isTakenOver(run: Run, kind: Kind, stored: Stored): boolean {

@@ -4,12 +4,9 @@ import type { Diagnostic } from "../core/diagnostic.js";
 import type { Kind } from "../model/kinds.js";
 import { planDelete, remove } from "./delete.js";
 import type { Result } from "./outputs.js";
-import type { Action } from "./preview.js";
-import { check, diff } from "./preview.js";
-import type { LookupResult } from "./read.js";
-import { importById, lookUp, read } from "./read.js";
-import type { Declared } from "./run.js";
-import { Run } from "./run.js";
+import { type Action, check, diff } from "./preview.js";
+import { importById, type LookupResult, lookUp, read } from "./read.js";
+import { type Declared, Run } from "./run.js";
 import type { Stored } from "./state.js";
 import { create, update } from "./write.js";
 

@@ -1,11 +1,8 @@
 import type { Backend, Freshness } from "../backends/backend.js";
-import type { Diagnostic } from "../core/diagnostic.js";
-import { errorAt, Failure, Fault, hasCode } from "../core/diagnostic.js";
+import { type Diagnostic, errorAt, Failure, Fault, hasCode } from "../core/diagnostic.js";
 import { nearest, quote } from "../core/text.js";
-import type { Kind, ParentKey } from "../model/kinds.js";
-import { DEFINITIONS } from "../model/kinds.js";
-import type { Deployment, Named } from "../model/parents.js";
-import { matching, scopeIdOf, shortId } from "../model/parents.js";
+import { DEFINITIONS, type Kind, type ParentKey } from "../model/kinds.js";
+import { type Deployment, matching, type Named, scopeIdOf, shortId } from "../model/parents.js";
 import type { Field, Location, Settings } from "../model/spec.js";
 import { PLATFORMS, platformOf } from "../platforms/index.js";
 

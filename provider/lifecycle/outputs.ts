@@ -1,18 +1,14 @@
 import { z } from "zod";
 import type { Interceptor, Live } from "../backends/backend.js";
 import type { Diagnostic } from "../core/diagnostic.js";
-import type { Config } from "../model/config.js";
-import { sourceOf } from "../model/config.js";
+import { type Config, sourceOf } from "../model/config.js";
 import type { WindowInputs } from "../model/inputs.js";
-import type { Kind, OutputName } from "../model/kinds.js";
-import { DEFINITIONS } from "../model/kinds.js";
-import type { Deployment, Endpoint } from "../model/parents.js";
-import { referenceTo } from "../model/parents.js";
+import { DEFINITIONS, type Kind, type OutputName } from "../model/kinds.js";
+import { type Deployment, type Endpoint, referenceTo } from "../model/parents.js";
 import { parseSettings } from "../model/spec.js";
 import { inputsFor } from "../model/to-inputs.js";
 import { compact } from "../model/unknown.js";
-import type { State } from "./state.js";
-import { stateOf } from "./state.js";
+import { type State, stateOf } from "./state.js";
 
 // A resource's outputs: their one declaration, and their values. They never count as a change.
 

@@ -1,20 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Diagnostic } from "../core/diagnostic.js";
-import { Failure, hasCode, isError, throwErrors } from "../core/diagnostic.js";
+import { type Diagnostic, Failure, hasCode, isError, throwErrors } from "../core/diagnostic.js";
 import { changedFields, locationKey, mayDiffer } from "../model/compare.js";
 import { compile } from "../model/config.js";
 import type { Kind } from "../model/kinds.js";
 import { parse, parseStored } from "../model/parse.js";
-import type { Location, PartialSpec, Spec } from "../model/spec.js";
-import { FIELDS, managedFields } from "../model/spec.js";
+import { FIELDS, type Location, managedFields, type PartialSpec, type Spec } from "../model/spec.js";
 import { PLATFORMS } from "../platforms/index.js";
 import { deletedByAnother, onlyOfflineChecks, parentGone } from "./conflicts.js";
 import { findTargets, locate } from "./locate.js";
 import type { Declared, Run } from "./run.js";
-import type { Stored } from "./state.js";
-import { resolvedKey, storedInputs } from "./state.js";
-import type { Proposal, WriteRequest } from "./write.js";
-import { propose } from "./write.js";
+import { resolvedKey, type Stored, storedInputs } from "./state.js";
+import { type Proposal, propose, type WriteRequest } from "./write.js";
 
 // The two steps of a preview: `check` finds a resource's errors, and `diff` tells what an apply would do to it.
 

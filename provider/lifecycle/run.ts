@@ -2,16 +2,14 @@ import type { Backend } from "../backends/backend.js";
 import { Backends } from "../backends/index.js";
 import type { Connection, FrontEnd } from "../backends/settings.js";
 import type { Diagnostic } from "../core/diagnostic.js";
-import type { Minute } from "../core/time.js";
-import { minuteOf } from "../core/time.js";
+import { type Minute, minuteOf } from "../core/time.js";
 import { locationKey } from "../model/compare.js";
 import type { Kind } from "../model/kinds.js";
 import type { Location, PartlyKnown } from "../model/spec.js";
 import { platformOf } from "../platforms/index.js";
 import { Claims } from "./claims.js";
 import { sharedParent, wrongServer } from "./conflicts.js";
-import type { Stored } from "./state.js";
-import { resolvedKey } from "./state.js";
+import { resolvedKey, type Stored } from "./state.js";
 
 /** A resource as the program declares it. */
 export interface Declared {

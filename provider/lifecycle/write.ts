@@ -1,25 +1,18 @@
 import type { Backend, Change, Live } from "../backends/backend.js";
-import type { Diagnostic } from "../core/diagnostic.js";
-import { Failure, isError, throwErrors } from "../core/diagnostic.js";
+import { type Diagnostic, Failure, isError, throwErrors } from "../core/diagnostic.js";
 import { changedFields } from "../model/compare.js";
-import type { Compiled, Config } from "../model/config.js";
-import { compile, differingFields, isBlank, isLeftToServer } from "../model/config.js";
+import { type Compiled, type Config, compile, differingFields, isBlank, isLeftToServer } from "../model/config.js";
 import type { Kind } from "../model/kinds.js";
-import type { Named } from "../model/parents.js";
-import { scopeIdOf } from "../model/parents.js";
-import type { Parsed, ValidResource } from "../model/parse.js";
-import { parseStored, parseValid } from "../model/parse.js";
-import type { Field } from "../model/spec.js";
-import { managedFields, mapTargets } from "../model/spec.js";
+import { type Named, scopeIdOf } from "../model/parents.js";
+import { type Parsed, parseStored, parseValid, type ValidResource } from "../model/parse.js";
+import { type Field, managedFields, mapTargets } from "../model/spec.js";
 import { compact } from "../model/unknown.js";
 import { PLATFORMS } from "../platforms/index.js";
 import { alreadyExists, editedElsewhere, fieldIgnored, parentGone, paused, takenOver } from "./conflicts.js";
 import { findTargets, locate, possibleTargets } from "./locate.js";
-import type { Result } from "./outputs.js";
-import { resultOf, statusOf } from "./outputs.js";
+import { type Result, resultOf, statusOf } from "./outputs.js";
 import type { Declared, Run } from "./run.js";
-import type { State, Stored } from "./state.js";
-import { currentConfig, currentInputs } from "./state.js";
+import { currentConfig, currentInputs, type State, type Stored } from "./state.js";
 
 // Create and update. A preview runs `propose` too, so it finds the errors that the write would find.
 

@@ -2,8 +2,7 @@ import { memo } from "../core/memo.js";
 import { scheduledReplicas, winningRoutingWindow, winningScalingWindow } from "../core/rules.js";
 import { plural, printable } from "../core/text.js";
 import type { Span } from "../core/time.js";
-import type { Timeline } from "../core/timeline.js";
-import { timeline } from "../core/timeline.js";
+import { type Timeline, timeline } from "../core/timeline.js";
 import type { Fleet, FleetDeployment, FleetEndpoint } from "./fleet.js";
 import type { RoutingWindowSpec, ScalingWindowSpec, WindowSpec } from "./spec.js";
 

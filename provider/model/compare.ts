@@ -5,8 +5,7 @@ import { formatDuration, parseDuration } from "../core/duration.js";
 import { quote } from "../core/text.js";
 import { zoneMeaning } from "../core/zone-name.js";
 import type { InputKey, WindowInputs } from "./inputs.js";
-import type { Kind } from "./kinds.js";
-import { DEFINITIONS } from "./kinds.js";
+import { DEFINITIONS, type Kind } from "./kinds.js";
 import type { Field, Location, PartialSpec, PartialWindow, PartlyKnown, Services } from "./spec.js";
 import { FIELDS, managedFields } from "./spec.js";
 

@@ -1,16 +1,11 @@
 import { compileWeekly, pieceName, stemOf } from "../core/compile.js";
-import type { Diagnostic } from "../core/diagnostic.js";
-import { errorAt, Fault, isError, under, warningAt } from "../core/diagnostic.js";
-import type { Hazard } from "../core/hazards.js";
-import { hazardsOf } from "../core/hazards.js";
-import type { Minute } from "../core/time.js";
-import { horizonFrom } from "../core/time.js";
+import { type Diagnostic, errorAt, Fault, isError, under, warningAt } from "../core/diagnostic.js";
+import { type Hazard, hazardsOf } from "../core/hazards.js";
+import { horizonFrom, type Minute } from "../core/time.js";
 import type { Piece } from "../core/weekly.js";
-import type { CronTiming, CronWindow, Times, WeeklyTiming } from "../core/window.js";
-import { readTimes } from "../core/window.js";
+import { type CronTiming, type CronWindow, readTimes, type Times, type WeeklyTiming } from "../core/window.js";
 import { compare } from "./compare.js";
-import type { Kind, Purpose } from "./kinds.js";
-import { DEFINITIONS } from "./kinds.js";
+import { DEFINITIONS, type Kind, type Purpose } from "./kinds.js";
 import type { PlatformRules } from "./platform.js";
 import type {
   Field,

@@ -1,10 +1,8 @@
 import { groupBy } from "../core/groups.js";
-import type { Kind, ParentKey } from "./kinds.js";
-import { DEFINITIONS } from "./kinds.js";
+import { DEFINITIONS, type Kind, type ParentKey } from "./kinds.js";
 import { shortId } from "./parents.js";
 import type { Parent, Scope } from "./scope.js";
-import type { OnDemandSpec, RoutingSpec, ScalingSpec, Spec } from "./spec.js";
-import { mapTargets, targetsIn } from "./spec.js";
+import { mapTargets, type OnDemandSpec, type RoutingSpec, type ScalingSpec, type Spec, targetsIn } from "./spec.js";
 
 // A fleet is the one picture of many resources, together with what is known of their deployments and endpoints.
 // A plan gives two fleets, and a server gives one. Review, drift, status and the preview's warnings all read fleets.

@@ -1,6 +1,5 @@
 import type { ParentKey } from "./kinds.js";
-import type { Deployment, Endpoint, Named } from "./parents.js";
-import { matching, shortId } from "./parents.js";
+import { type Deployment, type Endpoint, matching, type Named, shortId } from "./parents.js";
 import type { PlatformRules } from "./platform.js";
 
 /** What a server or a state says about a deployment or an endpoint. A value that neither gives is never guessed. */

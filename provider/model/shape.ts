@@ -1,10 +1,8 @@
 import { z } from "zod";
-import type { Message } from "../core/diagnostic.js";
-import { type Diagnostic, errorAt, Fault, type Path } from "../core/diagnostic.js";
+import { type Diagnostic, errorAt, Fault, type Message, type Path } from "../core/diagnostic.js";
 import { LIMITS } from "../core/limits.js";
 import { nearest, quote } from "../core/text.js";
-import type { Tree } from "./unknown.js";
-import { isTree, SECRET, UNKNOWN } from "./unknown.js";
+import { isTree, SECRET, type Tree, UNKNOWN } from "./unknown.js";
 
 // Checks each value on its own against a schema, and turns zod's issues into diagnostics.
 

@@ -1,11 +1,9 @@
 import { Fault } from "../core/diagnostic.js";
 import { formatDuration, parseDuration } from "../core/duration.js";
-import type { Times, Timing } from "../core/window.js";
-import { readTimes } from "../core/window.js";
+import { readTimes, type Times, type Timing } from "../core/window.js";
 import type { InputKey, Inputs, LOCATION_INPUTS, OPTION_INPUTS, WindowInputs } from "./inputs.js";
 import { SCHEMAS } from "./inputs.js";
-import type { Kind, Platform } from "./kinds.js";
-import { byKind } from "./kinds.js";
+import { byKind, type Kind, type Platform } from "./kinds.js";
 import { compact } from "./unknown.js";
 
 // What a resource means. Everything after `parse` works on a `Spec`, and never on the user's text.

@@ -1,27 +1,21 @@
 import { windowName } from "../core/compile.js";
 import { shift } from "../core/spans.js";
-import type { Minute } from "../core/time.js";
-import { DAY, minuteOfWeek, WEEK } from "../core/time.js";
+import { DAY, type Minute, minuteOfWeek, WEEK } from "../core/time.js";
 import { formatWeekly, groupByTimes, mergeWeek, neverCloses } from "../core/weekly.js";
-import type { CronWindow, Times, WeeklyTiming } from "../core/window.js";
-import { parseTimes, readTimes } from "../core/window.js";
-import type { Zone } from "../core/zone.js";
-import { zoneOf } from "../core/zone.js";
+import { type CronWindow, parseTimes, readTimes, type Times, type WeeklyTiming } from "../core/window.js";
+import { type Zone, zoneOf } from "../core/zone.js";
 import { DEFAULT_ZONE } from "../core/zone-name.js";
 import { isEquivalentText } from "./compare.js";
 import type { Config, ConfigWindow } from "./config.js";
 import { compile, describe, describeWindow, differingFields, sourceOf } from "./config.js";
 import type { Inputs, WindowInputs } from "./inputs.js";
-import type { Kind, Platform } from "./kinds.js";
-import { DEFINITIONS } from "./kinds.js";
-import type { Named } from "./parents.js";
-import { matching, referenceTo } from "./parents.js";
+import { DEFINITIONS, type Kind, type Platform } from "./kinds.js";
+import { matching, type Named, referenceTo } from "./parents.js";
 import { parse } from "./parse.js";
 import type { Platforms } from "./platform.js";
 import type { Field, PartialWindow } from "./spec.js";
 import { FIELDS, formatSettings, formatWindow, managedFields, mapTargets, parseSettings } from "./spec.js";
-import type { Tree } from "./unknown.js";
-import { compact } from "./unknown.js";
+import { compact, type Tree } from "./unknown.js";
 
 // Writes a server's config as inputs: plainly, in the user's own spelling, or as a person would write it.
 

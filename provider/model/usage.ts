@@ -1,5 +1,4 @@
-import type { Span } from "../core/time.js";
-import { HOUR, type Minute } from "../core/time.js";
+import { HOUR, type Minute, type Span } from "../core/time.js";
 import type { Timeline } from "../core/timeline.js";
 import { type Level, scalingOf, valuesOver } from "./behaviour.js";
 import type { FleetDeployment, Fleets } from "./fleet.js";

@@ -1,10 +1,8 @@
-import type { Cron } from "../core/cron.js";
-import { isWeekly } from "../core/cron.js";
+import { type Cron, isWeekly } from "../core/cron.js";
 import { formatClock } from "../core/days.js";
 import { Fault } from "../core/diagnostic.js";
 import { nextFire } from "../core/fires.js";
-import type { Minute } from "../core/time.js";
-import { DAY } from "../core/time.js";
+import { DAY, type Minute } from "../core/time.js";
 import type { Edges } from "../core/window.js";
 import type { Zone } from "../core/zone.js";
 

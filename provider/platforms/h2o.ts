@@ -1,7 +1,5 @@
-import type { Cron } from "../core/cron.js";
-import { cronFields } from "../core/cron.js";
-import type { Diagnostic } from "../core/diagnostic.js";
-import { errorAt, Fault, warningAt } from "../core/diagnostic.js";
+import { type Cron, cronFields } from "../core/cron.js";
+import { type Diagnostic, errorAt, Fault, warningAt } from "../core/diagnostic.js";
 import { onDemandReplicas } from "../core/rules.js";
 import type { Edges } from "../core/window.js";
 import type { PlatformRules } from "../model/platform.js";

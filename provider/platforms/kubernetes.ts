@@ -1,5 +1,4 @@
-import type { Diagnostic } from "../core/diagnostic.js";
-import { errorAt, Fault } from "../core/diagnostic.js";
+import { type Diagnostic, errorAt, Fault } from "../core/diagnostic.js";
 import { onDemandReplicas } from "../core/rules.js";
 import type { PlatformRules } from "../model/platform.js";
 import type { PartialSpec, PartlyKnown } from "../model/spec.js";

@@ -3,12 +3,10 @@ import { groupBy } from "../core/groups.js";
 import { totalMinutes } from "../core/spans.js";
 import { plural } from "../core/text.js";
 import { DAY, HORIZON_DAYS, type Minute, minuteOfWeek, type Span, WEEK } from "../core/time.js";
-import type { Segment } from "../core/timeline.js";
-import { overlay } from "../core/timeline.js";
+import { overlay, type Segment } from "../core/timeline.js";
 import { groupByTimes, mergeWeek, neverCloses, type Weekly } from "../core/weekly.js";
 import type { Zone } from "../core/zone.js";
-import type { Behaviour } from "../model/behaviour.js";
-import { valuesOver } from "../model/behaviour.js";
+import { type Behaviour, valuesOver } from "../model/behaviour.js";
 import type { WindowSpec } from "../model/spec.js";
 import { dayName, stretchInWords, wallInWords } from "../reports/time-phrases.js";
 

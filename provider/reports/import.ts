@@ -1,10 +1,8 @@
 import type { Backend } from "../backends/backend.js";
-import type { Terms } from "../core/diagnostic.js";
-import { formatDiagnostic, hasCode, isError, translated } from "../core/diagnostic.js";
+import { formatDiagnostic, hasCode, isError, type Terms, translated } from "../core/diagnostic.js";
 import { minuteOf } from "../core/time.js";
 import type { Inputs } from "../model/inputs.js";
-import type { Kind, Platform } from "../model/kinds.js";
-import { DEFINITIONS } from "../model/kinds.js";
+import { DEFINITIONS, type Kind, type Platform } from "../model/kinds.js";
 import { shortId } from "../model/parents.js";
 import { parse } from "../model/parse.js";
 import { tidyInputs } from "../model/to-inputs.js";

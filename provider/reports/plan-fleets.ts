@@ -1,25 +1,18 @@
-import type { Path } from "../core/diagnostic.js";
-import { Failure, formatPath, hasCode, isError } from "../core/diagnostic.js";
+import { Failure, formatPath, hasCode, isError, type Path } from "../core/diagnostic.js";
 import { groupBy } from "../core/groups.js";
 import { quote } from "../core/text.js";
 import type { Plan, PlannedInputs, PlannedResource } from "../frontends/plan.js";
-import type { State } from "../lifecycle/state.js";
-import { currentConfig, currentInputs, parseState } from "../lifecycle/state.js";
-import type { Fleets, Resource } from "../model/fleet.js";
-import { fleetsOfChange } from "../model/fleet.js";
-import type { Kind, ParentKey } from "../model/kinds.js";
-import { DEFINITIONS } from "../model/kinds.js";
+import { currentConfig, currentInputs, parseState, type State } from "../lifecycle/state.js";
+import { type Fleets, fleetsOfChange, type Resource } from "../model/fleet.js";
+import { DEFINITIONS, type Kind, type ParentKey } from "../model/kinds.js";
 import { scopeIdOf } from "../model/parents.js";
-import type { Parsed } from "../model/parse.js";
-import { parse, parseStored } from "../model/parse.js";
-import type { FactLists, Facts, ScopeOptions } from "../model/scope.js";
-import { Scope } from "../model/scope.js";
+import { type Parsed, parse, parseStored } from "../model/parse.js";
+import { type FactLists, type Facts, Scope, type ScopeOptions } from "../model/scope.js";
 import { compact, isTree, SECRET, UNKNOWN } from "../model/unknown.js";
 import { PLATFORMS } from "../platforms/index.js";
 import type { Named } from "./formats/phrases.js";
 import type { NotChecked } from "./review-json.js";
-import type { Server, ServerChoice } from "./servers.js";
-import { Servers } from "./servers.js";
+import { type Server, type ServerChoice, Servers } from "./servers.js";
 
 // Turns a plan into fleets: each resource is parsed, put on its server, and matched with what is in its scope.
 

@@ -1,11 +1,9 @@
 import { formatFault } from "../core/diagnostic.js";
 import { formatMinute, horizonFrom, minuteOf } from "../core/time.js";
 import { DEFAULT_ZONE } from "../core/zone-name.js";
-import type { Given, PlannedResource } from "../frontends/plan.js";
-import { providerOf } from "../frontends/plan.js";
+import { type Given, type PlannedResource, providerOf } from "../frontends/plan.js";
 import type { FindingCode } from "../model/findings/codes.js";
-import type { Finding } from "../model/findings/finding.js";
-import { firstTime, isAccepted } from "../model/findings/finding.js";
+import { type Finding, firstTime, isAccepted } from "../model/findings/finding.js";
 import { findingsIn } from "../model/findings/index.js";
 import type { Kind } from "../model/kinds.js";
 import type { WindowSpec } from "../model/spec.js";

@@ -2,19 +2,14 @@ import { quote } from "../core/text.js";
 import { HORIZON_DAYS } from "../core/time.js";
 import { TZDATA_VERSION } from "../core/zone-name.js";
 import type { Plan } from "../frontends/plan.js";
-import type { Finding } from "../model/findings/finding.js";
-import { firstTime, isAccepted, severityOf } from "../model/findings/finding.js";
+import { type Finding, firstTime, isAccepted, severityOf } from "../model/findings/finding.js";
 import { findingsIn, missingFacts } from "../model/findings/index.js";
 import type { Fleet, Fleets, Subject } from "../model/fleet.js";
 import { totalsOf } from "../model/usage.js";
-import type { ChangeOptions } from "./changes.js";
-import { changesOf } from "./changes.js";
-import type { PlanFleets } from "./plan-fleets.js";
-import { entriesOf, fleetsOfPlan } from "./plan-fleets.js";
-import type { NotChecked, Report, ReportedFinding } from "./review-json.js";
-import { REPORT_VERSION } from "./review-json.js";
-import type { ViewOptions } from "./view.js";
-import { View } from "./view.js";
+import { type ChangeOptions, changesOf } from "./changes.js";
+import { entriesOf, fleetsOfPlan, type PlanFleets } from "./plan-fleets.js";
+import { type NotChecked, REPORT_VERSION, type Report, type ReportedFinding } from "./review-json.js";
+import { View, type ViewOptions } from "./view.js";
 
 export interface ReviewOptions extends ViewOptions {
   readonly gpuHourPrice?: number;

@@ -1,11 +1,9 @@
 import type { Backend } from "../backends/backend.js";
 import { Backends } from "../backends/index.js";
-import type { Connection, SettingName } from "../backends/settings.js";
-import { SETTINGS } from "../backends/settings.js";
+import { type Connection, SETTINGS, type SettingName } from "../backends/settings.js";
 import { Failure } from "../core/diagnostic.js";
 import { printable } from "../core/text.js";
-import type { PlannedProvider } from "../frontends/plan.js";
-import { SERVER_SETTINGS } from "../frontends/plan.js";
+import { type PlannedProvider, SERVER_SETTINGS } from "../frontends/plan.js";
 import type { PlatformRules } from "../model/platform.js";
 
 // Works out which server each resource of a plan is on, and connects to it.

@@ -3,19 +3,15 @@ import { orThrow } from "../core/diagnostic.js";
 import { groupBy } from "../core/groups.js";
 import { nextRoute } from "../core/rules.js";
 import { quote } from "../core/text.js";
-import type { Minute } from "../core/time.js";
-import { WEEK } from "../core/time.js";
+import { type Minute, WEEK } from "../core/time.js";
 import { TZDATA_VERSION } from "../core/zone-name.js";
 import { statusOf } from "../lifecycle/outputs.js";
-import type { Behaviour } from "../model/behaviour.js";
-import { routingOf, scalingOf, valuesOver } from "../model/behaviour.js";
+import { type Behaviour, routingOf, scalingOf, valuesOver } from "../model/behaviour.js";
 import { describe } from "../model/config.js";
 import type { Fleet, FleetDeployment, FleetEndpoint, Resolved, Resource, Subject } from "../model/fleet.js";
 import { fleetOfScope } from "../model/fleet.js";
-import type { Facts, Parent } from "../model/scope.js";
-import { Scope } from "../model/scope.js";
-import type { RoutingWindowSpec, Spec, WindowSpec } from "../model/spec.js";
-import { formatSettings, targetsIn } from "../model/spec.js";
+import { type Facts, type Parent, Scope } from "../model/scope.js";
+import { formatSettings, type RoutingWindowSpec, type Spec, targetsIn, type WindowSpec } from "../model/spec.js";
 import type { Named } from "./formats/phrases.js";
 import type { Host } from "./host.js";
 import type { Inventory, LiveConfig, Where } from "./inventory.js";
@@ -27,8 +23,7 @@ import {
   takeInventory,
   troubleInWords,
 } from "./inventory.js";
-import type { DeploymentStatus, EndpointStatus, StatusReport } from "./status-json.js";
-import { STATUS_VERSION } from "./status-json.js";
+import { type DeploymentStatus, type EndpointStatus, STATUS_VERSION, type StatusReport } from "./status-json.js";
 import { parseInstant, View } from "./view.js";
 
 // What applies on each endpoint and deployment of a scope at one time, and what changes next.

@@ -19,8 +19,7 @@ import {
   onDemandPatch,
   page,
 } from "./requests.js";
-import type { Tokens } from "./sign-in.js";
-import { services } from "./sign-in.js";
+import { services, type Tokens } from "./sign-in.js";
 
 const authz = `${services["authz-gateway"]}/v1`;
 const deployer = `${services["mlops-api"]}/deployer/v2`;

@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import type { Collection, Fields, Item } from "./collection.js";
-import type { Call } from "./http.js";
-import { ApiError, jsonBody, validate } from "./http.js";
+import { ApiError, type Call, jsonBody, validate } from "./http.js";
 import type { DeploymentSchedule, EndpointSchedule, OnDemand } from "./model.js";
 import type { Settings } from "./settings.js";
 

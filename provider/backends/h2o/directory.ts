@@ -4,8 +4,7 @@
 import { z } from "zod";
 import { Failure } from "../../core/diagnostic.js";
 import { nearest, quote } from "../../core/text.js";
-import type { Deployment, Endpoint, Named } from "../../model/parents.js";
-import { scopeIdOf, shortId } from "../../model/parents.js";
+import { type Deployment, type Endpoint, type Named, scopeIdOf, shortId } from "../../model/parents.js";
 import type { Freshness } from "../backend.js";
 import { RunCache } from "../run-cache.js";
 import type { Api } from "./api.js";

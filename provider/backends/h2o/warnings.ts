@@ -4,8 +4,7 @@ import { type Diagnostic, Failure, Fault, warningAt } from "../../core/diagnosti
 import { plural, quote } from "../../core/text.js";
 import type { ScalingConfig, ScalingCronWindow } from "../../model/config.js";
 import type { Kind } from "../../model/kinds.js";
-import type { Deployment } from "../../model/parents.js";
-import { scopeIdOf } from "../../model/parents.js";
+import { type Deployment, scopeIdOf } from "../../model/parents.js";
 import type { Change } from "../backend.js";
 import { RunCache } from "../run-cache.js";
 import type { Api } from "./api.js";

@@ -1,8 +1,7 @@
 import { snakeCase } from "../../backends/settings.js";
 import type { Terms } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
-import type { Kind } from "../../model/kinds.js";
-import { KINDS } from "../../model/kinds.js";
+import { KINDS, type Kind } from "../../model/kinds.js";
 
 // What things are called in Terraform. Users' code and states hold these names, so they never change.
 

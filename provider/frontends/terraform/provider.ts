@@ -1,16 +1,14 @@
 import type { Connection, SettingName } from "../../backends/settings.js";
 import { Failure, hasCode } from "../../core/diagnostic.js";
 import { Lifecycle } from "../../lifecycle/index.js";
-import type { Kind } from "../../model/kinds.js";
-import { KINDS } from "../../model/kinds.js";
+import { KINDS, type Kind } from "../../model/kinds.js";
 import { parse, parseLocation } from "../../model/parse.js";
 import { UNKNOWN } from "../../model/unknown.js";
 import { PLATFORMS } from "../../platforms/index.js";
 import { toInputs, toValues, type Values } from "./attributes.js";
 import { diagnosticsOf, wireDiagnostic, wirePath } from "./diagnostics.js";
 import { attributeName, kindOf, PRESETS_TYPE, TYPE_NAMES } from "./names.js";
-import type { Handlers, Packed, Reply, Request } from "./protocol/messages.js";
-import { pack, unpack } from "./protocol/messages.js";
+import { type Handlers, type Packed, pack, type Reply, type Request, unpack } from "./protocol/messages.js";
 import { wireSchema } from "./protocol/schema.js";
 import { type Outcome, Resources, storedIn } from "./resources.js";
 import { DATA_SOURCES, PRESETS, PROVIDER, RESOURCES, type Schema } from "./schemas.js";

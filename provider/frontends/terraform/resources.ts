@@ -1,12 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import type { Connection } from "../../backends/settings.js";
-import { pendingSetting } from "../../backends/settings.js";
+import { type Connection, pendingSetting } from "../../backends/settings.js";
 import { type Diagnostic, isError } from "../../core/diagnostic.js";
 import type { Lifecycle } from "../../lifecycle/index.js";
 import type { Result } from "../../lifecycle/outputs.js";
-import type { Stored } from "../../lifecycle/state.js";
-import { currentInputs, parseState, storedInputs } from "../../lifecycle/state.js";
+import { currentInputs, parseState, type Stored, storedInputs } from "../../lifecycle/state.js";
 import { isEquivalentText } from "../../model/compare.js";
 import { locationInputsOf } from "../../model/inputs.js";
 import type { Kind } from "../../model/kinds.js";

@@ -3,14 +3,11 @@ import { groupBy } from "../../core/groups.js";
 import { clip, union } from "../../core/spans.js";
 import { quote } from "../../core/text.js";
 import type { Span } from "../../core/time.js";
-import type { Fleet, FleetDeployment, FleetEndpoint } from "../fleet.js";
-import { activeResources } from "../fleet.js";
+import { activeResources, type Fleet, type FleetDeployment, type FleetEndpoint } from "../fleet.js";
 import type { RoutingWindowSpec } from "../spec.js";
 import type { FindingCode } from "./codes.js";
-import type { Finding } from "./finding.js";
-import { scheduleToBlame } from "./finding.js";
-import type { Flow } from "./traffic.js";
-import { UNKNOWN_TARGET } from "./traffic.js";
+import { type Finding, scheduleToBlame } from "./finding.js";
+import { type Flow, UNKNOWN_TARGET } from "./traffic.js";
 
 // Findings in how an endpoint's schedule meets the schedules of its targets.
 

@@ -1,16 +1,12 @@
 import { nextRoute } from "../../core/rules.js";
 import { subtract, totalMinutes, union } from "../../core/spans.js";
 import { plural, quote } from "../../core/text.js";
-import type { Span } from "../../core/time.js";
-import { HORIZON_DAYS, HOUR } from "../../core/time.js";
-import type { Segment, Timeline } from "../../core/timeline.js";
-import { overlay } from "../../core/timeline.js";
+import { HORIZON_DAYS, HOUR, type Span } from "../../core/time.js";
+import { overlay, type Segment, type Timeline } from "../../core/timeline.js";
 import type { Level } from "../behaviour.js";
-import type { FleetDeployment, FleetEndpoint } from "../fleet.js";
-import { activeResources } from "../fleet.js";
+import { activeResources, type FleetDeployment, type FleetEndpoint } from "../fleet.js";
 import type { RoutingWindowSpec } from "../spec.js";
-import type { Finding } from "./finding.js";
-import { scheduleToBlame } from "./finding.js";
+import { type Finding, scheduleToBlame } from "./finding.js";
 
 // Where an endpoint's traffic really goes over time, and the GPUs that run without any.
 

@@ -1,5 +1,4 @@
-import type { Terms } from "../../core/diagnostic.js";
-import { TYPESCRIPT_TERMS } from "../../core/diagnostic.js";
+import { type Terms, TYPESCRIPT_TERMS } from "../../core/diagnostic.js";
 import { TERRAFORM_TERMS } from "../../frontends/terraform/names.js";
 import type { Imported } from "../import.js";
 import type { Report } from "../review-json.js";

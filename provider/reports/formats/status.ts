@@ -3,8 +3,7 @@ import { WEEK } from "../../core/time.js";
 import { PLATFORMS } from "../../platforms/index.js";
 import type { DeploymentStatus, EndpointStatus, StatusReport } from "../status-json.js";
 import { instantInWords, wallOf } from "../time-phrases.js";
-import type { Named, Phrase } from "./phrases.js";
-import { distinctNames, shortList } from "./phrases.js";
+import { distinctNames, type Named, type Phrase, shortList } from "./phrases.js";
 import { type Page, type Row, type Table, withoutEmptyColumns } from "./table.js";
 
 const STATUSES: Readonly<Record<EndpointStatus["status"], Phrase>> = {
