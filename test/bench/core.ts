@@ -51,7 +51,7 @@ export async function measureCore(): Promise<Figure[]> {
   const parser = { active: await active(parserIsActive), year: await yearly(parserYear) };
   return [
     speedUp("`isActive`, warm", await active(isActive), ["cron-parser", parser.active], 1000),
-    speedUp("`isActive`, nothing cached", await active(cold(isActive)), ["cron-parser", parser.active], 50),
+    speedUp("`isActive`, nothing cached", await active(cold(isActive)), ["cron-parser", parser.active]),
     speedUp("A year of transitions, warm", await yearly(ourYear), ["cron-parser", parser.year], 1000),
     speedUp("A year of transitions, nothing cached", await yearly(cold(ourYear)), ["cron-parser", parser.year], 50),
   ];

@@ -4,7 +4,8 @@ export interface Figure {
   baseline: string;
   result: string;
   target: string;
-  met: boolean;
+  /** Absent when there is no target. */
+  met?: boolean;
 }
 
 const short = (value: number) => Number(value.toPrecision(3)).toLocaleString("en");
@@ -15,15 +16,15 @@ function duration(ms: number) {
 }
 
 /** Both times are in milliseconds. */
-export function speedUp(work: string, ours: number, [name, theirs]: [string, number], least: number): Figure {
-  const [result, target] = [`${short(theirs / ours)} times as fast`, `At least ${short(least)}`];
+export function speedUp(work: string, ours: number, [name, theirs]: [string, number], least?: number): Figure {
+  const [result, target] = [`${short(theirs / ours)} times as fast`, least ? `At least ${short(least)}` : "None"];
   return {
     work,
     ours: duration(ours),
     baseline: `${name}: ${duration(theirs)}`,
     result,
     target,
-    met: theirs / ours >= least,
+    met: least === undefined ? undefined : theirs / ours >= least,
   };
 }
 

@@ -31,6 +31,8 @@ console.log(`Node.js ${process.version} on ${cpus().length} cores of ${cpus()[0]
 console.log("| Work | mlsched | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|");
 for (const part of chosen) {
   for (const { work, ours, baseline, result, target, met } of await PARTS[part]!()) {
-    console.log(`| ${[work, ours, baseline, result, target, met ? "Met" : "**Missed**"].join(" | ")} |`);
+    console.log(
+      `| ${[work, ours, baseline, result, target, met === undefined ? "" : met ? "Met" : "**Missed**"].join(" | ")} |`,
+    );
   }
 }

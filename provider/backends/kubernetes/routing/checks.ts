@@ -6,15 +6,9 @@ import { quote } from "../../../core/text.js";
 import type { RoutingConfig } from "../../../model/config.js";
 import { timestamp } from "../annotations.js";
 import { serviceFor } from "../workload.js";
-import {
-  isSameConfig,
-  type Schedule,
-  scheduleOf,
-  type TargetService,
-  targetsInUse,
-  targetsOf,
-  withNames,
-} from "./format.js";
+import type { Schedule } from "./format.js";
+import { isSameConfig, scheduleOf, targetsInUse, targetsOf, withNames } from "./format.js";
+import type { TargetService } from "./http-route.js";
 import {
   backendRefsAt,
   chooseRule,

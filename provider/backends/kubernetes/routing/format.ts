@@ -19,7 +19,6 @@ export const SCHEDULED_ROUTES = `${SCHEDULE_KEY}=true`;
 const text = z.string();
 const list = <Item extends z.ZodMiniType>(item: Item) => z.readonly(z.array(item));
 
-/** A Deployment, and the Service and port that reach it. */
 const backend = z.object({ deployment: text, service: text, port: z.number() });
 
 const schedule = z.object({
@@ -45,7 +44,6 @@ const status = z.object({
 
 const leftovers = z.object({ rules: list(z.object({ matches: list(z.unknown()), backend })) });
 
-export type TargetService = z.infer<typeof backend>;
 /** Only the provider writes this. Targets are the names of Deployments. */
 export type Schedule = z.infer<typeof schedule>;
 /** The provider and the controller write this, whenever they change the rule's backends. */

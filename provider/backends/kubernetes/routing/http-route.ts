@@ -6,7 +6,6 @@ import { plural, quote } from "../../../core/text.js";
 import type { Interceptor } from "../../backend.js";
 import { GATEWAY_API, type KubeObject, type Resource } from "../objects.js";
 import { WAKE_HEADER, wakeHeader } from "../workload.js";
-import type { Schedule, TargetService } from "./format.js";
 
 export interface Filter {
   readonly type: string;
@@ -72,6 +71,20 @@ export function withBackendRefs(route: HttpRoute, position: number, refs: readon
 
 // The API server's defaults. They are written out, so that a read returns exactly what was written.
 const DEFAULTS = { group: "", kind: "Service", weight: 1 } as const;
+
+/** A Deployment, and the Service and port that reach it. */
+export interface TargetService {
+  readonly deployment: string;
+  readonly service: string;
+  readonly port: number;
+}
+
+/** What a stored schedule knows about its rule. */
+interface RuleHints {
+  readonly rule?: string;
+  readonly matches: readonly unknown[];
+  readonly backends: readonly TargetService[];
+}
 
 export function refsTo({ service, port }: TargetService, interceptor: Interceptor | undefined): BackendRef[] {
   if (!interceptor) return [{ ...DEFAULTS, name: service, port }];
@@ -139,7 +152,7 @@ export function chooseRule(route: HttpRoute, given: string | undefined): number 
 }
 
 /** Whether the rule points at one of these targets, or is detached. */
-function looksScheduled(backends: Schedule["backends"], route: HttpRoute, position: number): boolean {
+function looksScheduled(backends: readonly TargetService[], route: HttpRoute, position: number): boolean {
   const refs = backendRefsAt(route, position);
   if (refs.length === 0) return !isRedirectAt(route, position);
   return servedBy(refs, route.metadata.namespace, backends) !== undefined;
@@ -152,7 +165,7 @@ function looksScheduled(backends: Schedule["backends"], route: HttpRoute, positi
  * the rule must have the stored name or the stored matches. A route's only rule also counts, if a schedule could have
  * set its backends.
  */
-export function findRule(route: HttpRoute, stored: Pick<Schedule, "rule" | "matches" | "backends">): number | Fault {
+export function findRule(route: HttpRoute, stored: RuleHints): number | Fault {
   const { rule, matches, backends } = stored;
   const chosen = chooseRule(route, rule);
   const hasMatches = (position: number) => isDeepStrictEqual(matchesAt(route, position), matches);

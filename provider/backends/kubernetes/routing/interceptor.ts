@@ -10,7 +10,8 @@ import { ifReadable } from "../annotations.js";
 import { type Cluster, retryOnConflict } from "../cluster.js";
 import { GATEWAY_API, groupOf, type KubeObject, type Resource } from "../objects.js";
 import { interceptorFor } from "../workload.js";
-import { leftoversOf, scheduleOf, statusOf, type TargetService, withLeftovers, withStatus } from "./format.js";
+import { leftoversOf, scheduleOf, statusOf, withLeftovers, withStatus } from "./format.js";
+import type { TargetService } from "./http-route.js";
 import {
   backendRefsAt,
   findRule,

@@ -18,17 +18,9 @@ import {
   type Service,
 } from "../objects.js";
 import { interceptorOf, isHealthy, type Workload, workloadOf } from "../workload.js";
-import {
-  leftoversOf,
-  type Schedule,
-  type Status,
-  statusOf,
-  type TargetService,
-  targetsInUse,
-  withLeftovers,
-  withSchedule,
-  withStatus,
-} from "./format.js";
+import type { Schedule, Status } from "./format.js";
+import { leftoversOf, statusOf, targetsInUse, withLeftovers, withSchedule, withStatus } from "./format.js";
+import type { TargetService } from "./http-route.js";
 import { backendRefsAt, findRule, type HttpRoute, matchesAt, refsTo, servedBy, withBackendRefs } from "./http-route.js";
 
 /** The objects of a route's namespace that decide where its traffic can go. */

@@ -15,7 +15,8 @@ import {
   SERVICES,
 } from "../objects.js";
 import { ADD_ON_SERVICES, isManaged, objectNameFor, scales } from "../workload.js";
-import { configuredReplicas, entriesOf, type ScalingKind } from "./format.js";
+import type { ScalingKind } from "./entries.js";
+import { configuredReplicas, entriesOf } from "./format.js";
 import { type DeploymentRef, handEditsOf, kedaStatusFault, nameTaken } from "./scaled-object.js";
 
 interface Schema {

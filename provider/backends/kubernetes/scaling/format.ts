@@ -10,21 +10,12 @@ import { parseCron } from "../../../core/cron.js";
 import { Fault, formatPath, type Path } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
 import { parseZoneName } from "../../../core/zone-name.js";
-import type { ScalingConfig } from "../../../model/config.js";
 import type { OnDemandSettings } from "../../../model/spec.js";
 import { type Annotation, formatAnnotation, PREFIX, readAnnotation } from "../annotations.js";
 import { type InterceptorRoute, type KubeObject, SCALED_OBJECTS, type ScaledObjectSpec } from "../objects.js";
 import type { ServicePort } from "../workload.js";
+import type { Entries, Entry, ScalingKind } from "./entries.js";
 import * as v1 from "./render-v1.js";
-
-interface EntryTypes {
-  DeploymentSchedule: { readonly modified: string; readonly config: ScalingConfig };
-  OnDemandConfig: { readonly modified: string; readonly kedaNamespace: string; readonly config: OnDemandSettings };
-}
-
-export type ScalingKind = keyof EntryTypes;
-export type Entry<K extends ScalingKind> = EntryTypes[K];
-export type Entries = Readonly<Partial<EntryTypes>>;
 
 export interface Renderer {
   scaledObjectSpec(deployment: string, entries: Entries, configured: number): ScaledObjectSpec;

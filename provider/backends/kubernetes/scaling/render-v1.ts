@@ -9,7 +9,7 @@ import type { OnDemandSettings } from "../../../model/spec.js";
 import { KEDA_DEFAULT_SECONDS, levelsOf } from "../../../platforms/kubernetes.js";
 import type { InterceptorRoute, ScaledObjectSpec, Trigger } from "../objects.js";
 import { objectNameFor, type ServicePort, scalerAddress, wakeHeader } from "../workload.js";
-import type { Entries, Entry } from "./format.js";
+import type { Entries, Entry } from "./entries.js";
 
 const POLLING_SECONDS = 10;
 

@@ -19,16 +19,15 @@ import {
   PAUSED_REPLICAS,
   RELEASING,
 } from "../workload.js";
+import type { Entry, ScalingKind } from "./entries.js";
 import {
   annotationFor,
   configuredReplicas,
   differences,
-  type Entry,
   entriesOf,
   LATEST_RENDERER,
   rendererOf,
   renderSpec,
-  type ScalingKind,
 } from "./format.js";
 
 /** Names a Deployment in a cluster. The Deployment may not exist. */
