@@ -32,10 +32,10 @@ test("the same code gives the same review and the same drift report in Pulumi an
   /** Compares the reports without each tool's addresses and advice, and the moment of the run. */
   async function sameReport(command: string) {
     const both = [await report(command, await stack.plan(), sandboxes[0].env), await reportOn(module, command)];
-    const [ofPulumi, ofTerraform] = both.map(({ now, notices, resources, ...rest }) =>
+    const [ofPulumi, ofTerraform] = both.map(({ now, notices, resources, ...rest }, index) =>
       JSON.parse(
         JSON.stringify({ ...rest, resources: resources?.toSorted((a, b) => a.name.localeCompare(b.name)) }),
-        (key, value) => (key === "address" ? undefined : value),
+        (key, value) => (key === "address" ? undefined : value === sandboxes[index].url ? "its sandbox" : value),
       ),
     );
     expect(ofTerraform).toEqual(ofPulumi);
