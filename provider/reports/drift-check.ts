@@ -16,7 +16,7 @@ import { compact } from "../model/unknown.js";
 import { PLATFORMS } from "../platforms/index.js";
 import type { Host } from "./host.js";
 import { type BrokenTarget, brokenTargets, parentInput, readEach, takeInventory } from "./inventory.js";
-import type { Entry, Side } from "./plan-fleets.js";
+import type { Entry, Side } from "./plan-entries.js";
 import type { Server } from "./servers.js";
 
 // Reads each resource of a plan from its server, and tells how the two differ.

@@ -7,7 +7,8 @@ import { type Finding, firstTime, isAccepted } from "../model/findings/finding.j
 import { findingsIn } from "../model/findings/index.js";
 import type { Kind } from "../model/kinds.js";
 import type { WindowSpec } from "../model/spec.js";
-import { entriesOf, fleetsOfPlan } from "./plan-fleets.js";
+import { entriesOf } from "./plan-entries.js";
+import { fleetsOfPlan } from "./plan-fleets.js";
 
 // The findings that `pulumi preview` shows as warnings.
 

@@ -7,7 +7,8 @@ import { findingsIn, missingFacts } from "../model/findings/index.js";
 import type { Fleet, Fleets, Subject } from "../model/fleet.js";
 import { totalsOf } from "../model/usage.js";
 import { type ChangeOptions, changesOf } from "./changes.js";
-import { entriesOf, fleetsOfPlan, type PlanFleets } from "./plan-fleets.js";
+import { entriesOf } from "./plan-entries.js";
+import { fleetsOfPlan, type PlanFleets } from "./plan-fleets.js";
 import { type NotChecked, REPORT_VERSION, type Report, type ReportedFinding } from "./review-json.js";
 import { View, type ViewOptions } from "./view.js";
 

@@ -6,8 +6,7 @@ import { quote } from "../../../core/text.js";
 import type { RoutingConfig } from "../../../model/config.js";
 import { timestamp } from "../annotations.js";
 import { serviceFor } from "../workload.js";
-import type { Schedule } from "./format.js";
-import { isSameConfig, scheduleOf, targetsInUse, targetsOf, withNames } from "./format.js";
+import { isSameConfig, type Schedule, scheduleOf, targetsInUse, targetsOf, withNames } from "./format.js";
 import type { TargetService } from "./http-route.js";
 import {
   backendRefsAt,
