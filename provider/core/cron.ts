@@ -1,5 +1,5 @@
 import { CronExpressionParser } from "cron-parser";
-import { DAY_NAMES } from "./days.js";
+import { DAY_NAMES, formatCronDays } from "./days.js";
 import { Fault } from "./diagnostic.js";
 import { LIMITS, tooLong } from "./limits.js";
 import { memo } from "./memo.js";
@@ -23,6 +23,7 @@ interface Field {
 
 const ITEM = /^(?:(?<star>[*?])|(?<first>\d+|[a-z]+)(?:-(?<last>\d+|[a-z]+))?)(?:\/(?<step>\d+))?$/i;
 const OTHER_DIALECTS = /^(?:\d*L|\d+W|LW|H(?:\W.*)?|.+#.*)$/i;
+const NO_WEEKDAY_7 = "Weekdays are numbered from 0 to 6. H2O and KEDA refuse 7.";
 
 function syntaxFault(problem: string, fix: string): Fault {
   return new Fault("cron-syntax", problem, fix);
@@ -38,12 +39,7 @@ function parseValue(text: string, { label, min, max, names = [] }: FieldSpec): n
   }
   const value = Number(text);
   if (value >= min && value <= max) return value;
-  if (value === 7 && max === 6) {
-    return syntaxFault(
-      "Weekdays are numbered from 0 to 6. H2O and KEDA refuse 7.",
-      'Write 0 or "sun" for Sunday. For example, write "0,5-6" instead of "5-7".',
-    );
-  }
+  if (value === 7 && max === 6) return syntaxFault(NO_WEEKDAY_7, 'Write 0 or "sun" for Sunday.');
   return syntaxFault(`The ${label} ${text} is out of range.`, `Write a number from ${min} to ${max}.`);
 }
 
@@ -81,6 +77,10 @@ function parseItem(item: string, spec: FieldSpec): Field | Fault {
 
   const first = parseValue(parts.first, spec);
   if (first instanceof Fault) return first;
+  if (spec.max === 6 && Number(parts.last) === 7) {
+    const days = new Set(expand(first, 7, step).map((day) => day % 7));
+    return syntaxFault(NO_WEEKDAY_7, `Write ${quote(formatCronDays([...days]))} instead of ${quote(item)}.`);
+  }
   const openEnd = parts.step === undefined ? first : spec.max;
   const last = parts.last === undefined ? openEnd : parseValue(parts.last, spec);
   if (last instanceof Fault) return last;
@@ -88,10 +88,12 @@ function parseItem(item: string, spec: FieldSpec): Field | Fault {
 
   const spell = (value: number): string => spec.names?.[value - spec.min] ?? String(value);
   const range = (from: number, to: number): string => (from === to ? spell(from) : `${spell(from)}-${spell(to)}`);
-  const unwrapped = `${range(first, spec.max)},${range(spec.min, last)}`;
+  const size = spec.max - spec.min + 1;
+  const stepped = expand(0, last + size - first, step).map((past) => spec.min + ((first - spec.min + past) % size));
+  const unwrapped = step === 1 ? `${range(first, spec.max)},${range(spec.min, last)}` : stepped.map(spell).join(",");
   return syntaxFault(
     `The range ${quote(item)} runs backwards, which H2O and KEDA refuse.`,
-    `Write ${quote(unwrapped)}.`,
+    `Write ${quote(unwrapped)} instead of ${quote(item)}.`,
   );
 }
 
@@ -154,6 +156,14 @@ export function cronFields(text: string): string[] {
   return text.split(/\p{White_Space}+/u).filter((field) => field !== "");
 }
 
+/** Where the `?` stands shows the dialect. AWS ends with a year, and Quartz numbers the weekdays from Sunday as 1. */
+function startsWithSeconds(fields: readonly string[]): boolean {
+  const [seconds, , hour, date, month, weekday = ""] = fields;
+  const isOtherDialect = hour === "?" || month === "?" || (date === "?" && /\d/.test(weekday));
+  if (fields.length !== 6 || seconds !== "0" || isOtherDialect) return false;
+  return !(parse(fields.slice(1).join(" ")) instanceof Fault);
+}
+
 function shapeFault(fields: readonly string[]): Fault | undefined {
   const first = fields[0] ?? "";
   if (first.startsWith("@")) {
@@ -172,8 +182,7 @@ function shapeFault(fields: readonly string[]): Fault | undefined {
     );
   }
   if (fields.length === FIELDS.length) return undefined;
-  const secondsFirst = fields.length === 6 && first === "0";
-  const fix = secondsFirst
+  const fix = startsWithSeconds(fields)
     ? `If the first field is seconds, write ${quote(fields.slice(1).join(" "))}.`
     : `Write ${FIVE_FIELDS}.`;
   return new Fault("cron-syntax", `A cron must have five fields, but this one has ${fields.length}.`, fix);

@@ -29,7 +29,9 @@ function parseDay(text: string): number | Fault {
   const word = text.toLowerCase().replace(/\.$/, "");
   const day = FULL_DAY_NAMES.findIndex((name) => word.length >= 3 && `${name}s`.startsWith(word));
   if (day >= 0) return day;
-  const likely = /\d/.test(word) ? undefined : nearest(word, [...FULL_DAY_NAMES, ...DAY_NAMES, ...GROUPS.keys()]);
+  // Two changes turn a short word into another word, such as "workday" into "monday".
+  const names = [...FULL_DAY_NAMES, ...DAY_NAMES, ...GROUPS.keys()];
+  const likely = /\d/.test(word) ? undefined : nearest(word, names, word.length < 8 ? 1 : 2);
   return new Fault("bad-days", `${quote(text)} is not a day.`, likely ? `Did you mean ${quote(likely)}?` : EXAMPLES);
 }
 

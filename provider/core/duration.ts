@@ -16,8 +16,11 @@ export function parseDuration(text: string): number | Fault {
   const long = tooLong(text, LIMITS.textLength);
   if (long) return long;
   const tidy = text.trim().toLowerCase().replace(/\s+/g, " ");
-  if (/^\d+$/.test(tidy))
-    return new Fault("bad-duration", "The duration has no unit.", `Write "${tidy}s" or "${tidy}m".`);
+  if (/^\d+$/.test(tidy)) {
+    const isInRange = Number(tidy) > 0 && Number(tidy) * 60 <= LIMITS.durationSeconds;
+    const fix = isInRange ? `Write "${tidy}s" or "${tidy}m".` : `Write a duration such as ${EXAMPLES}.`;
+    return new Fault("bad-duration", "The duration has no unit.", fix);
+  }
 
   const parts = [...tidy.matchAll(PART)];
   const unitOf = (name = ""): number => UNITS.find(([pattern]) => pattern.test(name))?.[1] ?? Number.NaN;

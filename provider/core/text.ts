@@ -20,14 +20,21 @@ export function quote(value: unknown): string {
   return printable(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text);
 }
 
-/** The candidate closest to `given`, if one is close enough to be what the user meant. */
-export function nearest(given: string, candidates: Iterable<string>): string | undefined {
+/** How many typing mistakes lie between two words. Two swapped letters are one mistake. */
+export function typosBetween(a: string, b: string): number {
+  const apart = distance(a, b);
+  const sorted = (word: string): string => [...word].sort().join("");
+  return apart === 2 && sorted(a) === sorted(b) ? 1 : apart;
+}
+
+/** The candidate closest to `given`, if it is close enough to be what the user meant and no other is as close. */
+export function nearest(given: string, candidates: Iterable<string>, mostTypos?: number): string | undefined {
   const wanted = given.slice(0, LONGEST_QUOTE).toLowerCase();
   let best: string | undefined;
-  let bestDistance = Math.max(2, Math.floor(wanted.length / 3)) + 1;
-  for (const candidate of candidates) {
-    const apart = distance(wanted, candidate.toLowerCase());
-    if (apart < bestDistance) [best, bestDistance] = [candidate, apart];
+  let fewest = (mostTypos ?? Math.max(2, Math.floor(wanted.length / 3))) + 1;
+  for (const candidate of new Set(candidates)) {
+    const typos = typosBetween(wanted, candidate.toLowerCase());
+    if (typos <= fewest) [best, fewest] = [typos < fewest ? candidate : undefined, typos];
   }
   return best;
 }

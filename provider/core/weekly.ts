@@ -1,6 +1,8 @@
 import { DAY_NAMES, formatClock, formatCronDays, formatDays, parseClockTime, parseDays } from "./days.js";
 import { Fault, orThrow } from "./diagnostic.js";
+import { formatDuration } from "./duration.js";
 import { clip, shift, subtract, union } from "./spans.js";
+import { quote } from "./text.js";
 import { DAY, HOUR, minuteOfWeek, modulo, type Span, WEEK } from "./time.js";
 
 import type { Zone } from "./zone.js";
@@ -29,6 +31,25 @@ export function parseWeekly(written: { days?: string; opensAt: string; closesAt:
     "A weekly window needs either `days` or a day in both of its times, and not a mix of the two.",
     ({ code }) =>
       `Write ${code({ days: "mon-fri" })} (or "daily") with times such as "20:00". Or leave days out, and write times such as "fri 20:00" and "mon 07:00".`,
+  );
+}
+
+/** A warning for a window such as 9:00 to 5:00, whose closing time seems to be from a 12-hour clock. */
+export function twelveHourSlip({ opens, length }: Weekly, closesAt: string): Fault | undefined {
+  const { day, minute: closes } = orThrow(parseClockTime(closesAt), closesAt);
+  const inAfternoon = closes + 12 * HOUR;
+  const wrapsAround = length === (day === undefined ? DAY : WEEK) - (opens - closes);
+  if (!wrapsAround || closes >= opens || inAfternoon <= opens || closes < HOUR || closes >= 12 * HOUR) return undefined;
+  // A window that opens later is a night. A leading zero suggests a 24-hour clock, as in a long day from 07:00 to 01:00.
+  const isLikely = /(?<![\d:.])0\d/.test(closesAt) ? opens < 13 * HOUR && closes >= 4 * HOUR : opens < 15 * HOUR;
+  if (!isLikely || /a\.?m\.?\s*$/i.test(closesAt)) return undefined;
+
+  const onDay = (time: string): string => quote(day === undefined ? time : `${DAY_NAMES[day]} ${time}`);
+  const inMorning = `${formatClock(closes).replace(/^0/, "")}am`;
+  return new Fault(
+    "twelve-hour-time",
+    `This time is in the morning, so the window stays open for ${formatDuration(length * 60)}.`,
+    `For the afternoon or evening, write ${onDay(formatClock(inAfternoon))}. If you mean the morning, write ${onDay(inMorning)}.`,
   );
 }
 

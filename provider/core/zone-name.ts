@@ -2,7 +2,7 @@ import { IANAZone } from "luxon";
 import { Fault } from "./diagnostic.js";
 import { LIMITS, tooLong } from "./limits.js";
 import { memo } from "./memo.js";
-import { nearest, quote } from "./text.js";
+import { quote, typosBetween } from "./text.js";
 import { ZONE_NAMES } from "./tzdata.js";
 
 export const DEFAULT_ZONE = "UTC";
@@ -15,14 +15,52 @@ const ABBREVIATIONS: readonly [RegExp, string][] = [
   [/^(CEST|ME[S]?Z)$/, "Europe/Berlin"],
   [/^EEST$/, "Europe/Athens"],
   [/^BST$/, "Europe/London"],
-  [/^(ED?T|EASTERN)$/, "America/New_York"],
-  [/^(C[DS]?T|CENTRAL)$/, "America/Chicago"],
+  [/^(E[DS]?T|EASTERN)$/, "America/New_York"],
+  [/^(CD?T|CENTRAL)$/, "America/Chicago"],
   [/^(MD?T|MOUNTAIN)$/, "America/Denver"],
   [/^(P[DS]?T|PACIFIC)$/, "America/Los_Angeles"],
-  [/^IST$/, "Asia/Kolkata"],
   [/^JST$/, "Asia/Tokyo"],
-  [/^AE[DS]T$/, "Australia/Sydney"],
+  [/^AEDT$/, "Australia/Sydney"],
 ];
+
+/** Abbreviations that places with different clocks share. */
+const SHARED_ABBREVIATIONS = new Map([
+  ["IST", '"Asia/Kolkata" for India, "Asia/Jerusalem" for Israel, or "Europe/Dublin" for Ireland'],
+  ["CST", '"America/Chicago" for US Central Time, or "Asia/Shanghai" for China'],
+  ["MST", '"America/Denver" for US Mountain Time, or "America/Phoenix" for Arizona'],
+  ["AEST", '"Australia/Sydney" for New South Wales, or "Australia/Brisbane" for Queensland'],
+]);
+
+/** These match, or nearly match, the name of a zone. But they also name a place with other clocks. */
+const SHARED_PLACES = /^(cordo[bv]a|granada|kingstown|merida|monterey|norfolk|north|south|victoria|west)$/;
+const CITY_ZONE = /^(Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific)\/[^/]+$/;
+
+/** A shorter name with one wrong letter is often another place, as Ajman is to Amman. */
+const SHORTEST_MISSPELT_CITY = 6;
+
+/** The zone that differs from `given` only in spelling. A similar name is not enough: it may be hours away. */
+function respelt(given: string): string | undefined {
+  const plain = (name: string): string =>
+    name
+      .normalize("NFD")
+      .toLowerCase()
+      .replace(/[\p{M}\s_.']|-(?!\d)/gu, "");
+  const cityOf = (name: string): string => name.slice(name.lastIndexOf("/") + 1);
+  const wanted = plain(given);
+  const names = [...ZONE_NAMES];
+  const same = names.find((name) => plain(name) === wanted);
+  if (same || /\d/.test(wanted) || SHARED_PLACES.test(cityOf(wanted))) return same;
+
+  const close = names.filter((name) => {
+    const city = cityOf(plain(name));
+    if (!wanted.includes("/")) return city === wanted && CITY_ZONE.test(name);
+    const isCityClear = city === cityOf(wanted) || city.length >= SHORTEST_MISSPELT_CITY;
+    return isCityClear && typosBetween(wanted, plain(name)) === 1;
+  });
+  // A zone that this Node.js does not have would be refused too.
+  const usable = close.filter((name) => IANAZone.create(name).isValid);
+  return new Set(usable.map(zoneMeaning)).size === 1 ? usable[0] : undefined;
+}
 
 function suggestZone(given: string): string {
   const offset = /^(?:UTC|GMT)? ?([+-])(\d\d?)(?::?00)?$/i.exec(given);
@@ -30,13 +68,12 @@ function suggestZone(given: string): string {
   const fixed = offset && `Etc/GMT${offset[1] === "+" ? "-" : "+"}${Number(offset[2])}`;
   if (fixed && ZONE_NAMES.has(fixed)) return `Write your region's zone, or ${quote(fixed)} for that offset all year.`;
 
-  const city = `/${given.replaceAll(" ", "_").toLowerCase()}`;
-  const likely =
-    ABBREVIATIONS.find(([pattern]) => pattern.test(given.toUpperCase()))?.[1] ??
-    [...ZONE_NAMES].find((name) => `/${name.toLowerCase()}` === city) ??
-    [...ZONE_NAMES].find((name) => name.toLowerCase().endsWith(city)) ??
-    (given.length > 4 ? nearest(given, ZONE_NAMES) : undefined);
-  return likely ? `Did you mean ${quote(likely)}?` : 'Write a name such as "Europe/Berlin" or "UTC".';
+  const choices = SHARED_ABBREVIATIONS.get(given.toUpperCase());
+  if (choices) return `Write ${choices}.`;
+  const likely = ABBREVIATIONS.find(([pattern]) => pattern.test(given.toUpperCase()))?.[1] ?? respelt(given);
+  return likely
+    ? `Did you mean ${quote(likely)}?`
+    : "Look up the zone of your city, and write it as Area/City. Most cities use the zone of a larger city.";
 }
 
 function check(text: string): string | Fault {
@@ -92,8 +129,22 @@ const RULES_RECENTLY_CHANGED = [
   "Europe/Chisinau",
 ];
 
-/** A warning for a zone in which a server may open or close a window at the wrong time. */
+/** These names keep winter time all year. HST is not here, because Hawaii does too. CET and EST5EDT have summer time. */
+const WINTER_TIME_ONLY = new Map([
+  ["EST", { local: "America/New_York", fixed: "America/Panama" }],
+  ["MST", { local: "America/Denver", fixed: "America/Phoenix" }],
+]);
+
+/** A warning for a zone in which a window may open or close at another time than the user expects. */
 export function zoneCaution(name: string): Fault | undefined {
+  const instead = WINTER_TIME_ONLY.get(name.trim());
+  if (instead) {
+    return new Fault(
+      "fixed-offset-zone",
+      `This zone has no daylight saving time, so all summer a window opens and closes an hour late by the clocks of ${instead.local}.`,
+      `Write ${quote(instead.local)} to follow those clocks. To keep the same offset all year, write ${quote(instead.fixed)}.`,
+    );
+  }
   const zone = zoneMeaning(name);
   if (MISREAD_BY_SERVERS.includes(zone)) {
     return new Fault(

@@ -61,6 +61,18 @@ const window = {
   timezone: zone.describe("The window's IANA time zone. Default: the schedule's time zone."),
 };
 
+/** The inputs of a window's two forms. */
+export const TIME_KEYS: readonly string[] = ["days", "opensAt", "closesAt", "startCron", "endCron"];
+
+/** What other schedulers call the inputs. Each pattern matches a key's letters in lower case. */
+export const OTHER_NAMES: readonly [RegExp, readonly string[]][] = [
+  [/^(cron)?(starts?|opens?|begins?|from)(at|time|cron)?$/, ["opensAt", "startCron"]],
+  [/^(cron)?(ends?|stops?|closes?|to|until)(at|time|cron)?$/, ["closesAt", "endCron"]],
+  [/^(weekdays?|days?ofweek)$/, ["days"]],
+  [/^(tz|zone)$/, ["timezone"]],
+  [/^(replicas?|(replica|desired)?count)$/, ["desiredReplicas", "replicas"]],
+];
+
 const scalingWindow = z.strictObject({
   ...window,
   desiredReplicas: count.describe("The replica count while the window is open, 0 or more."),

@@ -2,10 +2,10 @@ import { z } from "zod";
 import { stemOf } from "../core/compile.js";
 import { type Diagnostic, errorAt, Fault, isError, throwErrors, under, warningAt } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
-import { parseWeekly } from "../core/weekly.js";
+import { parseWeekly, twelveHourSlip } from "../core/weekly.js";
 import { checkForm, edgesOf, type WeeklyTiming } from "../core/window.js";
 import { zoneCaution } from "../core/zone-name.js";
-import { type Inputs, locationInputsOf, SCHEMAS } from "./inputs.js";
+import { type Inputs, locationInputsOf, SCHEMAS, TIME_KEYS } from "./inputs.js";
 import { DEFINITIONS, type Kind, type Purpose } from "./kinds.js";
 import type { PlatformRules, Platforms } from "./platform.js";
 import { checkShape, type Draft } from "./shape.js";
@@ -26,8 +26,6 @@ export interface Parsed extends PartlyKnown {
 
 /** The result for inputs that are known and valid. */
 export type ValidResource = Required<Parsed>;
-
-const TIME_KEYS = ["days", "opensAt", "closesAt", "startCron", "endCron"] as const;
 
 const isGiven = (value: unknown): boolean => value !== undefined;
 const isKnown = (value: unknown): boolean => value !== undefined && value !== UNKNOWN;
@@ -114,7 +112,9 @@ function checkWindowForm(window: Draft): Diagnostic[] {
   if (diagnostics.length > 0 || !isKnown(opensAt) || !isKnown(closesAt) || days === UNKNOWN) return diagnostics;
   const times = { days, opensAt, closesAt } as WeeklyTiming;
   const weekly = parseWeekly(times);
-  return weekly instanceof Fault ? [errorAt([], times, weekly)] : [];
+  if (weekly instanceof Fault) return [errorAt([], times, weekly)];
+  const slip = twelveHourSlip(weekly, times.closesAt);
+  return slip ? [warningAt(["closesAt"], closesAt, slip)] : [];
 }
 
 function checkWindowName({ name }: Draft, index: number, windows: readonly Draft[]): Diagnostic[] {
@@ -134,11 +134,16 @@ function checkWindowName({ name }: Draft, index: number, windows: readonly Draft
   );
 }
 
-/** These checks need no zone, so they also run while the zone is not known. */
-function checkWindowCrons(window: Draft, purpose: Purpose, platform: PlatformRules | undefined): Diagnostic[] {
+/** Only the advice needs the zone, so these checks also run while the zone is not known. */
+function checkWindowCrons(
+  window: Draft,
+  zone: unknown,
+  purpose: Purpose,
+  platform: PlatformRules | undefined,
+): Diagnostic[] {
   const { startCron, endCron, desiredReplicas } = window;
   if (typeof startCron !== "string" || typeof endCron !== "string") return [];
-  const edges = edgesOf({ startCron, endCron });
+  const edges = edgesOf({ startCron, endCron, timezone: isKnown(zone) ? (zone as string) : undefined });
   if (edges.start.meaning === edges.end.meaning) {
     const problem = "The start and the end fire at the same times, so the window never opens.";
     const fault = new Fault("same-edges", problem, "Write the time at which the window closes.");
@@ -179,8 +184,8 @@ export function parse(kind: Kind, given: object, platforms: Platforms): Parsed {
   const { purpose } = DEFINITIONS[kind];
   const platform = platformIn(draft, platforms);
   const windows = windowsIn(draft);
-  const formErrors = windows.map(checkWindowForm);
-  const malformed = formErrors.map((errors) => errors.length > 0);
+  const ofForms = windows.map(checkWindowForm);
+  const malformed = ofForms.map((each) => each.some(isError));
   const parts = knownParts(kind, draft, platform, malformed);
 
   diagnostics.push(...checkPlatform(draft, platform), ...checkDetach(draft), ...(platform?.check(parts) ?? []));
@@ -190,7 +195,8 @@ export function parse(kind: Kind, given: object, platforms: Platforms): Parsed {
         ["windows", index],
         [
           ...checkWindowName(window, index, windows),
-          ...(malformed[index] ? (formErrors[index] ?? []) : checkWindowCrons(window, purpose, platform)),
+          ...(ofForms[index] ?? []),
+          ...(malformed[index] ? [] : checkWindowCrons(window, window.timezone ?? draft.timezone, purpose, platform)),
           ...checkZone(window),
         ],
       ),

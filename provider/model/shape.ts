@@ -1,7 +1,8 @@
 import { z } from "zod";
-import { type Diagnostic, errorAt, Fault, type Message, type Path } from "../core/diagnostic.js";
+import { type Diagnostic, errorAt, Fault, inTerms, type Path } from "../core/diagnostic.js";
 import { LIMITS } from "../core/limits.js";
-import { nearest, quote } from "../core/text.js";
+import { quote, typosBetween } from "../core/text.js";
+import { OTHER_NAMES, TIME_KEYS } from "./inputs.js";
 import { isTree, SECRET, type Tree, UNKNOWN } from "./unknown.js";
 
 // Checks each value on its own against a schema, and turns zod's issues into diagnostics.
@@ -39,15 +40,6 @@ function schemaAt(schema: z.core.$ZodType, path: Path): z.core.$ZodType {
   return schemaAt((schema as z.ZodObject).shape[step], rest);
 }
 
-function likelyKey(key: string, keys: readonly string[]): string | undefined {
-  const letters = (text: string): string => text.toLowerCase().replace(/[^a-z]/g, "");
-  const overlaps = (a: string, b: string): boolean => a.length >= 3 && b.includes(a);
-  return (
-    nearest(key, keys) ??
-    keys.find((each) => overlaps(letters(key), letters(each)) || overlaps(letters(each), letters(key)))
-  );
-}
-
 const TYPES: Readonly<Record<string, string>> = {
   string: "text",
   number: "a number",
@@ -57,13 +49,17 @@ const TYPES: Readonly<Record<string, string>> = {
   record: "an object",
 };
 
-function wrongType(expected: string, value: unknown): Fault {
+function wrongType(expected: string, value: unknown, schema: z.core.$ZodType, key: unknown): Fault {
   const wanted = TYPES[expected] ?? expected;
   const bare = typeof value === "string" ? value.trim().toLowerCase() : "";
+  const passes = (instead: unknown): boolean => z.safeParse(schema, instead).success;
+  const isTextList = Array.isArray(value) && value.every((item) => typeof item === "string");
   let fix = `Write ${wanted}.`;
-  if ((expected === "number" && /^\d+$/.test(bare)) || (expected === "boolean" && /^(true|false)$/.test(bare))) {
+  if (expected === "number" && /^\d+$/.test(bare) && passes(Number(bare))) {
+    fix = `Write ${Number(bare)}, without quotes.`;
+  } else if (expected === "boolean" && /^(true|false)$/.test(bare)) {
     fix = `Write ${bare}, without quotes.`;
-  } else if (expected === "string" && Array.isArray(value) && value.every((item) => typeof item === "string")) {
+  } else if (isTextList && (key === "days" || value.length === 1) && passes(value.join(","))) {
     fix = `Write ${quote(value.join(","))}.`;
   } else if (expected === "array" && value !== null) {
     fix = "Put the value in square brackets.";
@@ -86,7 +82,45 @@ function faultOf(issue: z.core.$ZodIssue, value: unknown, schema: z.core.$ZodTyp
     const fix = asText ? faultOf(asText, String(value), schema).messages.fix : `Write "${value}", in quotes.`;
     return new Fault("wrong-type", "The value must be text.", fix);
   }
-  return wrongType(issue.code === "invalid_type" ? issue.expected : "a name or a whole number", value);
+  const expected = issue.code === "invalid_type" ? issue.expected : "a name or a whole number";
+  return wrongType(expected, value, schema, issue.path.at(-1));
+}
+
+/** An input that an unknown key may stand for. `fault` is what that input would say of the key's value. */
+interface Guess {
+  readonly input: string;
+  readonly fault?: Fault;
+}
+
+/** The one input that fits both the key and its value. If none fits the value, the one that the key clearly names. */
+function guessInput(key: string, value: unknown, inputs: readonly [string, z.core.$ZodType][]): Guess | undefined {
+  const word = key
+    .slice(0, LIMITS.nameLength)
+    .toLowerCase()
+    .replace(/[^a-z]/g, "");
+  const otherNames = OTHER_NAMES.find(([pattern]) => pattern.test(word))?.[1] ?? [];
+  const guesses = inputs.flatMap(([input, schema]) => {
+    const name = input.toLowerCase();
+    const typos = typosBetween(word.replace(/(?<=...)(name|id)$/, ""), name);
+    const isClear = typos <= 1 || otherNames.includes(input);
+    const isPart = word.length >= 4 && word !== "name" && (name.startsWith(word) || name.endsWith(word));
+    if (!isClear && !isPart && !(typos === 2 && name.length > 7)) return [];
+    const issues = value === UNKNOWN ? [] : (z.safeParse(schema, value).error?.issues ?? []);
+    const issue = issues.find(({ path }) => path.length === 0);
+    const fault = issue && faultOf({ ...issue, path: [input] }, input === "kubeconfig" ? null : value, schema);
+    return fault && !isClear ? [] : [{ input, fault }];
+  });
+  const fitting = guesses.filter(({ fault }) => fault === undefined);
+  const best = fitting.length > 0 ? fitting : guesses;
+  return best.length === 1 ? best[0] : undefined;
+}
+
+function unknownKey(guess: Guess | undefined, keys: readonly string[]): Fault {
+  return new Fault("unknown-key", "There is no such input.", (terms) => {
+    if (guess === undefined) return `Rename it or remove it. The inputs here are ${keys.map(terms.input).join(", ")}.`;
+    const ofValue = guess.fault ? ` Then change the value too. ${inTerms(guess.fault.messages.fix, terms)}` : "";
+    return `Did you mean ${terms.input(guess.input)}?${ofValue}`;
+  });
 }
 
 export function checkShape(schema: z.ZodObject, given: object): { draft: Draft; diagnostics: Diagnostic[] } {
@@ -98,17 +132,17 @@ export function checkShape(schema: z.ZodObject, given: object): { draft: Draft; 
   for (const issue of issues.filter((each) => each.code === "unrecognized_keys")) {
     const path = issue.path as Path;
     const object = valueAt(draft, path) as Tree;
-    const keys = Object.keys((schemaAt(schema, path) as z.ZodObject).shape);
+    const { shape } = schemaAt(schema, path) as z.ZodObject;
     for (const key of issue.keys) {
-      const unused = keys.filter((each) => object[each] === undefined);
-      const likely = likelyKey(key, unused);
-      const fix: Message = ({ input }) =>
-        likely ? `Did you mean ${input(likely)}?` : `Remove it. The inputs here are ${keys.map(input).join(", ")}.`;
+      const value = object[key];
+      const unused = Object.entries(shape).filter(([input]) => object[input] === undefined);
+      const guess = guessInput(key, value, unused);
       // The value is not shown if it may be a credential.
-      const value = likely && likely !== "kubeconfig" && object[key] !== UNKNOWN ? object[key] : undefined;
-      diagnostics.push(errorAt([...path, key], value, new Fault("unknown-key", "There is no such input.", fix)));
+      const shown = guess && guess.input !== "kubeconfig" && value !== UNKNOWN ? value : undefined;
+      diagnostics.push(errorAt([...path, key], shown, unknownKey(guess, Object.keys(shape))));
       delete object[key];
-      if (likely) object[likely] = UNKNOWN;
+      // A time is checked under its right name, so that the same run shows what else the window needs.
+      if (guess) object[guess.input] = TIME_KEYS.includes(guess.input) && !guess.fault ? value : UNKNOWN;
     }
   }
 

@@ -1,5 +1,4 @@
 import { type Cron, isWeekly } from "../core/cron.js";
-import { formatClock } from "../core/days.js";
 import { Fault } from "../core/diagnostic.js";
 import { nextFire } from "../core/fires.js";
 import { DAY, type Minute } from "../core/time.js";
@@ -13,31 +12,23 @@ export const NO_WINDOWS = "an enabled schedule must have at least one window";
 
 const MUST_FIRE_WITHIN_DAYS = 31;
 
-/** Why H2O would refuse this scaling window. */
+const SPLIT_BY_DAY =
+  "Split the window into cron windows that each start and end on the same day, by 23:59, and have a count above 0.";
+
+/** Why H2O would refuse this scaling window. The fixes are for a window with dates, which has no weekly form. */
 export function h2oScalingRefusal({ start, end }: Edges, desiredReplicas: number | undefined): Fault | undefined {
-  const [lastStart, lastEnd] = [Math.max(...start.times), Math.max(...end.times)];
-  if (lastStart > lastEnd) {
-    const times = { opensAt: formatClock(lastStart), closesAt: formatClock(Math.min(...end.times)) };
-    return new Fault(
-      "crosses-midnight",
-      "H2O refuses a scaling window that crosses midnight.",
-      ({ code }) => `Write the weekly form, which mlsched splits at midnight for you: days, ${code(times)}.`,
-    );
+  if (Math.max(...start.times) > Math.max(...end.times)) {
+    return new Fault("crosses-midnight", "H2O refuses a scaling window that crosses midnight.", SPLIT_BY_DAY);
   }
   if (start.daysMeaning !== end.daysMeaning) {
-    return new Fault(
-      "day-fields-differ",
-      "H2O refuses a scaling window whose start and end have different day fields.",
-      ({ code }) =>
-        `Write the same days in both crons. For a window of several days, write the weekly form, such as ${code({ opensAt: "fri 20:00", closesAt: "mon 07:00" })}.`,
-    );
+    const problem = "H2O refuses a scaling window whose start and end have different day fields.";
+    return new Fault("day-fields-differ", problem, SPLIT_BY_DAY);
   }
   if (desiredReplicas === 0 && !isWeekly(start)) {
     return new Fault(
       "dated-zero-window",
       "H2O refuses a window of 0 replicas that restricts the day of the month or the month.",
-      ({ input }) =>
-        `Write "*" in both fields, or the weekly form (days, ${input("opensAt")}, ${input("closesAt")}), or a count above 0.`,
+      "Write a count above 0. To reach 0 replicas, the window must repeat every week.",
     );
   }
   return undefined;

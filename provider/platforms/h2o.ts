@@ -1,7 +1,12 @@
-import { type Cron, cronFields } from "../core/cron.js";
-import { type Diagnostic, errorAt, Fault, warningAt } from "../core/diagnostic.js";
+import { type Constraints, compilesExactly } from "../core/compile.js";
+import { type Cron, cronFields, isWeekly } from "../core/cron.js";
+import { type Diagnostic, errorAt, Fault, type Message, warningAt } from "../core/diagnostic.js";
+import { LIMITS } from "../core/limits.js";
 import { onDemandReplicas } from "../core/rules.js";
-import type { Edges } from "../core/window.js";
+import { shift } from "../core/spans.js";
+import { DAY, horizonFrom, minuteOf, WEEK } from "../core/time.js";
+import { formatWeekly, groupByTimes, mergeWeek, type Weekly, weekSpans } from "../core/weekly.js";
+import { type Edges, openSpans } from "../core/window.js";
 import type { PlatformRules } from "../model/platform.js";
 import type { Location } from "../model/spec.js";
 import { h2oDistantFire, h2oScalingRefusal } from "./h2o-windows.js";
@@ -28,6 +33,44 @@ function checkDaySpelling({ start, end }: Edges): Diagnostic[] {
   return [warningAt(["endCron"], end.text, fault)];
 }
 
+const SCALING: Constraints = { sameDay: true, refuseRepeatedHour: false };
+
+/** These checks have no clock. A zone's clock changes repeat each year, so any year to come shows them. */
+const SAMPLE_SUNDAY = minuteOf(new Date("2034-01-01T00:00Z"));
+const MOST_WINDOWS_SHOWN = 6;
+
+/** The weekly windows that are open exactly when two crons that repeat each week are. */
+function weeklyWindowsOf({ start, end }: Edges): Weekly[] {
+  const open = openSpans(
+    { startCron: start.text, endCron: end.text },
+    { from: SAMPLE_SUNDAY, to: SAMPLE_SUNDAY + WEEK },
+  );
+  return groupByTimes(mergeWeek(shift(open, -SAMPLE_SUNDAY))).flatMap((weekly) =>
+    weekly.length > DAY ? weekly.days.map((day) => ({ ...weekly, days: [day] })) : weekly,
+  );
+}
+
+function weeklyFix(edges: Edges): Message {
+  const windows = weeklyWindowsOf(edges);
+  if (windows.length === 0) return "The end fires with every start, so the window never opens. Write another end.";
+  if (windows.length > LIMITS.windows) return "Write a window that opens less often.";
+  const isExact = (weekly: Weekly): boolean =>
+    compilesExactly(weekSpans(weekly), edges.zone, SCALING, horizonFrom(SAMPLE_SUNDAY));
+  const isShown = windows.length <= MOST_WINDOWS_SHOWN;
+  const mustMove = isShown && !windows.every(isExact);
+  return ({ code, input }) => {
+    const form = `the weekly form (days, ${input("opensAt")}, ${input("closesAt")})`;
+    if (!isShown) return `Write each period in ${form}. That takes ${windows.length} windows.`;
+    if (mustMove) {
+      return `H2O cannot keep exactly these times in ${edges.zone.name}. Write ${form}, and mlsched names the nearest times that work.`;
+    }
+    const written = windows.map((weekly) => code(formatWeekly(weekly)));
+    return written.length === 1
+      ? `Replace the two crons with the weekly form of the same times: ${written[0]}.`
+      : `Replace the window with ${written.length} weekly windows, each with its own name and this count: ${written.map((each) => `{ ${each} }`).join(" and ")}.`;
+  };
+}
+
 export const H2O: PlatformRules = {
   name: "h2o",
   scopeKey: "workspace",
@@ -42,8 +85,11 @@ export const H2O: PlatformRules = {
   checkCronWindow(edges, purpose, desiredReplicas) {
     if (purpose === "routing") return [];
     const refusal = h2oScalingRefusal(edges, desiredReplicas);
-    const crons = { startCron: edges.start.text, endCron: edges.end.text };
-    return refusal ? [errorAt([], crons, refusal)] : checkDaySpelling(edges);
+    if (refusal === undefined) return checkDaySpelling(edges);
+    const { start, end } = edges;
+    const fix = isWeekly(start) && isWeekly(end) ? weeklyFix(edges) : refusal.messages.fix;
+    const fault = new Fault(refusal.code, refusal.messages.problem, fix);
+    return [errorAt([], { startCron: start.text, endCron: end.text }, fault)];
   },
 
   checkCronsOnSave: (edges, purpose, now) =>
@@ -54,7 +100,7 @@ export const H2O: PlatformRules = {
     }),
 
   constraints: {
-    scaling: { sameDay: true, refuseRepeatedHour: false },
+    scaling: SCALING,
     routing: { sameDay: false, refuseRepeatedHour: false },
   },
 

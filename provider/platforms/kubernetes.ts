@@ -29,7 +29,10 @@ export function toleranceRefusal(count: number, counts: readonly number[]): Faul
   const from = stuckAt(count, levelsOf(counts));
   if (from === undefined) return undefined;
   const others = levelsOf(counts).filter((level) => level !== count);
-  const works = (instead: number): boolean => stuckAt(instead, levelsOf([...others, instead])) === undefined;
+  const blocksAnother = (instead: number): boolean =>
+    !others.includes(instead) && others.slice(1, -1).some((level) => withinTolerance(level, instead));
+  const works = (instead: number): boolean =>
+    stuckAt(instead, levelsOf([...others, instead])) === undefined && !blocksAnother(instead);
   // Each search ends at the lowest or the highest level at the latest.
   const nearestBy = (step: number, at = count + step): number => {
     while (!works(at)) at += step;
