@@ -13,8 +13,8 @@ concurrency:
 
 jobs:
   review:
-    # A pull request from a fork gets no secrets, so it cannot be previewed.
-    if: github.event.pull_request.head.repo.full_name == github.repository
+    # A pull request from a fork or from Dependabot gets no secrets, so it cannot be previewed.
+    if: github.event.pull_request.head.repo.full_name == github.repository && github.actor != 'dependabot[bot]'
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
