@@ -1,5 +1,5 @@
-import { readFile } from "node:fs/promises";
-import { delimiter, join } from "node:path";
+import { cp, readFile } from "node:fs/promises";
+import { delimiter, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { execa } from "execa";
 import { beforeAll, expect, test } from "vitest";
@@ -75,7 +75,7 @@ test.for([
 
 test("the README's steps work in a new project", async () => {
   const [sandbox, directory] = await Promise.all([testSandbox(), newProject("CommonJS")]);
-  const steps = fencedBlocks("README.md", "sh").find((block) => block.startsWith("npm install"))!;
+  const steps = fencedBlocks("README.md", "sh").find((block) => block.includes("pulumi config set"))!;
   const script = steps.replace(/\S+\/(mlsched-\S+\.tgz)/, (_, name) => join(tarball, "..", name));
   const stack = await createStack({ directory });
   const { stdout } = await execa("bash", ["-e", "-c", script.replace("https://cloud.example.com", sandbox.url)], {
@@ -88,6 +88,21 @@ test("the README's steps work in a new project", async () => {
   // The declarations that we ship must pass the user's own type check, which looks into them by default.
   await execa("npx", ["tsc", "--noEmit"], { cwd: directory });
   await expectApplied(stack, sandbox);
+});
+
+test("after the README's install, npm ci works in a checkout that has only the project", async () => {
+  const [parent, elsewhere, cache] = await Promise.all([scratchFolder(), scratchFolder(), scratchFolder()]);
+  const [project, checkout] = [join(parent, "project"), join(elsewhere, "project")];
+  await cp(dirname(tarball), join(parent, "mlsched"), { recursive: true });
+  await writeFiles(parent, { "project/package.json": "{}" });
+  const steps = fencedBlocks("README.md", "sh").find((block) => block.includes("pulumi config set"))!;
+  const env = { npm_config_legacy_peer_deps: "true", npm_config_audit: "false" };
+  await execa("bash", ["-e", "-c", steps.slice(0, steps.indexOf("pulumi "))], { cwd: project, env });
+
+  await cp(project, checkout, { recursive: true, filter: (path) => !path.endsWith("node_modules") });
+  // With the usual cache, npm would find the package there.
+  await execa("npm", ["ci", "--cache", cache], { cwd: checkout, env });
+  expect((await execa("npx", ["--no", "--", "mlsched", "--help"], { cwd: checkout })).stdout).toContain("review");
 });
 
 test("it works under pnpm, on a later Node.js, with the newest Pulumi SDK", async () => {
