@@ -1,8 +1,17 @@
 import type { Command } from "commander";
-import { addOutputFlags, addPlanFlags, addWeekFlag, type OutputFlags, type PlanFlags, viewOptions } from "./flags.js";
+import {
+  addOutputFlags,
+  addPlanFlags,
+  addPriceFlag,
+  addWeekFlag,
+  type OutputFlags,
+  type PlanFlags,
+  type PriceFlags,
+  viewOptions,
+} from "./flags.js";
 import type { Invocation } from "./invocation.js";
 
-interface Flags extends PlanFlags, OutputFlags {
+interface Flags extends PlanFlags, OutputFlags, PriceFlags {
   readonly context?: string;
   readonly unmanaged?: boolean;
 }
@@ -21,7 +30,7 @@ export function register(program: Command, cli: Invocation): void {
     .command("drift")
     .summary("compare the code with the live servers")
     .description("Compare the schedules in code with the schedules on the servers. This command only reads.");
-  addWeekFlag(addOutputFlags(addPlanFlags(command)))
+  addPriceFlag(addWeekFlag(addOutputFlags(addPlanFlags(command))))
     .option("--unmanaged", "also report schedules in the same workspaces that this code does not manage")
     .option("--context <name>", "the kubeconfig context for resources that do not set one")
     .addHelpText("after", examples)
@@ -29,16 +38,17 @@ export function register(program: Command, cli: Invocation): void {
 }
 
 async function run(cli: Invocation, file: string | undefined, flags: Flags): Promise<void> {
-  const { stack, cwd, context, unmanaged } = flags;
+  const { stack, cwd, context, unmanaged, gpuHourPrice } = flags;
   const view = await viewOptions(flags);
-  const [{ loadPlan }, { drift }, { render }] = await Promise.all([
+  const [{ loadPlan, notingEmptyPlan }, { drift }, { render }] = await Promise.all([
     import("../reports/load-plan.js"),
     import("../reports/drift.js"),
     import("../reports/formats/index.js"),
   ]);
-  const report = await cli.withProgress(async (host) =>
-    drift(await loadPlan(file, { stack, cwd, host }), { ...view, context, unmanaged, host }),
-  );
+  const report = await cli.withProgress(async (host) => {
+    const plan = await loadPlan(file, { stack, cwd, host });
+    return notingEmptyPlan(await drift(plan, { ...view, ...gpuHourPrice, context, unmanaged, host }), plan);
+  });
   await cli.write(render(report, flags.format, cli.terminal(flags.output)), flags.output);
   cli.exitCode = EXIT_CODES[report.verdict];
 }

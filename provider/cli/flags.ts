@@ -17,14 +17,32 @@ export function addPlanFlags(command: Command): Command {
     .option("-C, --cwd <folder>", "the folder of the Pulumi project, when no file is given");
 }
 
-/** Adds the flags that name one workspace or namespace. */
-export function addScopeFlags(command: Command): Command {
+/** Ends the help of a flag that keeps all its values. */
+export const REPEATABLE = "; may be repeated";
+
+/** Adds the flags that name a workspace or a namespace. With `several`, their values are lists. */
+export function addScopeFlags(command: Command, { several = false } = {}): Command {
+  const scope = (flags: string, help: string): Option =>
+    several
+      ? new Option(flags, help + REPEATABLE).argParser((name, earlier: string[] = []) => [...earlier, name])
+      : new Option(flags, help);
   return command
-    .addOption(
-      new Option("-w, --workspace <name>", "an H2O workspace, by name or id").conflicts(["namespace", "context"]),
-    )
-    .option("-n, --namespace <name>", "a Kubernetes namespace")
+    .addOption(scope("-w, --workspace <name>", "an H2O workspace, by name or id").conflicts(["namespace", "context"]))
+    .addOption(scope("-n, --namespace <name>", "a Kubernetes namespace"))
     .option("--context <name>", "the kubeconfig context (default: the current context)");
+}
+
+/** Commander keeps the last value of a repeated flag. A script may rely on that, so it is not an error. */
+export function warnOfDroppedValues(command: Command, warn: (text: string) => void): void {
+  for (const option of command.options) {
+    if (option.variadic || option.description.endsWith(REPEATABLE)) continue;
+    const values = new Set<unknown>();
+    command.on(`option:${option.name()}`, (value) => {
+      if (values.has(value) || values.add(value).size !== 2) return;
+      warn(`${option.long} takes one value, so only the last is used. Run the command once for each value.`);
+    });
+  }
+  for (const subcommand of command.commands) warnOfDroppedValues(subcommand, warn);
 }
 
 export interface OutputFlags {
@@ -63,6 +81,31 @@ function parseDate(text: string): string {
   const isDate = /^2\d{3}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text);
   if (!isDate) throw new InvalidArgumentError("Write a date such as 2027-03-22.");
   return text;
+}
+
+interface Price {
+  readonly gpuHourPrice: number;
+  readonly currency?: string;
+}
+
+export interface PriceFlags {
+  readonly gpuHourPrice?: Price;
+}
+
+/** Adds --gpu-hour-price. */
+export function addPriceFlag(command: Command): Command {
+  return command.option(
+    "--gpu-hour-price <price>",
+    "the price of one GPU for an hour, such as 2.50 or €2.50",
+    parsePrice,
+  );
+}
+
+function parsePrice(text: string): Price {
+  const [, currency, amount] = /^(\p{Sc})?(\d{1,9}(?:\.\d+)?|\.\d+)$/u.exec(text.trim()) ?? [];
+  if (amount === undefined)
+    throw new InvalidArgumentError("Write a number with a decimal point, such as 2.50 or €2.50.");
+  return { gpuHourPrice: Number(amount), currency };
 }
 
 /** Throws on an unknown zone, so call it before any slow work. */

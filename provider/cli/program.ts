@@ -1,6 +1,8 @@
 import { Command, CommanderError } from "commander";
+import { withoutCiCommands } from "../core/ci-commands.js";
 import { register as controller } from "./controller.js";
 import { register as drift } from "./drift.js";
+import { warnOfDroppedValues } from "./flags.js";
 import { register as importCommand } from "./import.js";
 import { Invocation, type Io } from "./invocation.js";
 import { register as review } from "./review.js";
@@ -20,11 +22,12 @@ export function createProgram(cli: Invocation): Command {
     .exitOverride()
     .configureOutput({
       writeOut: (text) => cli.io.stdout.write(text),
-      writeErr: (text) => cli.io.stderr.write(text),
+      writeErr: (text) => cli.io.stderr.write(withoutCiCommands(text)),
       getOutHelpWidth: () => cli.io.stdout.columns || 80,
       getErrHelpWidth: () => cli.io.stderr.columns || 80,
     });
   for (const register of COMMANDS) register(program, cli);
+  warnOfDroppedValues(program, (text) => cli.io.stderr.write(`warning: ${text}\n`));
   return program;
 }
 
@@ -37,7 +40,7 @@ export async function runCli(argv: readonly string[], io: Io): Promise<number> {
   } catch (error) {
     // Commander has already printed its own error, or the help.
     if (error instanceof CommanderError) return error.exitCode;
-    io.stderr.write(`error: ${error instanceof Error ? error.message : String(error)}\n`);
+    io.stderr.write(withoutCiCommands(`error: ${error instanceof Error ? error.message : String(error)}\n`));
     return 1;
   }
 }

@@ -1,14 +1,17 @@
-import { type Command, InvalidArgumentError } from "commander";
-import { addOutputFlags, addPlanFlags, addWeekFlag, type OutputFlags, type PlanFlags, viewOptions } from "./flags.js";
+import type { Command } from "commander";
+import {
+  addOutputFlags,
+  addPlanFlags,
+  addPriceFlag,
+  addWeekFlag,
+  type OutputFlags,
+  type PlanFlags,
+  type PriceFlags,
+  viewOptions,
+} from "./flags.js";
 import type { Invocation } from "./invocation.js";
 
-interface Price {
-  readonly gpuHourPrice: number;
-  readonly currency?: string;
-}
-
-interface Flags extends PlanFlags, OutputFlags {
-  readonly gpuHourPrice?: Price;
+interface Flags extends PlanFlags, OutputFlags, PriceFlags {
   readonly offline?: boolean;
 }
 
@@ -27,24 +30,16 @@ export function register(program: Command, cli: Invocation): void {
     .description(
       "Show how a change affects the weekly schedule and its cost, and list problems. This command only reads.",
     );
-  addWeekFlag(addOutputFlags(addPlanFlags(command)))
-    .option("--gpu-hour-price <price>", "the price of one GPU for an hour, such as 2.50 or €2.50", parsePrice)
+  addPriceFlag(addWeekFlag(addOutputFlags(addPlanFlags(command))))
     .option("--offline", "read replica counts and GPUs from the state, not from a server")
     .addHelpText("after", examples)
     .action((file: string | undefined, flags: Flags) => run(cli, file, flags));
 }
 
-function parsePrice(text: string): Price {
-  const [, currency, amount] = /^(\p{Sc})?(\d{1,9}(?:\.\d+)?|\.\d+)$/u.exec(text.trim()) ?? [];
-  if (amount === undefined)
-    throw new InvalidArgumentError("Write a number with a decimal point, such as 2.50 or €2.50.");
-  return { gpuHourPrice: Number(amount), currency };
-}
-
 async function run(cli: Invocation, file: string | undefined, flags: Flags): Promise<void> {
   const { stack, cwd, offline, gpuHourPrice } = flags;
   const view = await viewOptions(flags);
-  const [{ loadPlan }, { fleetsToReview, review, hasErrors }, { render }] = await Promise.all([
+  const [{ loadPlan, notingEmptyPlan }, { fleetsToReview, review, hasErrors }, { render }] = await Promise.all([
     import("../reports/load-plan.js"),
     import("../reports/review.js"),
     import("../reports/formats/index.js"),
@@ -54,7 +49,7 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
     host.progress("Reading counts and GPUs");
     const fleets = await fleetsToReview(plan, offline ? undefined : host.env);
     host.progress("Checking the schedules");
-    return review(fleets, { ...view, ...gpuHourPrice });
+    return notingEmptyPlan(review(fleets, { ...view, ...gpuHourPrice }), plan);
   });
   await cli.write(render(report, flags.format, cli.terminal(flags.output)), flags.output);
   if (hasErrors(report)) cli.exitCode = 2;

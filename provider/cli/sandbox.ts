@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { REPEATABLE } from "./flags.js";
 import type { Invocation } from "./invocation.js";
 
 interface Flags {
@@ -24,7 +25,7 @@ export function register(program: Command, cli: Invocation): void {
     .option("--port <number>", "the port to listen on (default: any free port)", parsePort)
     .option("--fleet <file>", "a YAML or JSON file of workspaces, deployments and endpoints (default: a demo fleet)")
     .option("--now <time>", "freeze the clock at a time such as 2027-01-04T09:00Z")
-    .option("--set <name=value>", "change a setting, such as onDemand=false; may be repeated", parseSetting)
+    .option("--set <name=value>", `change a setting, such as onDemand=false${REPEATABLE}`, parseSetting)
     .option("--tls-cert <file>", "serve HTTPS with this PEM certificate for 127.0.0.1")
     .option("--tls-key <file>", "the certificate's private key")
     .option("--tls-ca <file>", "the CA certificate to name in the printed variables")

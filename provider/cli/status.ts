@@ -1,17 +1,19 @@
 import type { Command } from "commander";
 import type { StatusFormat } from "../reports/formats/index.js";
-import type { Where } from "../reports/inventory.js";
 import { addOutputFlags, addScopeFlags, type OutputFlags, viewOptions } from "./flags.js";
 import type { Invocation } from "./invocation.js";
 
-interface Flags extends OutputFlags, Where {
+interface Flags extends OutputFlags {
+  readonly workspace?: readonly string[];
+  readonly namespace?: readonly string[];
+  readonly context?: string;
   readonly format: StatusFormat;
   readonly at?: string;
 }
 
 const examples = `
 Examples:
-  mlsched status --workspace fraud
+  mlsched status --workspace fraud --workspace search
   mlsched status --namespace ml --at "2027-01-09 03:00" --timezone Asia/Tokyo`;
 
 export function register(program: Command, cli: Invocation): void {
@@ -21,7 +23,7 @@ export function register(program: Command, cli: Invocation): void {
     .description(
       "Show the active window and the next change for each endpoint and deployment in a workspace or namespace.",
     );
-  addOutputFlags(addScopeFlags(command), ["text", "markdown", "json"])
+  addOutputFlags(addScopeFlags(command, { several: true }), ["text", "markdown", "json"])
     .option("--at <time>", "show the status at this time (in --timezone, unless the time has an offset)")
     .addHelpText("after", examples)
     .action((flags: Flags) => run(cli, flags));
@@ -29,8 +31,11 @@ export function register(program: Command, cli: Invocation): void {
 
 async function run(cli: Invocation, flags: Flags): Promise<void> {
   const { now, timezone } = await viewOptions(flags);
-  const { status } = await import("../reports/status.js");
+  const { statusOfEach } = await import("../reports/status.js");
   const { renderStatus } = await import("../reports/formats/index.js");
-  const report = await cli.withProgress((host) => status(flags, { now, timezone, at: flags.at, host }));
+  const { workspace, namespace, context, at } = flags;
+  const places =
+    workspace?.map((name) => ({ workspace: name })) ?? namespace?.map((name) => ({ namespace: name, context }));
+  const report = await cli.withProgress((host) => statusOfEach(places ?? [{}], { now, timezone, at, host }));
   await cli.write(renderStatus(report, flags.format, cli.terminal(flags.output)), flags.output);
 }

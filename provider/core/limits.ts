@@ -11,6 +11,12 @@ export const LIMITS = {
   durationSeconds: 366 * 24 * 3600,
   fireTimes: 100_000,
   fireYears: 300,
+  /** A resource's URN or Terraform address in a plan, and a name in a sandbox's fleet. */
+  addressLength: 2_000,
+  /** Levels of JSON in a Terraform plan. A module takes three. */
+  planDepth: 500,
+  /** Different keys in a sandbox's fleet file. The format has fewer than 100. */
+  fleetKeys: 1_000,
   /** About 20,000 resources. */
   planBytes: 400_000_000,
 } as const;

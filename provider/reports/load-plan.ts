@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import type { Connection } from "../backends/settings.js";
 import { Failure } from "../core/diagnostic.js";
@@ -11,6 +11,7 @@ import { connectionFrom } from "../frontends/pulumi/connection.js";
 import { MASKED, PREVIEW_ARGUMENTS } from "../frontends/pulumi/plan.js";
 import type { Host } from "./host.js";
 import { parsePlan, readPlanFile, streamText, withProviders } from "./plan-file.js";
+import type { Report } from "./review-json.js";
 
 export interface PlanSource {
   /** Default: the selected stack. */
@@ -74,6 +75,24 @@ async function withKubeconfigs(resources: Plan["resources"], project: PlanSource
   }));
 }
 
+/** Pulumi also looks for its project file in the folders above. */
+function isInPulumiProject(folder: string): boolean {
+  if (["yaml", "yml", "json"].some((ending) => existsSync(join(folder, `Pulumi.${ending}`)))) return true;
+  return dirname(folder) !== folder && isInPulumiProject(dirname(folder));
+}
+
+const TERRAFORM_FILE = /\.(tf|tofu)(\.json)?$|^terragrunt\.hcl$/;
+
+function refuseTerraformFolder(folder: string): void {
+  if (isInPulumiProject(folder) || !readdirSync(folder).some((file) => TERRAFORM_FILE.test(file))) return;
+  throw new Failure(
+    "failed-preview",
+    "The folder has Terraform files, and mlsched does not run Terraform itself.",
+    "Run `terraform plan -out=plan` and `terraform show -json plan > plan.json` there, or the same with `tofu` or " +
+      "`terragrunt`. Then give plan.json to this command.",
+  );
+}
+
 /** A preview of the project, with the settings that its provider uses. It writes no state. */
 async function previewProject(project: PlanSource): Promise<Plan> {
   const folder = resolve(project.host.cwd, project.cwd ?? ".");
@@ -84,6 +103,7 @@ async function previewProject(project: PlanSource): Promise<Plan> {
       "Give the folder that has Pulumi.yaml.",
     );
   }
+  refuseTerraformFolder(folder);
   const plan = parsePlan(await pulumi(PREVIEW_ARGUMENTS, project), SOURCE);
   const given = plan.providers[0]?.settings ?? {};
   const settings = Object.values(given).includes(MASKED) ? await unmaskedSettings(project) : given;
@@ -95,4 +115,11 @@ async function previewProject(project: PlanSource): Promise<Plan> {
 export function loadPlan(file: string | undefined, project: PlanSource): Promise<Plan> {
   project.host.progress(file === undefined ? "Running pulumi preview" : "Reading the plan");
   return file === undefined ? previewProject(project) : readPlanFile(file, project.host);
+}
+
+/** A plan with no mlsched resource is often the wrong plan, so its report must not look like "no changes". */
+export function notingEmptyPlan<Made extends Report>(report: Made, { resources, partial }: Plan): Made {
+  if (resources.length > 0 || partial !== undefined) return report;
+  const notice = "The plan has no mlsched resources. If you expected some, check the stack, the folder or the file.";
+  return { ...report, emptyPlan: true, notices: [notice, ...report.notices] };
 }

@@ -6,7 +6,7 @@ import { getSystemErrorMap } from "node:util";
 import { Failure } from "../core/diagnostic.js";
 import { LIMITS } from "../core/limits.js";
 import { byName, quote } from "../core/text.js";
-import type { Plan, PlannedProvider, PlanReader } from "../frontends/plan.js";
+import type { Plan, PlannedProvider, PlannedResource, PlanReader } from "../frontends/plan.js";
 import { MASKED, pulumiReader } from "../frontends/pulumi/plan.js";
 import { terraformReader } from "../frontends/terraform/plan.js";
 import { isTree } from "../model/unknown.js";
@@ -48,14 +48,38 @@ function describeText(text: string): string {
   return end + 2 < text.length ? "has other text after its JSON" : "is damaged JSON";
 }
 
+/** Each engine's plan has one of these keys once. */
+const PLAN_KEY = /"(?:planned_values|changeSummary)"\s*:/g;
+
+function refuseSeveralPlans(text: string, source: string): void {
+  const count = text.match(PLAN_KEY)?.length ?? 0;
+  if (count < 2) return;
+  const fix =
+    "Save each plan in its own file, and run this command once for each file. " +
+    "With Terragrunt, run `terragrunt show -json PLAN` in each unit's folder.";
+  throw new Failure("not-a-plan", `${source} has ${count} plans, and mlsched reads one plan at a time.`, fix);
+}
+
+function refuseLongAddress({ address }: PlannedResource): void {
+  if (address.length <= LIMITS.addressLength) return;
+  const problem = `The address ${quote(address)} has ${address.length} characters.`;
+  throw new Failure(
+    "too-long",
+    problem,
+    `Shorten the resource's name, so that its address has at most ${LIMITS.addressLength}.`,
+  );
+}
+
 /** `source` starts the sentence of an error, as in `"plan.json"` or `Standard input`. */
 export function parsePlan(text: string, source: string): Plan {
   const json = jsonOf(text);
   for (const reader of isTree(json) ? READERS : []) {
     const plan = reader.read(json as object);
+    plan?.resources.forEach(refuseLongAddress);
     // A preview lists its steps in the order in which they finish, which differs from run to run.
     if (plan) return { ...plan, resources: plan.resources.toSorted((a, b) => byName(a.address, b.address)) };
   }
+  refuseSeveralPlans(text, source);
   const what = json === undefined ? describeText(text.trim()) : `is ${describeJson(json)}, not a plan`;
   throw new Failure("not-a-plan", `${source} ${what}.`, HOW_TO_PLAN);
 }

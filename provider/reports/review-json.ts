@@ -119,6 +119,8 @@ export interface Report {
   /** The sign that the price was given with. */
   readonly currency?: string;
   readonly partial: boolean;
+  /** Present when a complete plan has no mlsched resource. */
+  readonly emptyPlan?: true;
   readonly notices: readonly string[];
   readonly changes: readonly Change[];
   /** Deployments and endpoints whose resources do not change. */

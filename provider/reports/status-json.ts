@@ -48,3 +48,9 @@ export interface StatusReport {
   readonly endpoints: readonly EndpointStatus[];
   readonly deployments: readonly DeploymentStatus[];
 }
+
+/** The status of several workspaces or namespaces. */
+export interface StatusReports {
+  readonly version: typeof STATUS_VERSION;
+  readonly reports: readonly StatusReport[];
+}

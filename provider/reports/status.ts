@@ -23,7 +23,13 @@ import {
   takeInventory,
   troubleInWords,
 } from "./inventory.js";
-import { type DeploymentStatus, type EndpointStatus, STATUS_VERSION, type StatusReport } from "./status-json.js";
+import {
+  type DeploymentStatus,
+  type EndpointStatus,
+  STATUS_VERSION,
+  type StatusReport,
+  type StatusReports,
+} from "./status-json.js";
 import { parseInstant, View } from "./view.js";
 
 // What applies on each endpoint and deployment of a scope at one time, and what changes next.
@@ -175,7 +181,7 @@ interface StatusOptions {
   readonly host: Host;
 }
 
-export async function status(where: Where, { now, timezone, at, host }: StatusOptions): Promise<StatusReport> {
+async function status(where: Where, { now, timezone, at, host }: StatusOptions): Promise<StatusReport> {
   const view = new View({ now: at === undefined ? now : orThrow(parseInstant(at, timezone), at), timezone });
   const { backend, scope } = await openScope(where, host);
   const inventory = await takeInventory(backend, scope, host);
@@ -200,4 +206,18 @@ export async function status(where: Where, { now, timezone, at, host }: StatusOp
       deploymentStatus(each, routes.get(each.id)?.map(({ endpoint }) => endpoint) ?? [], context),
     ),
   };
+}
+
+/** One report, or a list of reports if `places` name more than one workspace or namespace. */
+export async function statusOfEach(
+  places: readonly Where[],
+  options: StatusOptions,
+): Promise<StatusReport | StatusReports> {
+  const byScope = new Map<string, StatusReport>();
+  for (const where of places) {
+    const report = await status(where, options);
+    byScope.set(report.scope.id, report);
+  }
+  const reports = [...byScope.values()];
+  return reports.length === 1 ? (reports[0] as StatusReport) : { version: STATUS_VERSION, reports };
 }

@@ -5,6 +5,7 @@ import { parse } from "yaml";
 import { z } from "zod";
 import { Fault } from "../core/diagnostic.js";
 import { parseDuration } from "../core/duration.js";
+import { LIMITS } from "../core/limits.js";
 import { strictObject } from "./http.js";
 import { settingsChange } from "./settings.js";
 
@@ -14,7 +15,7 @@ const fleetVersion = 1;
 
 const instantError = "expected a time with its offset, such as 2027-01-04T09:00Z";
 
-const name = z.string().min(1);
+const name = z.string().min(1).max(LIMITS.addressLength);
 const id = z.guid("expected a UUID").optional();
 const count = z.int().min(0);
 const quantity = z.union([name, z.number().positive()]).transform(String);
@@ -116,6 +117,20 @@ export function withoutUndefined<Fields extends object>(fields: Fields): Fields 
 const maxMegabytes = 4;
 const maxBytes = maxMegabytes * 1024 * 1024;
 
+/** A key at the start of a line, or after `{` or `,`. */
+const KEY = /(?:^|[{,])[ \t-]*([^\s:,{#-][^\n:,{]{0,200}):/gm;
+
+/** The YAML parser compares each key of a map with all the others, which is very slow for a huge map. */
+function refuseManyKeys(text: string): void {
+  const keys = new Set<string | undefined>();
+  for (const [, key] of text.matchAll(KEY)) {
+    if (keys.add(key).size <= LIMITS.fleetKeys) continue;
+    throw new Error(
+      `the file has over ${LIMITS.fleetKeys} different keys; write workspaces, deployments and endpoints as lists`,
+    );
+  }
+}
+
 /** Parses a YAML or JSON fleet file. The caller validates the result. */
 export async function readFleetFile(path: string): Promise<unknown> {
   // `end` is inclusive, so this reads one byte over the limit if the file is too large.
@@ -123,6 +138,7 @@ export async function readFleetFile(path: string): Promise<unknown> {
   if (bytes.length > maxBytes) throw new Error(`the file is over the limit of ${maxMegabytes} MB`);
   const text = new TextDecoder().decode(bytes);
   if (/[\0\uFFFD]/.test(text)) throw new Error("the file is not UTF-8 text; save it as UTF-8");
+  refuseManyKeys(text);
   const fleet: unknown = parse(text.replace(/\r\n?/g, "\n"), { merge: true });
   if (fleet === null) throw new Error('the file is empty; it needs a "workspaces" list');
   return fleet;

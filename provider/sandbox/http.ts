@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { quote } from "../core/text.js";
 
 /** The gRPC codes, each with the HTTP status that gRPC Gateway uses for it. */
 const statuses = {
@@ -44,7 +45,7 @@ export function validate<Schema extends z.ZodType>(schema: Schema, value: unknow
 function describeIssue({ path, message, input }: z.core.$ZodIssue): string {
   const where = path.length > 0 ? `${z.core.toDotPath(path)}: ` : "";
   const isScalar = input !== undefined && typeof input !== "object";
-  return `${where}${message}${isScalar ? ` (got ${JSON.stringify(input)})` : ""}`;
+  return `${where}${message}${isScalar ? ` (got ${quote(input)})` : ""}`;
 }
 
 /** An object schema whose error for an unknown key lists the valid keys. */

@@ -102,7 +102,7 @@ test("after the README's install, npm ci works in a checkout that has only the p
   await cp(project, checkout, { recursive: true, filter: (path) => !path.endsWith("node_modules") });
   // With the usual cache, npm would find the package there.
   await execa("npm", ["ci", "--cache", cache], { cwd: checkout, env });
-  expect((await execa("npx", ["--no", "--", "mlsched", "--help"], { cwd: checkout })).stdout).toContain("review");
+  expect((await execa(join(checkout, "node_modules/.bin/mlsched"), ["--help"])).stdout).toContain("review");
 });
 
 test("it works under pnpm, on a later Node.js, with the newest Pulumi SDK", async () => {

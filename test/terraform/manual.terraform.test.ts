@@ -2,6 +2,7 @@ import { mkdir, symlink } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
+import { renderImport } from "../../provider/reports/formats/index.js";
 import { fencedBlocks, projectFile } from "../support/docs.js";
 import { packedTarball } from "../support/package.js";
 import { testSandbox } from "../support/sandbox.js";
@@ -13,7 +14,8 @@ const [INSTALLING, REVIEWING] = fencedBlocks(PAGE, "sh");
 
 test("the page's steps work from the packed tarball, in an ESM project outside the checkout", async () => {
   const sandbox = await testSandbox();
-  const module = await Module.bare({ TF_VAR_h2o_token: sandbox.env.H2O_CLOUD_CLIENT_PLATFORM_TOKEN });
+  const { H2O_CLOUD_CLIENT_PLATFORM_TOKEN } = sandbox.env;
+  const module = await Module.bare({ H2O_CLOUD_CLIENT_PLATFORM_TOKEN });
   const { directory: cwd } = module;
   await module.write('{ "type": "module" }', "package.json");
   await execa("npm", ["install", "--no-audit", "--no-fund", "--omit=peer", await packedTarball()], { cwd });
@@ -33,6 +35,36 @@ test("the page's steps work from the packed tarball, in an ESM project outside t
   await module.succeed("plan", "-generate-config-out=generated.tf");
   expect(await module.applyCounts()).toMatchObject({ import: 1, add: 0, change: 0 });
   expect((await shell(REVIEWING, sandbox.env)).stdout).toContain("No drift");
+});
+
+test("the page's provider block keeps the token out of plan.json, and a sensitive variable does not", async () => {
+  const sandbox = await testSandbox();
+  const token = sandbox.env.H2O_CLOUD_CLIENT_PLATFORM_TOKEN;
+  const module = await Module.create({ H2O_CLOUD_CLIENT_PLATFORM_TOKEN: token, TF_VAR_token: token });
+  const code = RESOURCES + PROVIDER.replace("https://cloud.example.com", sandbox.url);
+  await module.write(code);
+  await module.plan();
+  expect(await module.read("plan.json")).not.toContain(token);
+
+  const withToken = code.replace('provider "mlsched" {', "$&\n  token = var.token");
+  await module.write(`${withToken}\nvariable "token" { sensitive = true }`);
+  await module.plan();
+  expect(await module.read("plan.json")).toContain(token);
+});
+
+test("the engine accepts the labels that import gives to names in any script", async () => {
+  const letters = Array.from({ length: 0xd800 }, (_, code) => String.fromCodePoint(code)).join("");
+  const names = letters.match(/[\p{L}\p{Nd}]/gu)!;
+  const resources = [...names.join("").match(/.{1,500}/gu)!, "\u2e2f", "u2e2f", "\u0663", "\u{1e4d0}"].map((name) => ({
+    kind: "OnDemandConfig" as const,
+    name,
+    id: name,
+    inputs: { workspace: "fraud", deployment: "explainer" },
+    problems: [],
+  }));
+  const module = await Module.create();
+  await module.write(renderImport({ version: 1, platform: "h2o", scope: { id: "w", name: "w" }, resources }, "hcl"));
+  expect((await module.succeed("validate")).stdout).toContain("valid");
 });
 
 test("the example gives the GPU its traffic by day, and stops it by night", async () => {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Failure } from "../../core/diagnostic.js";
+import { LIMITS } from "../../core/limits.js";
 import { plural, printable } from "../../core/text.js";
 import { toInputs } from "../../frontends/terraform/attributes.js";
 import { kindOf, PROVIDER_NAME } from "../../frontends/terraform/names.js";
@@ -200,11 +201,24 @@ function configsIn(module: ModuleConfig | undefined, prefix = ""): [string, Reso
 
 const INSTANCE_KEYS = /\[(?:\d+|"(?:[^"\\]|\\.)*")\]/g;
 
+/** The code that reads a plan is recursive. This check is not, so it cannot overflow the stack. */
+function refuseDeepNesting(json: object): void {
+  let level = [json];
+  for (let depth = 1; level.length > 0; depth++) {
+    if (depth > LIMITS.planDepth) {
+      const problem = `The plan is nested more than ${LIMITS.planDepth} levels deep.`;
+      throw new Failure("plan-too-large", problem, "Keep the schedules in a root module with fewer nested modules.");
+    }
+    level = level.flatMap((tree) => Object.values(tree).filter(isTree));
+  }
+}
+
 function read(json: object): Plan | undefined {
   if (!("format_version" in json && "planned_values" in json)) return undefined;
   if (Number.parseInt(String(json.format_version), 10) > 1) {
     throw new Failure("newer-format", "This plan's format is newer than this mlsched reads.", "Upgrade mlsched.");
   }
+  refuseDeepNesting(json);
   const plan = planSchema.safeParse(json).data;
   if (plan === undefined) return undefined;
   if (plan.errored) {

@@ -1,13 +1,16 @@
+import { COMMAND_BRACKET, codeWithoutCiCommands } from "../../core/ci-commands.js";
 import { printable } from "../../core/text.js";
 
 /** Escapes text for an element or a quoted attribute, in HTML and SVG. */
 export function htmlText(text: string): string {
-  return printable(text).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+  return printable(text)
+    .replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`)
+    .replace(COMMAND_BRACKET, "&#91;");
 }
 
 /** JSON that ends in a newline. It also escapes the control characters that `JSON.stringify` leaves unescaped. */
 export function jsonText(value: unknown, indent?: number): string {
-  return `${JSON.stringify(value, null, indent).split("\n").map(printable).join("\n")}\n`;
+  return codeWithoutCiCommands(`${JSON.stringify(value, null, indent).split("\n").map(printable).join("\n")}\n`);
 }
 
 /** An HTML element. `text` is escaped, but `className` is not, so it must never come from a user. */

@@ -32,9 +32,29 @@ function block(header: string, { windows = [], ...settings }: Values): string[] 
   return [`${header} {`, ...body.map((line) => line && `  ${line}`), "}"];
 }
 
-function blocksOf({ kind, name, inputs }: ImportedResource): string[] {
-  // A label cannot begin with a digit.
-  const label = name.replace(/^[\p{Nd}_]/u, "_$&");
+/**
+ * Terraform knows fewer letters than Node.js does, because its Unicode tables are older. So a label keeps only the
+ * common letters of Latin, Greek, Cyrillic, Hebrew, Arabic, Japanese, Chinese and Korean.
+ */
+const NOT_IN_A_LABEL =
+  /[^\w\u00c0-\u024f\u1e00-\u1eff\u0386-\u052f\u05d0-\u05ea\u0620-\u064a\u3041-\u30fe\u4e00-\u9fd5\uac00-\ud7a3-]/gu;
+
+/** Renames each resource to a valid label that is unique within its kind. */
+function withLabels(resources: readonly ImportedResource[]): ImportedResource[] {
+  const taken = new Set<string>();
+  return resources.map((resource) => {
+    // A label cannot begin with a digit.
+    const stem = resource.name
+      .replace(NOT_IN_A_LABEL, (letter) => unicodeEscape(letter).slice(1))
+      .replace(/^[\d_]/, "_$&");
+    let name = stem;
+    for (let count = 2; taken.has(`${resource.kind} ${name}`); count++) name = `${stem}-${count}`;
+    taken.add(`${resource.kind} ${name}`);
+    return { ...resource, name };
+  });
+}
+
+function blocksOf({ kind, name: label, inputs }: ImportedResource): string[] {
   const header = `resource "${TYPE_NAMES[kind]}" "${label}"`;
   // An import block can only reach the provider's default cluster, so a resource with a context uses `adopt`.
   if (inputs.context !== undefined) return block(header, inputs);
@@ -55,5 +75,5 @@ function resourceCode(resource: ImportedResource): string {
 }
 
 export function hclProgram({ scope, resources }: Imported): string {
-  return `${resources.map(resourceCode).join("\n\n") || `# ${quoted(scope.name)} has no schedules.`}\n`;
+  return `${withLabels(resources).map(resourceCode).join("\n\n") || `# ${quoted(scope.name)} has no schedules.`}\n`;
 }

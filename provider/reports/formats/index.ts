@@ -1,8 +1,9 @@
+import { codeWithoutCiCommands } from "../../core/ci-commands.js";
 import { type Terms, TYPESCRIPT_TERMS } from "../../core/diagnostic.js";
 import { TERRAFORM_TERMS } from "../../frontends/terraform/names.js";
 import type { Imported } from "../import.js";
 import type { Report } from "../review-json.js";
-import type { StatusReport } from "../status-json.js";
+import type { StatusReport, StatusReports } from "../status-json.js";
 import { jsonText } from "./escape.js";
 import { hclProgram } from "./hcl.js";
 import { reviewHtml } from "./html.js";
@@ -30,7 +31,6 @@ const REVIEW_FORMATS = {
 const STATUS_FORMATS = {
   text: (report: StatusReport, terminal: Terminal): string => pageText(statusPage(report), terminal),
   markdown: (report: StatusReport): string => pageMarkdown(statusPage(report)),
-  json: (report: StatusReport): string => jsonText(report),
 };
 
 const IMPORT_FORMATS = {
@@ -40,7 +40,7 @@ const IMPORT_FORMATS = {
 };
 
 export type Format = keyof typeof REVIEW_FORMATS;
-export type StatusFormat = keyof typeof STATUS_FORMATS;
+export type StatusFormat = keyof typeof STATUS_FORMATS | "json";
 export type ImportFormat = keyof typeof IMPORT_FORMATS;
 
 /** Writes a review or a drift report. */
@@ -48,8 +48,14 @@ export function render(report: Report, format: Format, terminal: Terminal = PLAI
   return REVIEW_FORMATS[format](report, terminal);
 }
 
-export function renderStatus(report: StatusReport, format: StatusFormat, terminal: Terminal = PLAIN_TERMINAL): string {
-  return STATUS_FORMATS[format](report, terminal);
+export function renderStatus(
+  status: StatusReport | StatusReports,
+  format: StatusFormat,
+  terminal: Terminal = PLAIN_TERMINAL,
+): string {
+  if (format === "json") return jsonText(status);
+  const reports = "reports" in status ? status.reports : [status];
+  return reports.map((report) => STATUS_FORMATS[format](report, terminal)).join("\n");
 }
 
 /** How the problems of an import must name inputs, to match the code around them. */
@@ -58,5 +64,5 @@ export function termsOfImport(format: ImportFormat): Terms {
 }
 
 export function renderImport(imported: Imported, format: ImportFormat): string {
-  return IMPORT_FORMATS[format](imported);
+  return codeWithoutCiCommands(IMPORT_FORMATS[format](imported));
 }

@@ -1,4 +1,5 @@
 import picocolors from "picocolors";
+import { withoutCiCommands } from "../../core/ci-commands.js";
 import { plural } from "../../core/text.js";
 import type { Report } from "../review-json.js";
 import { chartsOf } from "./chart.js";
@@ -16,7 +17,7 @@ const CHART_WIDTH = 86;
 const TEXT_SHARE = 0.8;
 const ICONS = { error: "🔴", warning: "🟡", quiet: "⚪", change: "", good: "" };
 
-const joinBlocks = (blocks: readonly string[]): string => `${blocks.join("\n\n")}\n`;
+const joinBlocks = (blocks: readonly string[]): string => withoutCiCommands(`${blocks.join("\n\n")}\n`);
 const sizeOf = (block: string): number => Buffer.byteLength(block) + "\n\n".length;
 const sizeOfAll = (blocks: readonly string[]): number => blocks.reduce((sum, block) => sum + sizeOf(block), 0);
 const bullet = (line: string): string => `- ${escaped(line)}`;

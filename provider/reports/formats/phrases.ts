@@ -79,7 +79,32 @@ function toneOf({ accepted, severity }: ReportedFinding): Tone {
   return accepted ? "quiet" : severity;
 }
 
-function verdictsOf({ changes, findings, notChecked, partial, unchanged }: Report): Phrase[] {
+/** Only a drift report has the result of each resource. */
+type ReportWithResults = Report & { readonly resources?: readonly { readonly result: string }[] };
+
+/** The result of a drift check that missed resources. It starts with that, so that nobody reads it as "all is well". */
+function incompleteVerdicts({ resources, changes, partial }: ReportWithResults): Phrase[] | undefined {
+  if (!resources) return undefined;
+  const missed = resources.filter(({ result }) => result === "failed" || result === "not-checked").length;
+  const checked = resources.length - missed;
+  if (missed === 0 && !partial) return undefined;
+  if (checked === 0) return [{ tone: "error", text: "nothing could be checked" }];
+  const what = partial
+    ? "the resources that this partial plan leaves out"
+    : `${missed} of ${resources.length} resources`;
+  return [
+    { tone: "warning", text: `could not check ${what}` },
+    {
+      tone: changes.length > 0 ? "change" : "quiet",
+      text: `${plural(changes.length, "difference")} in the ${plural(checked, "resource")} checked`,
+    },
+  ];
+}
+
+function verdictsOf(report: Report): Phrase[] {
+  const { changes, findings, notChecked, partial, unchanged, emptyPlan } = report;
+  if (emptyPlan) return [{ tone: "warning", text: "found no mlsched resources in the plan" }];
+  const incomplete = incompleteVerdicts(report);
   const unlessZero = (count: number, tone: Tone, text: string): Phrase[] => (count > 0 ? [{ tone, text }] : []);
   const [errors = 0, warnings = 0, accepted = 0] = ["error", "warning", "quiet"].map(
     (tone) => findings?.filter((finding) => toneOf(finding) === tone).length,
@@ -88,10 +113,14 @@ function verdictsOf({ changes, findings, notChecked, partial, unchanged }: Repor
   const none = (noun: string): Phrase =>
     allChecked ? { tone: "good", text: `no ${noun}s` } : { tone: "quiet", text: `no ${noun}s in what was checked` };
   const noun = findings ? "change" : "difference";
-  return [
-    changes.length > 0 ? { tone: "change", text: plural(changes.length, noun) } : none(noun),
+  const problems = [
     ...unlessZero(errors, "error", plural(errors, "error")),
     ...unlessZero(warnings, "warning", plural(warnings, "warning")),
+  ];
+  if (incomplete) return [...incomplete, ...problems];
+  return [
+    changes.length > 0 ? { tone: "change", text: plural(changes.length, noun) } : none(noun),
+    ...problems,
     ...(findings && errors + warnings === 0 ? [none(accepted > 0 ? "open finding" : "finding")] : []),
     ...unlessZero(accepted, "quiet", `${accepted} accepted`),
     ...unlessZero(notChecked.length, "warning", `${notChecked.length} not checked`),

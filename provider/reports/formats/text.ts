@@ -1,5 +1,6 @@
 import picocolors from "picocolors";
 import type { Colors } from "picocolors/types.js";
+import { withoutCiCommands } from "../../core/ci-commands.js";
 import { printable } from "../../core/text.js";
 import type { Report } from "../review-json.js";
 import { chartsOf } from "./chart.js";
@@ -30,7 +31,7 @@ type Paragraph = readonly string[];
 
 function joinParagraphs(paragraphs: readonly Paragraph[]): string {
   const texts = paragraphs.filter((lines) => lines.length > 0).map((lines) => lines.join("\n"));
-  return `${texts.join("\n\n")}\n`;
+  return withoutCiCommands(`${texts.join("\n\n")}\n`);
 }
 
 export function pageText({ title, remarks, tables }: Page, terminal: Terminal): string {
