@@ -2,7 +2,6 @@ import * as pulumi from "@pulumi/pulumi";
 import { kubeconfigDigest } from "../provider/frontends/plan.js";
 import { providerStub, TYPE_PREFIX } from "../provider/frontends/pulumi/wire.js";
 import { DEFINITIONS, type Kind } from "../provider/model/kinds.js";
-
 import { isDeferred, kubeconfigPosition, recordForFindings } from "./findings.js";
 import type { Status } from "./types.js";
 

@@ -16,7 +16,6 @@ import { checkCount, checkWhole, LIMITS } from "./limits.js";
 import { scheduledReplicas, winningRoutingWindow, winningScalingWindow } from "./rules.js";
 import { DAY, dateOf } from "./time.js";
 import { isOpen, type Timing } from "./window.js";
-
 import { zoneOf } from "./zone.js";
 
 /** A window in either form. Its name is not used. */

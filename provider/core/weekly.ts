@@ -4,7 +4,6 @@ import { formatDuration } from "./duration.js";
 import { clip, shift, subtract, union } from "./spans.js";
 import { quote } from "./text.js";
 import { DAY, HOUR, minuteOfWeek, modulo, type Span, WEEK } from "./time.js";
-
 import type { Zone } from "./zone.js";
 
 /** Opens on each of `days` at minute `opens`, and stays open for `length` minutes of the wall clock. */

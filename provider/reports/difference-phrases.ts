@@ -8,8 +8,7 @@ import { groupByTimes, mergeWeek, neverCloses, type Weekly } from "../core/weekl
 import type { Zone } from "../core/zone.js";
 import { type Behaviour, valuesOver } from "../model/behaviour.js";
 import type { WindowSpec } from "../model/spec.js";
-import { dayName, stretchInWords, wallInWords } from "../reports/time-phrases.js";
-
+import { dayName, stretchInWords, wallInWords } from "./time-phrases.js";
 import type { View } from "./view.js";
 
 // Puts the difference between two timelines into sentences.

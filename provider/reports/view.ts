@@ -5,7 +5,7 @@ import { clip, shift } from "../core/spans.js";
 import { quote } from "../core/text.js";
 import { DAY, dateOf, horizonFrom, type Minute, minuteOf, modulo, type Span } from "../core/time.js";
 import { type Zone, zoneOf } from "../core/zone.js";
-import type { Week } from "../reports/review-json.js";
+import type { Week } from "./review-json.js";
 
 export interface ViewOptions {
   readonly now: Date;

@@ -3,7 +3,6 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { Lifecycle } from "../../lifecycle/index.js";
 import type { Kind } from "../../model/kinds.js";
-
 import { connectionFrom } from "./connection.js";
 import { Provider } from "./provider.js";
 

@@ -1,14 +1,13 @@
 import { z } from "zod";
 import { Failure } from "../../core/diagnostic.js";
 import { printable, quote } from "../../core/text.js";
-import { connectionFrom } from "../../frontends/pulumi/connection.js";
-import { TYPE_PREFIX } from "../../frontends/pulumi/wire.js";
 import type { Step } from "../../model/fleet.js";
 import { DEFINITIONS, type Kind } from "../../model/kinds.js";
 import { SECRET, UNKNOWN } from "../../model/unknown.js";
 import type { Given, Plan, PlannedInputs, PlannedProvider, PlannedResource, PlanReader } from "../plan.js";
 import { providerOf, SERVER_SETTINGS } from "../plan.js";
-import type { Props } from "./wire.js";
+import { connectionFrom } from "./connection.js";
+import { type Props, TYPE_PREFIX } from "./wire.js";
 
 // Reads the output of `pulumi preview --json`.
 

@@ -1,6 +1,5 @@
 import { type Diagnostic, Failure, formatDiagnostic, formatPath } from "../../core/diagnostic.js";
 import { CODES_THAT_SHOW_CONFIG } from "../../lifecycle/conflicts.js";
-
 import type { Props } from "./wire.js";
 
 // The engine gives a dynamic provider its secrets in the clear, and does not mask them in the provider's messages.

@@ -2,15 +2,14 @@ import { z } from "zod";
 import { Failure } from "../../core/diagnostic.js";
 import { LIMITS } from "../../core/limits.js";
 import { plural, printable } from "../../core/text.js";
-import { toInputs } from "../../frontends/terraform/attributes.js";
-import { kindOf, PROVIDER_NAME } from "../../frontends/terraform/names.js";
-import { PROVIDER, RESOURCES, STATE_ATTRIBUTE } from "../../frontends/terraform/schemas.js";
 import type { Step } from "../../model/fleet.js";
 import type { Kind } from "../../model/kinds.js";
 import { contains, isTree, SECRET, UNKNOWN } from "../../model/unknown.js";
 import type { Plan, PlannedInputs, PlannedProvider, PlannedResource, PlanReader } from "../plan.js";
 import { kubeconfigDigest, providerOf, SERVER_SETTINGS } from "../plan.js";
-import { attributeName, PROVIDER_SOURCE } from "./names.js";
+import { toInputs } from "./attributes.js";
+import { attributeName, kindOf, PROVIDER_NAME, PROVIDER_SOURCE } from "./names.js";
+import { PROVIDER, RESOURCES, STATE_ATTRIBUTE } from "./schemas.js";
 
 // Reads the output of `terraform show -json PLAN`.
 

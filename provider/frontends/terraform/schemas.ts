@@ -3,7 +3,6 @@ import { SETTINGS } from "../../backends/settings.js";
 import { cronWindowsOf, outputSchemas } from "../../lifecycle/outputs.js";
 import { type InputKey, locationInputsOf, OPTION_INPUTS, SCHEMAS } from "../../model/inputs.js";
 import { byKind, DEFINITIONS, type Kind } from "../../model/kinds.js";
-
 import { type Attribute, attributesOf } from "./attributes.js";
 import { attributeName } from "./names.js";
 
