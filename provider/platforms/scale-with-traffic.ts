@@ -2,11 +2,15 @@ import { allowZone, refuse, requireObject, requireRoutes, requireText } from "..
 import { compilesExactly, nearbyWindows } from "../core/compile.js";
 import { errorAt, Failure, Fault } from "../core/diagnostic.js";
 import { parseDuration } from "../core/duration.js";
+import { clockHazards } from "../core/hazards.js";
 import { checkWhole, LIMITS } from "../core/limits.js";
+import { winningRoutingWindow } from "../core/rules.js";
 import { clip, shift, subtract, union } from "../core/spans.js";
 import { quote } from "../core/text.js";
-import { DAY, horizonFrom, minuteOf, modulo, type Span, WEEK } from "../core/time.js";
+import { DAY, formatMinute, horizonFrom, minuteOf, modulo, type Span, WEEK } from "../core/time.js";
+import { spansWhere, timeline } from "../core/timeline.js";
 import { aroundTheWeek, formatWeekly, groupByTimes, mergeWeek, neverCloses, weeklyOpenSpans } from "../core/weekly.js";
+import type { Timing } from "../core/window.js";
 import { openSpans, parseTimes, type RoutingWindow, type ScalingWindow, type WeeklyTiming } from "../core/window.js";
 import { type Zone, zoneOf } from "../core/zone.js";
 import { zoneMeaning } from "../core/zone-name.js";
@@ -98,6 +102,31 @@ function servingTimes(traffic: readonly Span[], margins: Margins, timezone: stri
     .map((weekly) => ({ ...formatWeekly(weekly), ...(timezone && { timezone }) }));
 }
 
+/**
+ * When a clock change skips a cron's start or end, the route differs from its usual week, often for a whole day. Weekly
+ * scaling windows cannot follow that, so it is refused if traffic would then reach the deployment at zero.
+ */
+function refuseSkippedEdges(windows: readonly RoutingWindow[], serving: readonly Timing[], deployment: string): void {
+  const range = horizonFrom(minuteOf(new Date()));
+  const routes = windows.map((window, index) => ({
+    index,
+    target: window.targetDeployment,
+    times: parseTimes(window),
+  }));
+  const hazards = routes.flatMap(({ index, times }) =>
+    times.weekly ? [] : clockHazards(times.edges, range).map((hazard) => ({ index, times, ...hazard })),
+  );
+  if (hazards.length === 0) return;
+  const traffic = spansWhere(timeline(routes, range, winningRoutingWindow), (route) => route?.target === deployment);
+  const [outage] = subtract(traffic, union(serving.flatMap((timing) => openSpans(timing, range))));
+  if (outage === undefined) return;
+  const earlier = hazards.filter(({ at }) => at <= outage.from).sort((a, b) => a.at - b.at);
+  const { index, edge, times, fault } = earlier.at(-1) ?? (hazards[0] as (typeof hazards)[number]);
+  const effect = `Traffic would reach ${quote(deployment)} at zero replicas from ${formatMinute(outage.from, times.zone.name)}.`;
+  const cron = times.edges[0]?.[edge].text;
+  refuse(["windows", index, `${edge}Cron`], cron, new Fault("clock-change", `${fault.problem} ${effect}`, fault.fix));
+}
+
 function minutesOf(option: string, duration: string): number {
   const seconds = parseDuration(String(duration));
   if (seconds instanceof Fault) throw new Failure([errorAt([option], duration, seconds)]);
@@ -151,6 +180,7 @@ export function scaleWithTraffic(
       "Give a longer warmUp or drain.",
     );
   }
+  refuseSkippedEdges(windows, serving, deployment);
   return [
     ...serving.map((times, index) => ({
       name: index === 0 ? "serving" : `serving-${index + 1}`,

@@ -138,6 +138,57 @@ test("any routing gets windows that both backends accept, and that are warm when
   );
 });
 
+const cronRoute = (startCron, endCron, targetDeployment = "gpu") => ({
+  name: targetDeployment,
+  startCron,
+  endCron,
+  timezone,
+  targetDeployment,
+});
+
+test.each([
+  ["a skipped end keeps the route open", [cronRoute("0 22 * * *", "0 2 * * *")], {}, ["windows", 0, "endCron"]],
+  [
+    "a skipped start leaves the traffic on the default",
+    [cronRoute("30 2 * * *", "0 20 * * *", "cpu")],
+    { defaultTarget: "gpu" },
+    ["windows", 0, "startCron"],
+  ],
+])("a cron route is refused when %s while the deployment is at zero", (_, windows, more, path) => {
+  expect(() => scaleWithTraffic(windows, { ...options, ...more })).toThrow(
+    expect.objectContaining({ fault: expect.objectContaining({ code: "clock-change", path }) }),
+  );
+});
+
+test("with any cron routes, the deployment runs at every minute of its traffic, or the call is refused", () => {
+  const hour = fc.constantFrom(0, 1, 2, 2, 3, 9, 22);
+  const route = fc.tuple(hour, hour, fc.constantFrom("*", "0", "1-5")).filter(([opens, closes]) => opens !== closes);
+  const outcomes = new Set();
+  // The three days around each of Berlin's clock changes. Every edge is on a full hour.
+  const hours = ["2027-03-27", "2027-10-30"].flatMap((date) =>
+    Array.from({ length: 72 }, (_, at) => new Date(Date.parse(date) + at * 3_600_000)),
+  );
+  fc.assert(
+    fc.property(route, route, (first, second) => {
+      const routing = [first, second].map(([opens, closes, days], index) =>
+        cronRoute(`0 ${opens} * * ${days}`, `0 ${closes} * * ${days}`, index === 0 ? "cpu" : "gpu"),
+      );
+      let scaling;
+      try {
+        scaling = scaleWithTraffic(routing, options);
+      } catch (error) {
+        return void outcomes.add(error.fault.code);
+      }
+      outcomes.add("followed");
+      expect(hours.filter((at) => targetAt(routing, "cpu", at) === "gpu" && replicasAt(scaling, 1, at) === 0)).toEqual(
+        [],
+      );
+    }),
+    { seed: 3, numRuns: 80 },
+  );
+  expect(outcomes).toEqual(new Set(["followed", "clock-change", "unknown-deployment"]));
+});
+
 test("the rest of the week is exactly zero", () => {
   const windows = scaleWithTraffic([day], options);
   const from = minute("2027-03-25T00:00Z");
