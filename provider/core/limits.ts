@@ -11,6 +11,8 @@ export const LIMITS = {
   durationSeconds: 366 * 24 * 3600,
   fireTimes: 100_000,
   fireYears: 300,
+  /** How often the windows of one schedule may open in a day, for a report to check the schedule. */
+  checkedOpeningsPerDay: 300,
   /** A resource's URN or Terraform address in a plan, and a name in a sandbox's fleet. */
   addressLength: 2_000,
   /** Levels of JSON in a Terraform plan. A module takes three. */

@@ -1,11 +1,13 @@
 import { Failure, hasCode } from "../core/diagnostic.js";
 import { groupBy } from "../core/groups.js";
+import { LIMITS } from "../core/limits.js";
 import { quote } from "../core/text.js";
 import { currentConfig, type State } from "../lifecycle/state.js";
 import { type Fleets, fleetsOfChange, type Resource } from "../model/fleet.js";
 import { DEFINITIONS, type Kind, type ParentKey } from "../model/kinds.js";
 import { scopeIdOf } from "../model/parents.js";
 import { type FactLists, type Facts, Scope, type ScopeOptions } from "../model/scope.js";
+import type { PartialWindow } from "../model/spec.js";
 import { compact } from "../model/unknown.js";
 import type { Named } from "./formats/phrases.js";
 import type { Entry, Side } from "./plan-entries.js";
@@ -118,6 +120,16 @@ async function scopesOf(
   return { scopeOf, notices: [...new Set(notices)], notChecked: possiblyOneScope(all) };
 }
 
+function whyNotCheckable(windows: readonly PartialWindow[] = []): string | undefined {
+  const unreadable = windows.find(({ times }) => times?.isReadable === false);
+  if (unreadable) return `The server's window ${quote(unreadable.name)} cannot be read.`;
+  const openings = windows
+    .flatMap(({ times }) => times?.edges ?? [])
+    .reduce((sum, { start, end }) => sum + Math.min(start.times.length, end.times.length), 0);
+  if (openings <= LIMITS.checkedOpeningsPerDay) return undefined;
+  return `Its windows open up to ${openings} times a day, and a report checks at most ${LIMITS.checkedOpeningsPerDay}.`;
+}
+
 function resourceOf(entry: Entry, { parsed, reason, parentId }: Side, scope: Scope | undefined): Resource {
   const { kind, name, address, step, notes, isDeposed } = entry;
   const resource = {
@@ -130,9 +142,8 @@ function resourceOf(entry: Entry, { parsed, reason, parentId }: Side, scope: Sco
     scope,
     parent: parentId ?? parsed.known.location.parent,
   };
-  const unreadable = parsed.known.windows?.find(({ times }) => times?.isReadable === false);
-  if (unreadable) return { ...resource, reason: `The server's window ${quote(unreadable.name)} cannot be read.` };
-  return reason === undefined ? { ...resource, spec: parsed.spec } : { ...resource, reason };
+  const whyNot = reason ?? whyNotCheckable(parsed.known.windows);
+  return whyNot === undefined ? { ...resource, spec: parsed.spec } : { ...resource, reason: whyNot };
 }
 
 export interface PlanFleets extends Fleets {
