@@ -1,8 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Interceptor } from "../provider/backends/backend.js";
 import type { Lifecycle } from "../provider/lifecycle/index.js";
-import type { Kind } from "../provider/model/kinds.js";
-import type { Services } from "../provider/model/spec.js";
+import type { Interceptor, Kind, Services } from "../provider/model/kinds.js";
 import { kubeconfigText } from "./resource.js";
 import type { AppliedRoutingWindow, AppliedScalingWindow, InNamespace, InWorkspace, Status } from "./types.js";
 

@@ -1,5 +1,5 @@
 import type { CustomResourceOptions, Input, Output } from "@pulumi/pulumi";
-import type { Interceptor } from "../provider/backends/backend.js";
+import type { Interceptor } from "../provider/model/kinds.js";
 import { ScheduleResource } from "./resource.js";
 import type { CommonArgs, InNamespace, InWorkspace, ServicesArgs, Without } from "./types.js";
 

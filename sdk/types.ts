@@ -1,9 +1,8 @@
 import type { Input } from "@pulumi/pulumi";
 import type { FindingCode } from "../provider/model/findings/codes.js";
+import type { Status } from "../provider/model/kinds.js";
 
-export type { FindingCode };
-
-export type Status = "active" | "enabled" | "disabled" | "paused";
+export type { FindingCode, Status };
 
 /** Makes each of these inputs a compile error. */
 export type Without<Keys extends string> = { readonly [Key in Keys]?: never };

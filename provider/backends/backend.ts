@@ -1,18 +1,12 @@
 import type { Diagnostic, Fault } from "../core/diagnostic.js";
 import type { Configs, ScalingCronWindow } from "../model/config.js";
-import type { Kind, Platform } from "../model/kinds.js";
+import type { Interceptor, Kind, Platform } from "../model/kinds.js";
 import type { Deployment, Endpoint, Named } from "../model/parents.js";
 
 export interface Parents {
   DeploymentSchedule: Deployment;
   EndpointSchedule: Endpoint;
   OnDemandConfig: Deployment;
-}
-
-/** What a route's rule needs in order to wake an on-demand workload on Kubernetes. */
-export interface Interceptor {
-  readonly backendRef: { readonly name: string; readonly namespace: string; readonly port: number };
-  readonly header: { readonly name: string; readonly value: string };
 }
 
 /** One parent's config of one kind, as the server has it now. */

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import type { Interceptor, Live } from "../backends/backend.js";
+import type { Live } from "../backends/backend.js";
 import type { Diagnostic } from "../core/diagnostic.js";
 import { type Config, sourceOf } from "../model/config.js";
 import type { WindowInputs } from "../model/inputs.js";
-import { DEFINITIONS, type Kind, type OutputName } from "../model/kinds.js";
+import { DEFINITIONS, type Interceptor, type Kind, type OutputName, type Status } from "../model/kinds.js";
 import { type Deployment, type Endpoint, referenceTo } from "../model/parents.js";
 import { parseSettings } from "../model/spec.js";
 import { inputsFor } from "../model/to-inputs.js";
@@ -11,8 +11,6 @@ import { compact } from "../model/unknown.js";
 import { type State, stateOf } from "./state.js";
 
 // A resource's outputs: their one declaration, and their values. They never count as a change.
-
-export type Status = "active" | "enabled" | "disabled" | "paused";
 
 export interface Outputs extends Partial<Record<OutputName, unknown>> {
   readonly status: Status;

@@ -5,8 +5,8 @@ import { formatDuration, parseDuration } from "../core/duration.js";
 import { quote } from "../core/text.js";
 import { zoneMeaning } from "../core/zone-name.js";
 import type { InputKey, WindowInputs } from "./inputs.js";
-import { DEFINITIONS, type Kind } from "./kinds.js";
-import type { Field, Location, PartialSpec, PartialWindow, PartlyKnown, Services } from "./spec.js";
+import { DEFINITIONS, type Kind, type Services } from "./kinds.js";
+import type { Field, Location, PartialSpec, PartialWindow, PartlyKnown } from "./spec.js";
 import { FIELDS, managedFields } from "./spec.js";
 
 // The only equality. Diff, adoption, the check for edits made elsewhere, review and drift all use it.

@@ -1,4 +1,5 @@
-// The three kinds of resource. The SDK loads this file at start-up, so it imports nothing.
+// The three kinds of resource, and the types that the SDK shares with the provider. This file imports nothing, because
+// the SDK loads it at start-up, and every user's compiler reads its types.
 
 export type Kind = "DeploymentSchedule" | "EndpointSchedule" | "OnDemandConfig";
 
@@ -11,6 +12,17 @@ export type ScopeKey = "workspace" | "namespace";
 export type ParentKey = "deployment" | "endpoint";
 
 export type Purpose = "scaling" | "routing";
+
+/** The Service and port that serve a Deployment, by the Deployment's name. */
+export type Services = Readonly<Record<string, { readonly name: string; readonly port?: number }>>;
+
+/** What a route's rule needs in order to wake an on-demand workload on Kubernetes. */
+export interface Interceptor {
+  readonly backendRef: { readonly name: string; readonly namespace: string; readonly port: number };
+  readonly header: { readonly name: string; readonly value: string };
+}
+
+export type Status = "active" | "enabled" | "disabled" | "paused";
 
 interface Definition {
   readonly description: string;

@@ -3,7 +3,7 @@ import { formatDuration, parseDuration } from "../core/duration.js";
 import { readTimes, type Times, type Timing } from "../core/window.js";
 import type { InputKey, Inputs, LOCATION_INPUTS, OPTION_INPUTS, WindowInputs } from "./inputs.js";
 import { SCHEMAS } from "./inputs.js";
-import { byKind, type Kind, type Platform } from "./kinds.js";
+import { byKind, type Kind, type Platform, type Services } from "./kinds.js";
 import { compact } from "./unknown.js";
 
 // What a resource means. Everything after `parse` works on a `Spec`, and never on the user's text.
@@ -30,9 +30,6 @@ export interface RoutingWindowSpec extends WindowSpec {
   /** A deployment: its name as written, or its id once it is looked up. */
   readonly target: string;
 }
-
-/** The Service and port that serve a Deployment, by the Deployment's name. */
-export type Services = Readonly<Record<string, { readonly name: string; readonly port?: number }>>;
 
 export interface ScalingSettings {
   readonly enabled: boolean;

@@ -1,6 +1,5 @@
-import type { Status } from "../lifecycle/outputs.js";
 import type { Level } from "../model/behaviour.js";
-import type { Platform } from "../model/kinds.js";
+import type { Platform, Status } from "../model/kinds.js";
 import type { Named } from "./formats/phrases.js";
 
 // A status report is plain data, and is also the JSON format. Keys may be added. Any other change needs a new version.

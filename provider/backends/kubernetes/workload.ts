@@ -4,8 +4,7 @@
 import { createHash } from "node:crypto";
 import { Fault, type Message, type Terms } from "../../core/diagnostic.js";
 import { nearest, quote } from "../../core/text.js";
-import type { Services } from "../../model/spec.js";
-import type { Interceptor } from "../backend.js";
+import type { Interceptor, Services } from "../../model/kinds.js";
 import { PREFIX } from "./annotations.js";
 import type { KubeDeployment, KubeObject, ScaledObject, Service } from "./objects.js";
 

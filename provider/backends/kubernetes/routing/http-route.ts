@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Fault, type Message } from "../../../core/diagnostic.js";
 import { plural, quote } from "../../../core/text.js";
-import type { Interceptor } from "../../backend.js";
+import type { Interceptor } from "../../../model/kinds.js";
 import { GATEWAY_API, type KubeObject, type Resource } from "../objects.js";
 import { WAKE_HEADER, wakeHeader } from "../workload.js";
 

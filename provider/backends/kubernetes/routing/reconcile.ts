@@ -7,7 +7,8 @@ import { isActive } from "../../../core/evaluate.js";
 import { nextRoute, winningRoutingWindow } from "../../../core/rules.js";
 import { quote } from "../../../core/text.js";
 import { parseZoneName } from "../../../core/zone-name.js";
-import type { Freshness, Interceptor } from "../../backend.js";
+import type { Interceptor } from "../../../model/kinds.js";
+import type { Freshness } from "../../backend.js";
 import type { Cluster } from "../cluster.js";
 import {
   DEPLOYMENTS,
