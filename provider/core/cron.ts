@@ -167,11 +167,11 @@ function startsWithSeconds(fields: readonly string[]): boolean {
 function shapeFault(fields: readonly string[]): Fault | undefined {
   const first = fields[0] ?? "";
   if (first.startsWith("@")) {
-    const spelt = SHORTHANDS.get(first.toLowerCase());
+    const asFields = SHORTHANDS.get(first.toLowerCase());
     return new Fault(
       "cron-syntax",
       "H2O and KEDA refuse shorthands that start with @.",
-      `Write ${spelt ? quote(spelt) : FIVE_FIELDS}.`,
+      `Write ${asFields ? quote(asFields) : FIVE_FIELDS}.`,
     );
   }
   if (/^(CRON_)?TZ=/.test(first)) {

@@ -41,7 +41,7 @@ export function clockHazards(edges: readonly Edges[], range: Span): ClockHazard[
 
 /**
  * H2O asks which cron fired last, and KEDA asks which fires next. Their answers differ only between two starts in a
- * row, or two ends in a row. A tie counts as an end.
+ * row, or two ends in a row. A start and an end in the same minute count as an end.
  */
 function engineDisagreement({ start, end, zone }: Edges, range: Span): Hazard[] {
   const [started, ended] = [lastFire(start, zone, range.from), lastFire(end, zone, range.from)];

@@ -42,11 +42,11 @@ export interface RoutingSituation {
 export interface Route {
   /** Absent when the endpoint is detached and serves nothing. */
   readonly target: string | undefined;
-  /** The window's target, while the move onto it waits for it to be healthy. */
+  /** The window's target, while the endpoint waits for that target to be healthy. */
   readonly waitingFor?: string;
 }
 
-/** Where traffic goes next. Health is checked only at the move onto a window's target, never on the way back. */
+/** Where traffic goes next. Only a window's target must be healthy first. The default target need not be. */
 export function nextRoute({ windowTarget, defaultTarget, current, exists, isHealthy }: RoutingSituation): Route {
   if (windowTarget === undefined) {
     return { target: defaultTarget !== undefined && exists(defaultTarget) ? defaultTarget : undefined };

@@ -108,7 +108,7 @@ class CronTimes implements Times {
     return isWeekly(start) && isWeekly(end);
   }
 
-  /** Open when the start has fired more recently than the end. A tie is closed. */
+  /** Open when the start has fired more recently than the end. If both fired in the same minute, it is closed. */
   isOpen(at: Minute): boolean {
     const [{ start, end, zone }] = this.edges;
     const started = lastFire(start, zone, at);

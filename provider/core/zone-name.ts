@@ -39,7 +39,7 @@ const CITY_ZONE = /^(Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacifi
 const SHORTEST_MISSPELT_CITY = 6;
 
 /** The zone that differs from `given` only in spelling. A similar name is not enough: it may be hours away. */
-function respelt(given: string): string | undefined {
+function correctSpelling(given: string): string | undefined {
   const plain = (name: string): string =>
     name
       .normalize("NFD")
@@ -70,7 +70,7 @@ function suggestZone(given: string): string {
 
   const choices = SHARED_ABBREVIATIONS.get(given.toUpperCase());
   if (choices) return `Write ${choices}.`;
-  const likely = ABBREVIATIONS.find(([pattern]) => pattern.test(given.toUpperCase()))?.[1] ?? respelt(given);
+  const likely = ABBREVIATIONS.find(([pattern]) => pattern.test(given.toUpperCase()))?.[1] ?? correctSpelling(given);
   return likely
     ? `Did you mean ${quote(likely)}?`
     : "Look up the zone of your city, and write it as Area/City. Most cities use the zone of a larger city.";

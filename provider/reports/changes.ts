@@ -45,7 +45,7 @@ function pairsOf(before: readonly Resolved[], after: readonly Resolved[]): Pair[
   return [...pairs, ...[...unpaired].map((spec) => ({ before: spec }))];
 }
 
-function isRenamedOrRespelt(before: Resource, after: Resource): boolean {
+function hasNewNameOrSpelling(before: Resource, after: Resource): boolean {
   const spelling = ({ kind, spec }: Resource): Inputs => formatSettings(spec ?? {}, FIELDS[kind]);
   return before.name !== after.name || !isDeepStrictEqual(spelling(before), spelling(after));
 }
@@ -54,7 +54,7 @@ function actionOf({ before, after }: Pair, { listsRenames }: ChangeOptions): Cha
   if (!before || !after) return after ? "create" : "delete";
   const { step, handEdits } = after.resource;
   const isWritten = compare(before, after, FIELDS[after.kind]).length > 0 || step === "replace" || handEdits?.length;
-  return isWritten || (listsRenames && isRenamedOrRespelt(before.resource, after.resource)) ? "update" : "same";
+  return isWritten || (listsRenames && hasNewNameOrSpelling(before.resource, after.resource)) ? "update" : "same";
 }
 
 const effectOf = ({ target, desiredReplicas }: PartialWindow): string | number | undefined => target ?? desiredReplicas;

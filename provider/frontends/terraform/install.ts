@@ -5,7 +5,7 @@ import { PROVIDER_NAME, PROVIDER_SOURCE } from "./names.js";
 
 const { version }: { version: string } = require("mlsched/package.json");
 
-/** Go's names, where they are not Node's. */
+/** Terraform uses Go's names for architectures. These differ from Node's. */
 const ARCHITECTURES: Readonly<Record<string, string>> = { x64: "amd64", ia32: "386" };
 
 export const REQUIRED_PROVIDERS = `terraform {
@@ -37,7 +37,7 @@ export async function installProvider(plugins: string): Promise<string> {
   // The lock file's hash covers every file of the folder, so files from another build must go.
   await rm(folder, { recursive: true, force: true });
   await cp(bundle, folder, { recursive: true });
-  // The ending tells Node what kind of module it is, whatever package.json is in a parent folder.
+  // The extension tells Node what kind of module it is, whatever package.json is in a parent folder.
   const program = join(folder, `terraform-provider-${PROVIDER_NAME}_v${version}.cjs`);
   await rename(join(folder, "provider.cjs"), program);
   await chmod(program, 0o755);

@@ -36,7 +36,7 @@ function inputValues(kind: Kind, { state }: Result, kubeconfig?: string): Values
 
 /** The inputs of `values`. Where `model` has an equivalent spelling of a value, that spelling is used. */
 function withSpellingOf(attributes: readonly Attribute[], values: Values, model?: Values | null): Values {
-  const spelt = attributes.map((attribute) => {
+  const entries = attributes.map((attribute) => {
     const [own, other, inner] = [values[attribute.name], model?.[attribute.name], blockOf(attribute)];
     if (inner && Array.isArray(own) && Array.isArray(other)) {
       const blocks = own.map((block, index) =>
@@ -46,7 +46,7 @@ function withSpellingOf(attributes: readonly Attribute[], values: Values, model?
     }
     return [attribute.name, isEquivalentText(attribute.key, own, other) ? other : own];
   });
-  return Object.fromEntries(spelt);
+  return Object.fromEntries(entries);
 }
 
 export interface Outcome {

@@ -4,7 +4,8 @@ import { decode, ExtData, encode } from "@msgpack/msgpack";
 import { UNKNOWN } from "../../../model/unknown.js";
 import type { Values } from "../attributes.js";
 
-// The part of Terraform's plugin protocol 6 that is served. Only the numbers and the calls' names are Terraform's.
+// The part of Terraform's plugin protocol 6 that mlsched serves. Field numbers and call names must match Terraform's.
+// Field names are our own.
 
 export interface Packed {
   readonly msgpack: Uint8Array;
@@ -23,7 +24,7 @@ export interface WireDiagnostic {
   readonly path?: WirePath;
 }
 
-/** The fields of every request. Each call has those that its row below lists. */
+/** The fields of every request. Each call has only the fields that its row below lists. */
 export interface Request {
   readonly type: string;
   readonly id: string;
@@ -47,7 +48,7 @@ export interface Reply {
   readonly capabilities?: object;
 }
 
-/** By name: the field's number and its type. `T[]` is repeated, and `T{}` is a map by text. */
+/** By name: the field's number and its type. `T[]` is repeated, and `T{}` is a map with string keys. */
 type Fields = Readonly<Record<string, readonly [number, string]>>;
 
 const PARTS: Readonly<Record<string, Fields>> = {
@@ -145,7 +146,7 @@ function service(space: string, name: string, calls: Record<string, readonly [Fi
 export const providerService: ServiceDefinition = service("tfplugin6", "Provider", CALLS);
 export const controllerService: ServiceDefinition = service("plugin", "GRPCController", { Shutdown: [{}, {}] });
 
-/** Every extension is an unknown value. Some also say what is known of it, which is of no use here. */
+/** Every MessagePack extension is an unknown value. Some also carry hints about the value, which are ignored. */
 const extensionCodec = {
   decode: () => UNKNOWN,
   tryToEncode: (value: unknown) => (value === UNKNOWN ? new ExtData(0, Uint8Array.of(0)) : null),

@@ -2,7 +2,7 @@ import { type Attribute, blockOf, type Type } from "../attributes.js";
 import type { Schema } from "../schemas.js";
 import { NESTING } from "./messages.js";
 
-/** Terraform refuses a state with a higher one. Raise it when stored attributes have to be converted. */
+/** Terraform refuses a state with a higher version. Raise it when stored attributes have to be converted. */
 const SCHEMA_VERSION = 1;
 
 function typeJson(type: Type): unknown {

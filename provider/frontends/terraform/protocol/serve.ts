@@ -47,7 +47,7 @@ function newSocketPath(): string {
   return join(folder, "plugin");
 }
 
-/** Serves the Terraform that started this process, whose certificate is given, until it says to stop or is gone. */
+/** Serves the Terraform that started this process and has this certificate, until it stops the server or exits. */
 export async function serve(handlers: Handlers, clientCertificate: string): Promise<void> {
   const running = new Set<Promise<unknown>>();
   const exitWhenIdle = (): Promise<never> => Promise.allSettled(running).then(() => process.exit(0));
@@ -59,7 +59,7 @@ export async function serve(handlers: Handlers, clientCertificate: string): Prom
       void call.finally(() => running.delete(call));
     };
 
-  // An interrupt reaches the whole process group. Terraform waits for the calls in flight, and records their results.
+  // An interrupt reaches the whole process group. Terraform waits for the running calls, and records their results.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {});
   const parent = process.ppid;
   setInterval(() => process.ppid !== parent && exitWhenIdle(), PARENT_CHECK_MS);
