@@ -46,7 +46,7 @@ export function backendContract(newWorld: (context: TestContext) => Promise<Worl
   async function given(kind: Kind, context: TestContext) {
     const world = await newWorld(context);
     const cpu = await world.addDeployment("cpu", 2);
-    const count = platformOf(cpu) === "kubernetes" ? { replicas: 2 } : {};
+    const count = platformOf(cpu).name === "kubernetes" ? { replicas: 2 } : {};
     const base = { world, id: cpu, name: "cpu" };
     if (kind === "OnDemandConfig") {
       const first = { enabled: true, idleSeconds: 900, coldStartSeconds: 90, ...count };
