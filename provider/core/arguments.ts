@@ -1,4 +1,4 @@
-import { errorAt, Failure, Fault, type Path, throwErrors, under } from "./diagnostic.js";
+import { errorAt, Failure, Fault, type Path, under } from "./diagnostic.js";
 import { type Minute, minuteOf } from "./time.js";
 import { type CronTiming, checkForm, type Timing, type WeeklyTiming } from "./window.js";
 
@@ -49,7 +49,8 @@ export function minuteGiven(name: string, date: Date): Minute {
 /** Checks only the types. `parseTimes` checks the values. */
 export function requireWindow(path: Path, window: Timing): void {
   requireObject(path, window, '{ days: "mon-fri", opensAt: "09:00", closesAt: "17:00" }');
-  throwErrors(under(path, checkForm(window)));
+  const errors = checkForm(window);
+  if (errors.length > 0) throw new Failure(under(path, errors));
   const { startCron, endCron, days, opensAt, closesAt } = window as Partial<CronTiming & WeeklyTiming>;
   allowText(path, "startCron", startCron, "0 9 * * 1-5");
   allowText(path, "endCron", endCron, "0 17 * * 1-5");

@@ -221,7 +221,10 @@ export function checkForm(window: { readonly [Key in keyof (CronTiming & WeeklyT
     const problem = isCron ? "The window mixes the weekly form and the cron form." : "The window has no times.";
     return [errorAt([], undefined, new Fault("window-form", problem, writeOneForm))];
   }
-  return (isCron ? CRON_KEYS : WEEKLY_KEYS)
-    .filter((key) => window[key] === undefined)
-    .map((key) => errorAt([key], undefined, new Fault("missing", "This input is required.", writeOneForm)));
+  const errors: Diagnostic[] = [];
+  for (const key of isCron ? CRON_KEYS : WEEKLY_KEYS) {
+    if (window[key] !== undefined) continue;
+    errors.push(errorAt([key], undefined, new Fault("missing", "This input is required.", writeOneForm)));
+  }
+  return errors;
 }
