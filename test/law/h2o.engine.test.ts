@@ -29,10 +29,6 @@ test("the delete that is left over from a failed replacement is listed", async (
   await stack.fail(["up", "--skip-preview"]);
   sandbox.clearFaults();
 
-  console.log(
-    JSON.parse((await stack.preview(["--json", "--show-sames"])).stdout).changeSummary,
-    JSON.parse(await stack.plan()).changeSummary,
-  );
   const { stdout } = await mlsched(["review", "-", "--format", "json"], {
     env: sandbox.env,
     input: await stack.plan(),
