@@ -1,4 +1,13 @@
 /** `mlsched/core`: the scheduling rules as pure functions, for unit-testing a schedule. It does not load Pulumi. */
 export { fireTimes, isActive, replicasAt, targetAt } from "../provider/core/evaluate.js";
-export type { CronTiming, RoutingWindow, ScalingWindow, WeeklyTiming, Window } from "../provider/core/window.js";
+export type {
+  CronTiming,
+  DatedTiming,
+  RoutingException,
+  RoutingWindow,
+  ScalingException,
+  ScalingWindow,
+  WeeklyTiming,
+  Window,
+} from "../provider/core/window.js";
 export { type ScaleWithTrafficOptions, scaleWithTraffic } from "../provider/platforms/scale-with-traffic.js";

@@ -7,7 +7,17 @@ interface Scaling {
   readonly desiredReplicas: Input<number>;
 }
 
-interface Common extends CommonArgs {
+interface ScalingByDate extends Scaling {
+  /** Set it when a routing exception moves the traffic away at the same times. H2O then gets both in the same renewal. */
+  readonly followsRoute?: Input<boolean>;
+}
+
+interface WithDefault {
+  /** The count while no window or exception is open. Default: the configured count. */
+  readonly defaultReplicas: Input<number>;
+}
+
+interface Common extends CommonArgs, Partial<WithDefault> {
   /** The deployment's id or display name, or the Kubernetes Deployment's name. */
   readonly deployment: Input<string>;
 }
@@ -22,7 +32,7 @@ interface OnKubernetes extends InNamespace, Without<"preset"> {
   readonly replicas: Input<number>;
 }
 
-export type DeploymentScheduleArgs = Common & WindowsArgs<Scaling> & (OnH2O | OnKubernetes);
+export type DeploymentScheduleArgs = Common & WindowsArgs<Scaling, ScalingByDate, WithDefault> & (OnH2O | OnKubernetes);
 
 /**
  * Sets a deployment's replica count by the time of day and week. With no window open, its configured count applies.
@@ -37,11 +47,13 @@ export type DeploymentScheduleArgs = Common & WindowsArgs<Scaling> & (OnH2O | On
  * ```
  */
 export class DeploymentSchedule extends ScheduleResource {
-  /** The name of the window that applies. */
+  /** The name of the window or exception that applies. */
   declare readonly activeWindow: Output<string | undefined>;
   /** The cron windows that were sent. A weekly window may have become several. */
   declare readonly appliedWindows: Output<AppliedScalingWindow[]>;
-  /** The count while no window is open. */
+  /** H2O only: when a schedule with dates lapses unless it is renewed, in RFC 3339. */
+  declare readonly validUntil: Output<string | undefined>;
+  /** The deployment's configured count. */
   declare readonly configuredReplicas: Output<number | undefined>;
 
   constructor(name: string, args: DeploymentScheduleArgs, opts?: CustomResourceOptions) {

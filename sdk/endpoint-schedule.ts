@@ -55,11 +55,13 @@ export type EndpointScheduleArgs = Common & WindowsArgs<Routing> & (OnH2O | (OnK
  * ```
  */
 export class EndpointSchedule extends ScheduleResource {
-  /** The name of the window that applies. */
+  /** The name of the window or exception that applies. */
   declare readonly activeWindow: Output<string | undefined>;
   /** The cron windows that were sent. */
   declare readonly appliedWindows: Output<AppliedRoutingWindow[]>;
-  /** The target of that window. */
+  /** H2O only: when a schedule with dates lapses unless it is renewed, in RFC 3339. */
+  declare readonly validUntil: Output<string | undefined>;
+  /** The target of the active window or exception. */
   declare readonly activeTargetDeployment: Output<string | undefined>;
   /** The deployment that has the traffic. It differs from the active target until that target is healthy. */
   declare readonly effectiveTargetDeployment: Output<string | undefined>;

@@ -6,7 +6,9 @@ export type {
   AppliedRoutingWindow,
   AppliedScalingWindow,
   CronWindowArgs,
+  DatesExceptionArgs,
   FindingCode,
+  SpanExceptionArgs,
   Status,
   WeeklyWindowArgs,
 } from "./types.js";

@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { RoutingException, ScalingException } from "../provider/core/window.js";
 import type { Lifecycle } from "../provider/lifecycle/index.js";
 import type { Interceptor, Kind, Services } from "../provider/model/kinds.js";
 import { kubeconfigText } from "./resource.js";
@@ -26,6 +27,9 @@ interface Found {
 
 export interface GetDeploymentScheduleResult extends Found {
   readonly windows: AppliedScalingWindow[];
+  readonly exceptions?: ScalingException[];
+  readonly defaultReplicas?: number;
+  readonly validUntil?: string;
   readonly preset?: string;
   readonly activeWindow?: string;
   readonly configuredReplicas?: number;
@@ -33,6 +37,8 @@ export interface GetDeploymentScheduleResult extends Found {
 
 export interface GetEndpointScheduleResult extends Found {
   readonly windows: AppliedRoutingWindow[];
+  readonly exceptions?: RoutingException[];
+  readonly validUntil?: string;
   readonly defaultTarget?: string;
   readonly rule?: string;
   readonly services?: Services;

@@ -55,13 +55,41 @@ export interface CronWindowArgs extends NamedWindowArgs, Without<"days" | "opens
   readonly endCron: Input<string>;
 }
 
-/** A schedule needs windows, unless it is disabled. */
-export type WindowsArgs<Effect> = {
-  /** The IANA zone of the windows that have no zone of their own. Default: `UTC`. */
+interface NamedExceptionArgs {
+  /** Unique among the schedule's windows and exceptions. */
+  readonly name: Input<string>;
+  /** An IANA name, such as `Europe/Berlin`. Default: the schedule's zone. */
   readonly timezone?: Input<string>;
+}
+
+/** An exception for whole days. */
+export interface DatesExceptionArgs extends NamedExceptionArgs, Without<"opensAt" | "closesAt"> {
+  /** Such as `2027-03-26` or `2027-12-24..2027-12-26`. A range includes both ends. */
+  readonly dates: Input<readonly Input<string>[]>;
+}
+
+/** An exception from one date and time to another. */
+export interface SpanExceptionArgs extends NamedExceptionArgs, Without<"dates"> {
+  /** Such as `2027-11-25 22:00`. */
+  readonly opensAt: Input<string>;
+  readonly closesAt: Input<string>;
+}
+
+type ExceptionsArgs<Effect> = Input<readonly Input<(DatesExceptionArgs | SpanExceptionArgs) & Effect>[]>;
+
+/** A schedule needs windows or exceptions, unless it is disabled or has `Instead`. */
+export type WindowsArgs<Effect, ExceptionEffect = Effect, Instead = never> = {
+  /** The IANA zone of the windows and exceptions that have no zone of their own. Default: `UTC`. */
+  readonly timezone?: Input<string>;
+  /** Holidays and other dates. An exception beats every window. The first open exception in the list wins. */
+  readonly exceptions?: ExceptionsArgs<ExceptionEffect>;
 } & (
   | { readonly windows: Input<readonly Input<(WeeklyWindowArgs | CronWindowArgs) & Effect>[]> }
-  | { readonly windows?: undefined; readonly enabled: false }
+  | ({ readonly windows?: undefined } & (
+      | { readonly enabled: false }
+      | { readonly exceptions: ExceptionsArgs<ExceptionEffect> }
+      | Instead
+    ))
 );
 
 /** For each Deployment that several Services select: the Service to use, and its port if it has several. */

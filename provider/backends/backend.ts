@@ -1,7 +1,10 @@
 import type { Diagnostic, Fault } from "../core/diagnostic.js";
-import type { Configs, ScalingCronWindow } from "../model/config.js";
+import type { Minute } from "../core/time.js";
+import type { Configs, ConfigWindow, ScalingCronWindow } from "../model/config.js";
 import type { Interceptor, Kind, Platform } from "../model/kinds.js";
+import type { Override } from "../model/override.js";
 import type { Deployment, Endpoint, Named } from "../model/parents.js";
+import type { Renewal } from "../model/renewal.js";
 
 export interface Parents {
   DeploymentSchedule: Deployment;
@@ -15,13 +18,19 @@ export interface Live<K extends Kind> {
   /** When false, `config` is disabled and empty, apart from an H2O endpoint's default target. */
   readonly exists: boolean;
   readonly config: Configs[K];
-  /** Kubernetes only: a short phrase for each difference between the real objects and `config`. State stores them. */
+  /** A short phrase for each difference between `config` and the objects or windows made from it. State stores them. */
   readonly handEdits?: readonly string[];
   /** Why the server will not carry out the stored config. A write would not fix that, so it is not drift. */
   readonly trouble?: Fault;
   /** RFC 3339. */
   readonly lastModifiedTime?: string;
-  /** The name of the cron window that applies now. */
+  /** It may have ended. It counts for neither `exists` nor `config`. */
+  readonly override?: Override;
+  /** Present when the server's windows are exact only until a date. */
+  readonly renewal?: Renewal;
+  /** The cron windows that the server really holds, if they are not those of `config`. */
+  readonly sentWindows?: readonly ConfigWindow[];
+  /** The name of the cron window or the exception of `config` that applies now. Absent while an override applies. */
   readonly activeWindow?: string;
   /** The id of that window's target. */
   readonly activeTarget?: string;
@@ -33,8 +42,21 @@ export interface Change<K extends Kind> {
   readonly current: Live<K>;
   /** The whole config afterwards. */
   readonly desired: Configs[K];
-  /** The fields to send. It may be empty when the write only undoes hand edits. */
+  /** The fields to send. It may be empty when the write only undoes hand edits, or renews. */
   readonly fields: readonly (keyof Configs[K])[];
+  /** The write keeps an override that has not ended by then, and removes one that has. */
+  readonly now: Minute;
+}
+
+export type ScheduleKind = Exclude<Kind, "OnDemandConfig">;
+
+export interface OverrideChange<K extends ScheduleKind> {
+  readonly current: Live<K>;
+  /** It replaces any other override. Absent to clear. */
+  readonly override?: Override;
+  readonly now: Minute;
+  /** Runs every check, and writes nothing. */
+  readonly dryRun?: boolean;
 }
 
 export interface Preset {
@@ -73,8 +95,10 @@ export interface Backend {
   validate<K extends Kind>(kind: K, change: Change<K>): Promise<readonly Diagnostic[]>;
   /** Safe to repeat. Returns what the server holds afterwards. */
   write<K extends Kind>(kind: K, change: Change<K>): Promise<Live<K>>;
-  /** Succeeds when the config or its parent is already gone. Throws `paused` on a paused deployment. */
-  remove<K extends Kind>(kind: K, current: Live<K>): Promise<void>;
+  /** Succeeds when the config or its parent is already gone. Throws `paused` on a paused deployment. It keeps an override as `write` does. */
+  remove<K extends Kind>(kind: K, current: Live<K>, now: Minute): Promise<void>;
+  /** Returns what the server holds afterwards, or `current` in a dry run. A refusal names what can be done instead. */
+  override?<K extends ScheduleKind>(kind: K, change: OverrideChange<K>): Promise<Live<K>>;
   /** Removes a config whose parent is gone. On Kubernetes it would otherwise apply to a new parent of that name. */
   removeLeftovers?(kind: Kind, parentId: string): Promise<void>;
 }

@@ -3,6 +3,9 @@ import { Fault } from "./diagnostic.js";
 /** Limits on input. All are far above real use. They refuse a mistake before it costs time or memory. */
 export const LIMITS = {
   windows: 100,
+  /** Dates and ranges of dates, in all the exceptions of one schedule. */
+  dates: 400,
+  overrideDays: 31,
   nameLength: 128,
   cronLength: 512,
   /** Days, times, durations and zones. */

@@ -12,6 +12,16 @@ export function winningScalingWindow<W extends Counted>(open: readonly W[]): W |
   );
 }
 
+/** Of the open exceptions and windows, the one that sets the count. The first exception beats every window. */
+export function winningScaling<W extends Counted>(open: readonly W[], isException: (one: W) => boolean): W | undefined {
+  return open.find(isException) ?? winningScalingWindow(open);
+}
+
+/** A schedule's default count acts as a window that is open while nothing else is. */
+export function orDefault(winner: Counted | undefined, defaultReplicas: number | undefined): Counted | undefined {
+  return winner ?? (defaultReplicas === undefined ? undefined : { desiredReplicas: defaultReplicas });
+}
+
 /** The configured count applies only while no window is open. A window may ask for less. */
 export function scheduledReplicas(winner: Counted | undefined, configured: number): number {
   return winner?.desiredReplicas ?? configured;
@@ -23,7 +33,7 @@ export function onDemandReplicas(winner: Counted | undefined, configured: number
   return { idle: floor, awake: Math.max(floor, configured) };
 }
 
-/** Of the open windows, the first in the list sets the target. */
+/** Of the open exceptions and windows, the first in the list sets the target. Exceptions are listed before windows. */
 export function winningRoutingWindow<W>(open: readonly W[]): W | undefined {
   return open[0];
 }

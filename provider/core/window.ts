@@ -31,6 +31,26 @@ export interface WeeklyTiming {
 
 export type Timing = CronTiming | WeeklyTiming;
 
+/** The times of an exception: either `dates`, or `opensAt` and `closesAt`. */
+export interface DatedTiming {
+  /** Whole days, such as `2027-03-26` or `2027-12-24..2027-12-26`. A range includes both ends. */
+  readonly dates?: readonly string[];
+  /** A date and a time, such as `2027-11-25 22:00`. */
+  readonly opensAt?: string;
+  readonly closesAt?: string;
+  /** An IANA name, such as `Europe/Berlin`. */
+  readonly timezone?: string;
+}
+
+type Dated = { readonly name: string; readonly timezone?: string } & (
+  | { readonly dates: readonly string[] }
+  | { readonly opensAt: string; readonly closesAt: string }
+);
+
+export type ScalingException = Dated & { readonly desiredReplicas: number; readonly followsRoute?: boolean };
+
+export type RoutingException = Dated & { readonly targetDeployment: string };
+
 export type Window = Timing & { readonly name: string };
 
 export type ScalingWindow = Window & { readonly desiredReplicas: number };
@@ -49,16 +69,16 @@ export interface Edges {
   readonly zone: Zone;
 }
 
-/** When a window is open, whichever form it was written in. */
+/** When a window or an exception is open, whichever form it was written in. */
 export interface Times {
   /** The user's spelling. Only for state and messages. */
-  readonly written: Timing;
+  readonly written: Timing | DatedTiming;
   readonly zone: Zone;
   /** A weekly window has one pair of crons for each different opening time and length. */
   readonly edges: readonly Edges[];
   /** Equal for two spellings of the same window, also across the two forms. */
   readonly meaning: string;
-  /** False when a cron names a day of the month or a month. */
+  /** False for an exception, and when a cron names a day of the month or a month. */
   readonly repeatsWeekly: boolean;
   /** Present for the weekly form, which must be compiled before it is sent. A cron window is sent as written. */
   readonly weekly?: ParsedWeekly;

@@ -22,8 +22,12 @@ function resourceError(code: string, problem: Message, fix: Message): Diagnostic
 }
 
 function configAsCode(kind: Kind, live: Live<Kind>, deployments: readonly Named[], { code }: Terms): string {
-  const { windows = [], ...settings } = inputsFor(kind, live.config, deployments);
-  const lines = [code(settings), ...windows.map((window) => `{ ${code(window)} }`), ...(live.handEdits ?? [])];
+  const { windows = [], exceptions = [], ...settings } = inputsFor(kind, live.config, deployments);
+  const lines = [
+    code(settings),
+    ...[...windows, ...exceptions].map((window) => `{ ${code(window)} }`),
+    ...(live.handEdits ?? []),
+  ];
   return `${lines.map((line) => `\n  ${printable(line)}`).join("")}\n`;
 }
 

@@ -29,7 +29,7 @@ export async function remove(run: Run, kind: Kind, stored: Stored): Promise<void
     if (isTakenOver(run, kind, stored)) return;
     if (live === undefined) return backend.removeLeftovers?.(kind, parent.id);
     try {
-      await backend.remove(kind, live);
+      await backend.remove(kind, live, run.now());
     } catch (error) {
       throw hasCode(error, "paused") ? pausedOnDelete(kind, live.parent) : error;
     }

@@ -71,16 +71,18 @@ export interface Targets {
 export async function findTargets(
   backend: Backend,
   scopeId: string,
-  { defaultTarget, windows = [] }: Settings,
+  { defaultTarget, windows = [], exceptions = [] }: Settings,
   fields: readonly Field[],
 ): Promise<Targets> {
   const wanted = [
     { field: "defaultTarget" as const, path: ["defaultTarget"], name: defaultTarget },
-    ...windows.map(({ target }, index) => ({
-      field: "windows" as const,
-      path: ["windows", index, "targetDeployment"],
-      name: target,
-    })),
+    ...(["windows", "exceptions"] as const).flatMap((field) =>
+      ({ windows, exceptions })[field].map(({ target }, index) => ({
+        field,
+        path: [field, index, "targetDeployment"],
+        name: target,
+      })),
+    ),
   ];
   const ids = new Map<string, string>();
   const diagnostics = await Promise.all(

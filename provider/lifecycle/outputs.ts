@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Live } from "../backends/backend.js";
 import type { Diagnostic } from "../core/diagnostic.js";
+import { dateOf } from "../core/time.js";
 import { type Config, sourceOf } from "../model/config.js";
 import type { WindowInputs } from "../model/inputs.js";
 import { DEFINITIONS, type Interceptor, type Kind, type OutputName, type Status } from "../model/kinds.js";
@@ -17,6 +18,7 @@ export interface Outputs extends Partial<Record<OutputName, unknown>> {
   readonly lastModifiedTime?: string;
   readonly activeWindow?: string;
   readonly appliedWindows?: readonly WindowInputs[];
+  readonly validUntil?: string;
   readonly configuredReplicas?: number;
   readonly activeTargetDeployment?: string;
   readonly effectiveTargetDeployment?: string;
@@ -42,8 +44,9 @@ export function outputSchemas(kind: Kind): Readonly<Record<OutputName, z.ZodType
   return {
     status: text.describe('"active", "enabled", "disabled" or "paused", at the last read or write.'),
     lastModifiedTime: text.describe("When the config last changed on the server, in RFC 3339."),
-    activeWindow: text.describe("The name of the window that applied at the last read or write."),
+    activeWindow: text.describe("The name of the window or exception that applied at the last read or write."),
     appliedWindows: cronWindowsOf(kind).describe("The cron windows that were sent to the server."),
+    validUntil: text.describe("H2O only: when a schedule with dates lapses unless it is renewed, in RFC 3339."),
     configuredReplicas: z.number().describe("The deployment's configured replica count."),
     activeTargetDeployment: text.describe("The target of the active window."),
     effectiveTargetDeployment: text.describe(
@@ -81,7 +84,12 @@ export function resultOf(
     status: statusOf(live),
     lastModifiedTime: live.lastModifiedTime,
     activeWindow: live.activeWindow && declaredName(live.activeWindow),
-    appliedWindows: inputsFor(kind, recorded.applied, deployments).windows,
+    appliedWindows: inputsFor(
+      kind,
+      { ...recorded.applied, windows: live.sentWindows ?? recorded.applied.windows },
+      deployments,
+    ).windows,
+    validUntil: live.renewal && dateOf(live.renewal.validUntil).toISOString().replace(".000", ""),
     configuredReplicas: config.replicas ?? parent.replicas,
     activeTargetDeployment: nameOf(live.activeTarget),
     effectiveTargetDeployment: nameOf(parent.effectiveTarget),

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Diagnostic, Failure, hasCode, isError, throwErrors } from "../core/diagnostic.js";
 import { changedFields, locationKey, mayDiffer } from "../model/compare.js";
-import { compile } from "../model/config.js";
+import { compile } from "../model/compile.js";
+
 import type { Kind } from "../model/kinds.js";
 import { parse, parseStored } from "../model/parse.js";
 import { FIELDS, type Location, managedFields, type PartialSpec, type Spec } from "../model/spec.js";
@@ -64,7 +65,14 @@ export async function check(
   const sendsNothingNew = fields.every((field) => field === "enabled" && known.enabled === false);
   if (platform === undefined || sendsNothingNew) return [...offline];
 
-  const request = { parsed, fields, compiled: compile(known, fields, platform, run.now()), isNew: !previous };
+  const now = run.now();
+  const request = {
+    parsed,
+    fields,
+    compiled: compile(known, fields, platform, now, parsed.spec !== undefined),
+    isNew: !previous,
+    now,
+  };
   const { clockChecks, serverChecks } = await askServer(run, owner, request, mayHaveMoved);
   const asWarning = (diagnostic: Diagnostic): Diagnostic =>
     ALWAYS_ERRORS.includes(diagnostic.code) ? diagnostic : { ...diagnostic, severity: "warning" };

@@ -1,11 +1,15 @@
 import type { Backend, Change, Live } from "../backends/backend.js";
 import { type Diagnostic, Failure, isError, throwErrors } from "../core/diagnostic.js";
+import type { Minute } from "../core/time.js";
 import { changedFields } from "../model/compare.js";
-import { type Compiled, type Config, compile, differingFields, isBlank, isLeftToServer } from "../model/config.js";
+import type { Compiled } from "../model/compile.js";
+import { compile } from "../model/compile.js";
+import type { Config } from "../model/config.js";
+import { differingFields, isBlank, isLeftToServer } from "../model/config.js";
 import type { Kind } from "../model/kinds.js";
 import { type Named, scopeIdOf } from "../model/parents.js";
 import { type Parsed, parseStored, parseValid, type ValidResource } from "../model/parse.js";
-import { type Field, managedFields, mapTargets } from "../model/spec.js";
+import { type Field, managedFields, mapTargets, TIMED_FIELDS } from "../model/spec.js";
 import { compact } from "../model/unknown.js";
 import { PLATFORMS } from "../platforms/index.js";
 import { alreadyExists, editedElsewhere, fieldIgnored, parentGone, paused, takenOver } from "./conflicts.js";
@@ -23,6 +27,7 @@ export interface WriteRequest {
   readonly compiled: Compiled;
   /** A new resource does not own a config that is already on the server. */
   readonly isNew: boolean;
+  readonly now: Minute;
 }
 
 type AnyChange = Change<Kind> & { readonly fields: readonly Field[] };
@@ -37,7 +42,7 @@ export interface Proposal {
 }
 
 /** The change that sets the fields of `wanted`. It lists only the fields that really differ from the live config. */
-function changeOf(kind: Kind, current: Live<Kind>, wanted: Partial<Config>): AnyChange {
+function changeOf(kind: Kind, current: Live<Kind>, wanted: Partial<Config>, now: Minute): AnyChange {
   const fields = differingFields(
     kind,
     current.config,
@@ -45,7 +50,7 @@ function changeOf(kind: Kind, current: Live<Kind>, wanted: Partial<Config>): Any
     Object.keys(wanted) as Field[],
   );
   const desired = compact({ ...current.config, ...Object.fromEntries(fields.map((field) => [field, wanted[field]])) });
-  return { current, desired, fields: fields as never[] };
+  return { current, desired, fields: fields as never[], now };
 }
 
 function needsWrite({ current, fields }: Change<Kind>): boolean {
@@ -59,7 +64,7 @@ function statedFields({ desired, fields }: AnyChange): AnyChange["fields"] {
 
 /** Works out what a write over `live` would send, and every reason against it. It writes nothing. */
 export async function propose(backend: Backend, live: Live<Kind>, request: WriteRequest): Promise<Proposal> {
-  const { parsed, fields, compiled, isNew } = request;
+  const { parsed, fields, compiled, isNew, now } = request;
   const { kind, adopt } = parsed.known;
   const targets = await findTargets(backend, scopeIdOf(live.parent.id), parsed.known, fields);
   const pause = statusOf(live) === "paused" ? [paused(kind, live.parent)] : [];
@@ -67,8 +72,8 @@ export async function propose(backend: Backend, live: Live<Kind>, request: Write
     return { clockChecks: compiled.diagnostics, serverChecks: [...targets.diagnostics, ...pause] };
   }
 
-  const change = changeOf(kind, live, mapTargets(compiled.config, targets.idOf));
-  const clockChecks = change.fields.includes("windows") ? compiled.diagnostics : [];
+  const change = changeOf(kind, live, mapTargets(compiled.config, targets.idOf), now);
+  const clockChecks = change.fields.some((field) => TIMED_FIELDS.includes(field)) ? compiled.diagnostics : [];
   if (isNew && !adopt && live.exists && !isBlank(live.config)) {
     const stated = { ...change, fields: statedFields(change) };
     if (needsWrite(stated)) {
@@ -117,12 +122,14 @@ async function write(run: Run, job: Job): Promise<Result> {
 
   // A server may store nothing for an empty config, and so lose its other fields too.
   const fields = state && !live.exists && isBlank(currentConfig(state)) ? managedFields(parsed) : job.fields;
-  const compiled = compile(spec, fields, platform, run.now());
+  const now = run.now();
+  const compiled = compile(spec, fields, platform, now);
   const { change, clockChecks, serverChecks } = await propose(backend, live, {
     parsed,
     fields,
     compiled,
     isNew: !state,
+    now,
   });
   const diagnostics = [...clockChecks, ...serverChecks];
   // Fetched before the write, so that nothing can fail between the write and the state that records it.

@@ -1,5 +1,6 @@
+import { isDated } from "../core/dates.js";
 import { memo } from "../core/memo.js";
-import { scheduledReplicas, winningRoutingWindow, winningScalingWindow } from "../core/rules.js";
+import { orDefault, scheduledReplicas, winningRoutingWindow, winningScaling } from "../core/rules.js";
 import { plural, printable } from "../core/text.js";
 import type { Span } from "../core/time.js";
 import { type Timeline, timeline } from "../core/timeline.js";
@@ -25,7 +26,7 @@ export interface Destination {
 }
 
 export interface Behaviour<W extends WindowSpec, Value> {
-  /** Empty while the schedule is disabled. */
+  /** The exceptions, and then the windows. Empty while the schedule is disabled. */
   readonly windows: readonly W[];
   winner(open: readonly W[]): W | undefined;
   valueUnder(winner: W | undefined): Value;
@@ -44,18 +45,24 @@ function level(idle: number, awake: number): Level {
   return levels(`${least} ${most}`, () => ({ label: levelLabel(least, most), least, most }));
 }
 
+const isException = ({ times }: WindowSpec): boolean => isDated(times);
+const winningCount = (open: readonly ScalingWindowSpec[]): ScalingWindowSpec | undefined =>
+  winningScaling(open, isException);
+
 export function scalingOf(deployment: FleetDeployment): Behaviour<ScalingWindowSpec, Level> {
   // An unknown count is NaN, so every result that depends on it is NaN too.
   const { schedule, onDemand, paused, scope, replicas = Number.NaN } = deployment;
-  const windows = schedule?.enabled && !paused ? schedule.windows : [];
-  const levelUnder = (winner?: ScalingWindowSpec): Level => {
+  const active = schedule?.enabled && !paused ? schedule : undefined;
+  const windows = [...(active?.exceptions ?? []), ...(active?.windows ?? [])];
+  const levelUnder = (open?: ScalingWindowSpec): Level => {
+    const winner = orDefault(open, active?.defaultReplicas);
     if (paused) return level(0, 0);
     if (!onDemand?.enabled) return level(scheduledReplicas(winner, replicas), scheduledReplicas(winner, replicas));
     const { idle, awake } = scope.platform.onDemandReplicas(winner, replicas);
     return level(idle, awake);
   };
   const byWinner = new Map([undefined, ...windows].map((winner) => [winner, levelUnder(winner)]));
-  return { windows, winner: winningScalingWindow, valueUnder: (winner) => byWinner.get(winner) as Level };
+  return { windows, winner: winningCount, valueUnder: (winner) => byWinner.get(winner) as Level };
 }
 
 const DETACHED: Destination = { label: "detached", state: "detached" };
@@ -73,7 +80,7 @@ function destinationOf(deployment: FleetDeployment): Destination {
 export function routingOf(endpoint: FleetEndpoint, fleet: Fleet): Behaviour<RoutingWindowSpec, Destination> {
   const { schedule, defaultTarget } = endpoint;
   return {
-    windows: schedule?.enabled ? schedule.windows : [],
+    windows: schedule?.enabled ? [...(schedule.exceptions ?? []), ...schedule.windows] : [],
     winner: winningRoutingWindow,
     valueUnder(winner) {
       const target = winner?.target ?? defaultTarget;

@@ -1,4 +1,6 @@
 import { cronMeaning } from "../core/cron.js";
+import { parseDateRange, parseDateTime } from "../core/date-text.js";
+import { daysOf } from "../core/dates.js";
 import { parseClockTime, parseDays } from "../core/days.js";
 import { Fault } from "../core/diagnostic.js";
 import { formatDuration, parseDuration } from "../core/duration.js";
@@ -6,8 +8,8 @@ import { quote } from "../core/text.js";
 import { zoneMeaning } from "../core/zone-name.js";
 import type { InputKey, WindowInputs } from "./inputs.js";
 import { DEFINITIONS, type Kind, type Services } from "./kinds.js";
-import type { Field, Location, PartialSpec, PartialWindow, PartlyKnown } from "./spec.js";
-import { FIELDS, managedFields } from "./spec.js";
+import type { Field, Location, PartialException, PartialSpec, PartialWindow, PartlyKnown } from "./spec.js";
+import { FIELDS, hasMoreThanWindows, managedFields } from "./spec.js";
 
 // The only equality. Diff, adoption, the check for edits made elsewhere, review and drift all use it.
 
@@ -42,6 +44,16 @@ function windowsKey(windows: readonly PartialWindow[] = [], kind: Kind): string[
   return DEFINITIONS[kind].purpose === "routing" ? keys : keys.sort();
 }
 
+const EXCEPTION_KEYS: { readonly [Part in keyof PartialException]-?: (exception: PartialException) => unknown } = {
+  ...WINDOW_KEYS,
+  followsRoute: ({ followsRoute = false }) => followsRoute,
+};
+
+/** Equal for two exceptions exactly when they mean the same. */
+export function exceptionKey(exception: PartialException): string {
+  return textOf(Object.values(EXCEPTION_KEYS).map((key) => key(exception)));
+}
+
 function servicesInWords(services: Services = {}): string[] {
   return Object.entries(services)
     .map(([deployment, { name, port }]) => `${quote(name)}${port ? ` port ${port}` : ""} for ${quote(deployment)}`)
@@ -68,6 +80,13 @@ const COMPARISONS: { readonly [Part in Field | "location"]: Comparison<PartialSp
   },
   enabled: { key: same, effect: "week" },
   windows: { key: windowsKey, effect: "week" },
+  exceptions: { key: (exceptions = []) => exceptions.map(exceptionKey), effect: "week" },
+  defaultReplicas: {
+    key: same,
+    label: "Count while nothing is open",
+    show: (count) => String(count ?? "the configured count"),
+    effect: "week",
+  },
   defaultTarget: {
     key: same,
     label: "Default target",
@@ -138,7 +157,10 @@ export function mayDiffer<Part extends Field | "location">(
 
 /** The fields that a write must set, to get from `before` to `after`. */
 export function changedFields(before: PartlyKnown, after: PartlyKnown): Field[] {
-  return mayDiffer(before, after, managedFields(after));
+  const changed = mayDiffer(before, after, managedFields(after));
+  // Weekly windows may compile differently beside exceptions or a default count.
+  const compilesDifferently = hasMoreThanWindows(before.known) !== hasMoreThanWindows(after.known);
+  return compilesDifferently && !changed.includes("windows") ? ["windows", ...changed] : changed;
 }
 
 /** Equal for two resources exactly when they are of one kind and `compare` finds their locations equal. */
@@ -158,13 +180,24 @@ export function wordingOf(field: Field): { label: string; effect: Effect; show(v
   return label === undefined ? undefined : { label, effect, show: (show as typeof asCode) ?? asCode };
 }
 
+function timeMeaning(text: string): unknown {
+  const dated = parseDateTime(text);
+  return dated instanceof Fault ? parseClockTime(text) : dated;
+}
+
+function isValidCalendar(dates: unknown): dates is string[] {
+  return (
+    Array.isArray(dates) && dates.every((date) => typeof date === "string" && !(parseDateRange(date) instanceof Fault))
+  );
+}
+
 /** What each text input means on its own, whatever the other inputs are. */
 const TEXT_MEANINGS: Partial<Record<InputKey | keyof WindowInputs, (text: string) => unknown>> = {
   startCron: cronMeaning,
   endCron: cronMeaning,
   days: parseDays,
-  opensAt: parseClockTime,
-  closesAt: parseClockTime,
+  opensAt: timeMeaning,
+  closesAt: timeMeaning,
   timezone: zoneMeaning,
   idleTimeout: parseDuration,
   coldStartTimeout: parseDuration,
@@ -175,6 +208,8 @@ const TEXT_MEANINGS: Partial<Record<InputKey | keyof WindowInputs, (text: string
  * spelling is shown and stored, and never whether something has changed.
  */
 export function isEquivalentText(key: string, one: unknown, other: unknown): boolean {
+  if (key === "dates")
+    return isValidCalendar(one) && isValidCalendar(other) && textOf(daysOf(one)) === textOf(daysOf(other));
   const meaningOf = TEXT_MEANINGS[key as InputKey];
   if (meaningOf === undefined || typeof one !== "string" || typeof other !== "string") return false;
   const meaning = meaningOf(one);

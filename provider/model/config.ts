@@ -1,25 +1,22 @@
-import { compileWeekly, pieceName, stemOf } from "../core/compile.js";
-import { type Diagnostic, errorAt, Fault, isError, under, warningAt } from "../core/diagnostic.js";
-import { type Hazard, hazardsOf } from "../core/hazards.js";
-import { horizonFrom, type Minute } from "../core/time.js";
-import type { Piece } from "../core/weekly.js";
-import { type CronTiming, type CronWindow, readTimes, type Times, type WeeklyTiming } from "../core/window.js";
+import { stemOf } from "../core/compile.js";
+import { type DatedTimes, readDated } from "../core/dates.js";
+import { type CronWindow, readTimes } from "../core/window.js";
 import { compare } from "./compare.js";
-import { DEFINITIONS, type Kind, type Purpose } from "./kinds.js";
-import type { PlatformRules } from "./platform.js";
+import type { Kind } from "./kinds.js";
 import type {
   Field,
   OnDemandSettings,
-  PartialSpec,
+  PartialException,
   PartialWindow,
+  RoutingExceptionSpec,
   RoutingSettings,
   RoutingWindowSpec,
+  ScalingExceptionSpec,
   ScalingSettings,
   ScalingWindowSpec,
   Settings,
 } from "./spec.js";
-import { FIELDS } from "./spec.js";
-import { compact } from "./unknown.js";
+import { FIELDS, hasMoreThanWindows } from "./spec.js";
 
 // A config is what a server holds for one resource. State stores these shapes, so they may only grow.
 // `compile` makes a config from a spec, and `describe` goes the other way.
@@ -29,12 +26,21 @@ export interface ScalingCronWindow extends CronWindow, Omit<ScalingWindowSpec, "
 /** Its target is a deployment's id. */
 export interface RoutingCronWindow extends CronWindow, Omit<RoutingWindowSpec, "times"> {}
 
-export interface ScalingConfig extends Omit<ScalingSettings, "windows"> {
+type Dates = DatedTimes["canonical"];
+
+export interface ScalingConfigException extends Dates, Omit<ScalingExceptionSpec, "times"> {}
+
+/** Its target is a deployment's id. */
+export interface RoutingConfigException extends Dates, Omit<RoutingExceptionSpec, "times"> {}
+
+export interface ScalingConfig extends Omit<ScalingSettings, "windows" | "exceptions"> {
   readonly windows: readonly ScalingCronWindow[];
+  readonly exceptions?: readonly ScalingConfigException[];
 }
 
-export interface RoutingConfig extends Omit<RoutingSettings, "windows" | "defaultTarget"> {
+export interface RoutingConfig extends Omit<RoutingSettings, "windows" | "exceptions" | "defaultTarget"> {
   readonly windows: readonly RoutingCronWindow[];
+  readonly exceptions?: readonly RoutingConfigException[];
   /** A deployment's id. Absent when the endpoint is detached while no window is open. */
   readonly defaultTarget?: string;
 }
@@ -47,16 +53,21 @@ export interface Configs {
 
 export type ConfigWindow = CronWindow & Omit<PartialWindow, "times">;
 
+export type ConfigException = Dates & { readonly name: string } & Omit<PartialException, "times">;
+
 /** A config of any kind. */
-export type Config = Omit<Settings, "windows" | "defaultTarget"> & {
+export type Config = Omit<Settings, "windows" | "exceptions" | "defaultTarget"> & {
   readonly enabled: boolean;
   readonly windows?: readonly ConfigWindow[];
+  readonly exceptions?: readonly ConfigException[];
   readonly defaultTarget?: string;
 };
 
 /** Disabled and empty, which is the same as having no config. */
-export function isBlank({ enabled, windows = [], idleSeconds, coldStartSeconds }: Config): boolean {
-  return !enabled && windows.length === 0 && idleSeconds === undefined && coldStartSeconds === undefined;
+export function isBlank(config: Config): boolean {
+  const { enabled, windows = [], idleSeconds, coldStartSeconds } = config;
+  const hasTimeout = idleSeconds !== undefined || coldStartSeconds !== undefined;
+  return !enabled && windows.length === 0 && !hasMoreThanWindows(config) && !hasTimeout;
 }
 
 /** The server may fill in a timeout that is not given, so any value that it holds there may be its default. */
@@ -68,75 +79,26 @@ export function describeWindow({ name, startCron, endCron, timezone, ...effect }
   return { name, times: readTimes({ startCron, endCron, timezone }), ...effect };
 }
 
+export function describeException(exception: ConfigException): PartialException {
+  const { name, dates, opensAt, closesAt, timezone, ...effect } = exception;
+  return { name, times: readDated({ dates, opensAt, closesAt, timezone }), ...effect };
+}
+
 /** What a config means. Its targets are ids. */
-export function describe(kind: Kind, { windows, ...config }: Config): Settings & { readonly kind: Kind } {
+export function describe(kind: Kind, { windows, exceptions, ...config }: Config): Settings & { readonly kind: Kind } {
   const detached = FIELDS[kind].includes("defaultTarget") && { defaultTarget: config.defaultTarget || null };
-  return { kind, ...config, ...detached, ...(windows && { windows: windows.map(describeWindow) }) };
+  return {
+    kind,
+    ...config,
+    ...detached,
+    ...(windows && { windows: windows.map(describeWindow) }),
+    ...(exceptions && { exceptions: exceptions.map(describeException) }),
+  };
 }
 
 /** Those of `fields` in which two configs differ. */
 export function differingFields(kind: Kind, a: Config, b: Config, fields: readonly Field[]): Field[] {
   return compare(describe(kind, a), describe(kind, b), fields).map(({ field }) => field);
-}
-
-export interface Compiled {
-  /** The fields that were asked for. Targets are as in the spec, and an absent value is present as undefined. */
-  readonly config: Partial<Config>;
-  /** False when a weekly window cannot be compiled, and is missing from the config. */
-  readonly isComplete: boolean;
-  /** The results of the checks that need the clock. */
-  readonly diagnostics: readonly Diagnostic[];
-}
-
-/** The paths of the diagnostics start at the window. There are no pieces when a weekly window cannot be compiled. */
-export function compileTimes(
-  times: Times,
-  purpose: Purpose,
-  platform: PlatformRules,
-  now: Minute,
-): { pieces: readonly Piece[]; diagnostics: Diagnostic[] } {
-  const { weekly, zone, edges } = times;
-  const written: Partial<CronTiming & WeeklyTiming> = times.written;
-  const constraints = platform.constraints[purpose];
-  const hazardsAt = (keys: Record<Hazard["edge"], keyof typeof written>): Diagnostic[] =>
-    hazardsOf(times, horizonFrom(now)).map(({ edge, fault }) =>
-      (constraints.refuseRepeatedHour ? errorAt : warningAt)([keys[edge]], written[keys[edge]], fault),
-    );
-
-  if (weekly) {
-    const pieces = compileWeekly(weekly, zone, constraints, now);
-    if (!(pieces instanceof Fault)) return { pieces, diagnostics: hazardsAt({ start: "opensAt", end: "closesAt" }) };
-    const { days, opensAt, closesAt } = written;
-    return { pieces: [], diagnostics: [errorAt([], { days, opensAt, closesAt }, pieces)] };
-  }
-  return {
-    pieces: edges.map(({ start, end }) => ({ startCron: start.text, endCron: end.text, timezone: zone.name })),
-    diagnostics: [
-      ...edges.flatMap((pair) => platform.checkCronsOnSave(pair, purpose, now)),
-      ...hazardsAt({ start: "startCron", end: "endCron" }),
-    ],
-  };
-}
-
-/** What to send to a server for these `fields` of a spec. A window whose times are not known is left out. */
-export function compile(spec: PartialSpec, fields: readonly Field[], platform: PlatformRules, now: Minute): Compiled {
-  const { kind, windows = [], acceptFindings = [] } = spec;
-  const { purpose } = DEFINITIONS[kind];
-  const isShown = (diagnostic: Diagnostic): boolean => isError(diagnostic) || !acceptFindings.includes(diagnostic.code);
-  const compiled = (fields.includes("windows") ? windows : []).flatMap(({ name = "", times, ...effect }, index) => {
-    if (times === undefined || purpose === undefined) return [];
-    const { pieces, diagnostics } = compileTimes(times, purpose, platform, now);
-    return {
-      windows: pieces.map((piece, part) => ({ name: pieceName(name, part), ...piece, ...compact(effect) })),
-      diagnostics: under(["windows", index], diagnostics.filter(isShown)),
-    };
-  });
-  const settings = { ...spec, windows: compiled.flatMap((each) => each.windows) };
-  return {
-    config: Object.fromEntries(fields.map((field) => [field, settings[field] ?? undefined])),
-    isComplete: compiled.every((each) => each.windows.length > 0),
-    diagnostics: compiled.flatMap((each) => each.diagnostics),
-  };
 }
 
 /** The declared window that a server's window of this name was compiled from. */

@@ -89,7 +89,7 @@ export function activeResources(subject: Subject): Resolved[] {
 
 /** Every deployment that the endpoint can route to, once each. */
 export function targetsOf({ schedule, defaultTarget }: FleetEndpoint, { deployments }: Fleet): FleetDeployment[] {
-  return targetsIn({ windows: schedule?.windows, defaultTarget }).flatMap((key) => deployments.get(key) ?? []);
+  return targetsIn({ ...schedule, defaultTarget }).flatMap((key) => deployments.get(key) ?? []);
 }
 
 type Placed = Parent & { readonly scope: Scope };

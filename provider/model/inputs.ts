@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { parseCron } from "../core/cron.js";
+import { parseClosingDateTime, parseDateRange, parseDateTime } from "../core/date-text.js";
 import { parseClockTime, parseDays } from "../core/days.js";
 import { Fault } from "../core/diagnostic.js";
 import { parseDuration } from "../core/duration.js";
@@ -61,14 +62,15 @@ const window = {
   timezone: zone.describe("The window's IANA time zone. Default: the schedule's time zone."),
 };
 
-/** The inputs of a window's two forms. */
-export const TIME_KEYS: readonly string[] = ["days", "opensAt", "closesAt", "startCron", "endCron"];
+/** The inputs that say when a window or an exception is open. */
+export const TIME_KEYS: readonly string[] = ["days", "dates", "opensAt", "closesAt", "startCron", "endCron"];
 
 /** What other schedulers call the inputs. Each pattern matches a key's letters in lower case. */
 export const OTHER_NAMES: readonly [RegExp, readonly string[]][] = [
   [/^(cron)?(starts?|opens?|begins?|from)(at|time|cron)?$/, ["opensAt", "startCron"]],
   [/^(cron)?(ends?|stops?|closes?|to|until)(at|time|cron)?$/, ["closesAt", "endCron"]],
   [/^(weekdays?|days?ofweek)$/, ["days"]],
+  [/^(holidays?|calendar|days?)$/, ["dates", "exceptions"]],
   [/^(tz|zone)$/, ["timezone"]],
   [/^(replicas?|(replica|desired)?count)$/, ["desiredReplicas", "replicas"]],
 ];
@@ -82,6 +84,35 @@ const routingWindow = z.strictObject({
   ...window,
   targetDeployment: name.describe("The deployment that gets the traffic while the window is open."),
 });
+
+const exception = {
+  name: name.describe("The exception's name, unique among the schedule's windows and exceptions."),
+  dates: z
+    .array(checked(z.string(), parseDateRange))
+    .optional()
+    .describe('Whole days, such as "2027-03-26" or "2027-12-24..2027-12-26". A range includes both ends.'),
+  opensAt: checked(z.string(), parseDateTime)
+    .optional()
+    .describe('Instead of dates: the date and time at which it opens, such as "2027-11-25 22:00".'),
+  closesAt: checked(z.string(), parseClosingDateTime).optional().describe("The date and time at which it closes."),
+  timezone: zone.describe("The exception's IANA time zone. Default: the schedule's time zone."),
+};
+
+const scalingException = z.strictObject({
+  ...exception,
+  desiredReplicas: count.describe("The replica count while the exception is open, 0 or more."),
+  followsRoute: flag.describe(
+    "Set it when a routing exception moves the traffic away at the same times. H2O then gets both in the same renewal.",
+  ),
+});
+
+const routingException = z.strictObject({
+  ...exception,
+  targetDeployment: name.describe("The deployment that gets the traffic while the exception is open."),
+});
+
+const EXCEPTIONS =
+  "Holidays and other dates. An exception beats every window. The first open exception in the list wins.";
 
 const scope = {
   workspace: name.optional().describe("H2O MLOps: the workspace's id or display name."),
@@ -100,7 +131,9 @@ const common = {
 };
 
 const deployment = name.describe("The deployment's id or display name, or the Kubernetes Deployment's name.");
-const timezone = zone.describe('The IANA time zone of the windows that have no zone of their own. Default: "UTC".');
+const timezone = zone.describe(
+  'The IANA time zone of the windows and exceptions that have no zone of their own. Default: "UTC".',
+);
 const replicas = count.optional().describe("Kubernetes only, and required there: the configured replica count.");
 const services = z
   .record(
@@ -120,7 +153,11 @@ export const SCHEMAS = {
     windows: z
       .array(scalingWindow)
       .optional()
-      .describe("The highest count of the open windows wins. While no window is open, the configured count applies."),
+      .describe("The highest count of the open windows wins. While no window is open, the default count applies."),
+    exceptions: z.array(scalingException).optional().describe(EXCEPTIONS),
+    defaultReplicas: count
+      .optional()
+      .describe("The count while no window or exception is open. Default: the configured count."),
     timezone,
     preset: name.optional().describe("H2O only: a label for the preset that the windows came from."),
     replicas,
@@ -136,6 +173,7 @@ export const SCHEMAS = {
       .describe(
         "The first open window in the list wins. While no window is open, the default target gets the traffic.",
       ),
+    exceptions: z.array(routingException).optional().describe(EXCEPTIONS),
     timezone,
     defaultTarget: name
       .optional()
@@ -166,17 +204,24 @@ export const SCHEMAS = {
   }),
 } as const satisfies Record<Kind, z.ZodObject>;
 
-type InputsOf<K extends Kind> = Omit<z.infer<(typeof SCHEMAS)[K]>, "windows">;
+type InputsOf<K extends Kind> = Omit<z.infer<(typeof SCHEMAS)[K]>, "windows" | "exceptions">;
 
 /** A window of either kind, as the user wrote it. */
 export type WindowInputs = Readonly<
   { name: string } & Partial<z.infer<typeof scalingWindow> & z.infer<typeof routingWindow>>
 >;
 
+/** An exception of either kind, as the user wrote it. */
+export type ExceptionInputs = Readonly<
+  { name: string; dates?: readonly string[] } & Partial<
+    Omit<z.infer<typeof scalingException> & z.infer<typeof routingException>, "dates">
+  >
+>;
+
 /** The inputs of a resource of any kind, as the user wrote them. */
 export type Inputs = Readonly<
   Partial<InputsOf<"DeploymentSchedule"> & InputsOf<"EndpointSchedule"> & InputsOf<"OnDemandConfig">>
-> & { readonly windows?: readonly WindowInputs[] };
+> & { readonly windows?: readonly WindowInputs[]; readonly exceptions?: readonly ExceptionInputs[] };
 
 export type InputKey = keyof Inputs;
 

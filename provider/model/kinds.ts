@@ -39,6 +39,7 @@ export type OutputName =
   | "lastModifiedTime"
   | "activeWindow"
   | "appliedWindows"
+  | "validUntil"
   | "configuredReplicas"
   | "activeTargetDeployment"
   | "effectiveTargetDeployment"
@@ -50,7 +51,7 @@ export const DEFINITIONS: Readonly<Record<Kind, Definition>> = {
     noun: "schedule",
     parentKey: "deployment",
     purpose: "scaling",
-    outputs: ["status", "lastModifiedTime", "activeWindow", "appliedWindows", "configuredReplicas"],
+    outputs: ["status", "lastModifiedTime", "activeWindow", "appliedWindows", "validUntil", "configuredReplicas"],
   },
   EndpointSchedule: {
     description: "Moves an endpoint's traffic between deployments by the time of day and week.",
@@ -62,6 +63,7 @@ export const DEFINITIONS: Readonly<Record<Kind, Definition>> = {
       "lastModifiedTime",
       "activeWindow",
       "appliedWindows",
+      "validUntil",
       "activeTargetDeployment",
       "effectiveTargetDeployment",
     ],

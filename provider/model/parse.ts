@@ -7,6 +7,7 @@ import { checkForm, edgesOf, type WeeklyTiming } from "../core/window.js";
 import { zoneCaution } from "../core/zone-name.js";
 import { type Inputs, locationInputsOf, SCHEMAS, TIME_KEYS } from "./inputs.js";
 import { DEFINITIONS, type Kind, type Purpose } from "./kinds.js";
+import { checkDateCount, checkExceptionName, checkExceptionTimes } from "./parse-exceptions.js";
 import type { PlatformRules, Platforms } from "./platform.js";
 import { checkShape, type Draft } from "./shape.js";
 import type { Field, Location, PartlyKnown, Spec } from "./spec.js";
@@ -35,9 +36,9 @@ function platformIn(draft: Draft, platforms: Platforms): PlatformRules | undefin
   return named.length === 1 ? named[0] : undefined;
 }
 
-/** A window that is not known at all is an empty object. */
-function windowsIn({ windows }: Draft): Draft[] {
-  return Array.isArray(windows) ? windows.map((window) => (isTree(window) ? window : {})) : [];
+/** A window or an exception that is not known at all is an empty object. */
+function itemsOf(list: unknown): Draft[] {
+  return Array.isArray(list) ? list.map((item) => (isTree(item) ? item : {})) : [];
 }
 
 function withoutUnknowns(draft: Draft): Draft {
@@ -57,19 +58,27 @@ function locationIn(kind: Kind, draft: Draft, platform: PlatformRules | undefine
   };
 }
 
-/** `malformed` tells which windows have an error in their form. Their times count as not known. */
-function knownParts(kind: Kind, draft: Draft, platform: PlatformRules | undefined, malformed: boolean[]): PartlyKnown {
-  const windows = windowsIn(draft).map((window, index) => {
-    const times = [...TIME_KEYS.map((key) => window[key]), window.timezone ?? draft.timezone];
-    const noTimes = (malformed[index] || times.includes(UNKNOWN)) && TIME_KEYS.map((key) => [key, undefined]);
-    return { ...withoutUnknowns(window), ...Object.fromEntries(noTimes || []) };
-  });
+/** For each window and each exception, whether its times have an error. They then count as not known. */
+type Malformed = Readonly<Record<"windows" | "exceptions", readonly boolean[]>>;
+
+function knownParts(kind: Kind, draft: Draft, platform: PlatformRules | undefined, malformed: Malformed): PartlyKnown {
+  const [windows, exceptions] = (["windows", "exceptions"] as const).map((list) =>
+    itemsOf(draft[list]).map((item, index) => {
+      const times = [...TIME_KEYS.map((key) => item[key]), item.timezone ?? draft.timezone];
+      const hasTimes = !malformed[list][index] && !contains(times, UNKNOWN);
+      return Object.fromEntries(
+        Object.entries(withoutUnknowns(item)).filter(([key]) => hasTimes || !TIME_KEYS.includes(key)),
+      );
+    }),
+  );
   const acceptFindings = Array.isArray(draft.acceptFindings) ? draft.acceptFindings.filter(isKnown) : undefined;
-  const inputs = { ...withoutUnknowns(draft), acceptFindings, windows } as Inputs;
+  const inputs = { ...withoutUnknowns(draft), acceptFindings, windows, exceptions } as Inputs;
   const location = locationIn(kind, draft, platform);
+  const hasNoExceptions = draft.exceptions !== UNKNOWN && itemsOf(draft.exceptions).length === 0;
   const isUnknown = (field: Field): boolean =>
-    inputsOfField(field).some((key) => contains(draft[key], UNKNOWN)) ||
-    (field === "windows" && malformed.includes(true));
+    (inputsOfField(field).some((key) => contains(draft[key], UNKNOWN)) &&
+      !(field === "exceptions" && hasNoExceptions)) ||
+    ((field === "windows" || field === "exceptions") && malformed[field].includes(true));
   return {
     known: {
       kind,
@@ -89,7 +98,7 @@ function checkPlatform(draft: Draft, platform: PlatformRules | undefined): Diagn
   if (platform) {
     const fault = new Fault("wrong-platform", `This input is not supported in a ${platform.scopeKey}.`, "Remove it.");
     return platform.refusedInputs
-      .filter((key) => isKnown(draft[key]))
+      .filter((key) => isKnown(draft[key]) && !(Array.isArray(draft[key]) && draft[key].length === 0))
       .map((key) => errorAt([key], key === "kubeconfig" ? undefined : draft[key], fault));
   }
   // In Terraform, an unknown value may turn out to be null.
@@ -158,8 +167,9 @@ function checkZone({ timezone }: Draft): Diagnostic[] {
   return warning ? [warningAt(["timezone"], timezone, warning)] : [];
 }
 
-function checkHasWindows({ enabled = true, windows = [] }: Draft): Diagnostic[] {
-  if (enabled !== true || !Array.isArray(windows) || windows.length > 0) return [];
+function checkHasWindows({ enabled = true, windows = [], exceptions = [], defaultReplicas }: Draft): Diagnostic[] {
+  const isEmpty = (list: unknown): boolean => Array.isArray(list) && list.length === 0;
+  if (enabled !== true || !isEmpty(windows) || !isEmpty(exceptions) || isGiven(defaultReplicas)) return [];
   const fault = new Fault(
     "no-windows",
     "The schedule has no windows, but an enabled schedule must have at least one window.",
@@ -183,10 +193,14 @@ export function parse(kind: Kind, given: object, platforms: Platforms): Parsed {
   const { draft, diagnostics } = checkShape(SCHEMAS[kind], given);
   const { purpose } = DEFINITIONS[kind];
   const platform = platformIn(draft, platforms);
-  const windows = windowsIn(draft);
+  const [windows, exceptions] = [itemsOf(draft.windows), itemsOf(draft.exceptions)];
   const ofForms = windows.map(checkWindowForm);
   const malformed = ofForms.map((each) => each.some(isError));
-  const parts = knownParts(kind, draft, platform, malformed);
+  const ofDates = exceptions.map((each) => checkExceptionTimes(each, each.timezone ?? draft.timezone));
+  const parts = knownParts(kind, draft, platform, {
+    windows: malformed,
+    exceptions: ofDates.map((each) => each.some(isError)),
+  });
 
   diagnostics.push(...checkPlatform(draft, platform), ...checkDetach(draft), ...(platform?.check(parts) ?? []));
   if (purpose) {
@@ -201,7 +215,18 @@ export function parse(kind: Kind, given: object, platforms: Platforms): Parsed {
         ],
       ),
     );
+    const ofExceptions = exceptions.flatMap((exception, index) =>
+      under(
+        ["exceptions", index],
+        [
+          ...checkExceptionName(exception, [...windows, ...exceptions.slice(0, index)]),
+          ...(ofDates[index] ?? []),
+          ...checkZone(exception),
+        ],
+      ),
+    );
     diagnostics.push(...checkHasWindows(draft), ...checkZone(draft), ...ofWindows);
+    diagnostics.push(...checkDateCount(exceptions), ...ofExceptions);
   }
   const parsed = { ...parts, diagnostics, platform };
   if (contains(draft, UNKNOWN) || diagnostics.some(isError)) return parsed;

@@ -2,8 +2,10 @@ import type { Constraints } from "../core/compile.js";
 import type { Diagnostic } from "../core/diagnostic.js";
 import type { Minute } from "../core/time.js";
 import type { Edges } from "../core/window.js";
+import type { Config } from "./config.js";
 import type { InputKey } from "./inputs.js";
 import type { ParentKey, Platform, Purpose, ScopeKey } from "./kinds.js";
+import type { Held } from "./renewal.js";
 import type { PartlyKnown } from "./spec.js";
 
 /** Everything that differs between the platforms, apart from their APIs. `platforms/` has one for each platform. */
@@ -22,6 +24,8 @@ export interface PlatformRules {
   readonly routesToSleepingTargets: boolean;
   /** How weekly windows are compiled. Where repeated hours are refused, every hazard of a cron window is an error. */
   readonly constraints: Readonly<Record<Purpose, Constraints>>;
+  /** The same, for a schedule that has exceptions or a default count. */
+  readonly datedConstraints: Readonly<Record<Purpose, Constraints>>;
 
   /** The checks of a whole resource that need no clock and no server. */
   check(parsed: PartlyKnown): Diagnostic[];
@@ -29,6 +33,10 @@ export interface PlatformRules {
   checkCronWindow(edges: Edges, purpose: Purpose, desiredReplicas: number | undefined): Diagnostic[];
   /** The checks of such a window that depend on when it is saved. */
   checkCronsOnSave(edges: Edges, purpose: Purpose, now: Minute): Diagnostic[];
+  /** The checks of a whole schedule that has exceptions or a default count. Its targets may still be names. */
+  checkDated(purpose: Purpose, config: Config, now: Minute): Diagnostic[];
+  /** Undefined when the server holds all of the schedule, for ever. */
+  heldAfter(purpose: Purpose, config: Config, writtenAt: Minute): Held | undefined;
   /** The counts of an on-demand deployment with no traffic and with traffic. `winner` is the window that applies. */
   onDemandReplicas(
     winner: { readonly desiredReplicas: number } | undefined,

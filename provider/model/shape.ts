@@ -21,8 +21,9 @@ function copy(value: unknown, path: Path, diagnostics: Diagnostic[]): unknown {
     const given = Object.entries(value).filter(([, item]) => item !== null && item !== undefined);
     return Object.fromEntries(given.map(([key, item]) => [key, copy(item, [...path, key], diagnostics)]));
   }
-  if (value.length <= LIMITS.windows) return value.map((item, index) => copy(item, [...path, index], diagnostics));
-  const fault = new Fault("too-many", `The list has ${value.length} items.`, `Write at most ${LIMITS.windows}.`);
+  const limit = path.at(-1) === "dates" ? LIMITS.dates : LIMITS.windows;
+  if (value.length <= limit) return value.map((item, index) => copy(item, [...path, index], diagnostics));
+  const fault = new Fault("too-many", `The list has ${value.length} items.`, `Write at most ${limit}.`);
   diagnostics.push(errorAt(path, undefined, fault));
   return UNKNOWN;
 }

@@ -1,7 +1,8 @@
+import { type DatedTimes, readDated } from "../core/dates.js";
 import { Fault } from "../core/diagnostic.js";
 import { formatDuration, parseDuration } from "../core/duration.js";
 import { readTimes, type Times, type Timing } from "../core/window.js";
-import type { InputKey, Inputs, LOCATION_INPUTS, OPTION_INPUTS, WindowInputs } from "./inputs.js";
+import type { ExceptionInputs, InputKey, Inputs, LOCATION_INPUTS, OPTION_INPUTS, WindowInputs } from "./inputs.js";
 import { SCHEMAS } from "./inputs.js";
 import { byKind, type Kind, type Platform, type Services } from "./kinds.js";
 import { compact } from "./unknown.js";
@@ -31,9 +32,24 @@ export interface RoutingWindowSpec extends WindowSpec {
   readonly target: string;
 }
 
+/** An exception is like a window, but it has dates, and it beats every window. */
+export interface ScalingExceptionSpec extends ScalingWindowSpec {
+  readonly times: DatedTimes;
+  /** H2O gets it only when a routing exception with the same times can be sent too. */
+  readonly followsRoute?: boolean;
+}
+
+export interface RoutingExceptionSpec extends RoutingWindowSpec {
+  readonly times: DatedTimes;
+}
+
 export interface ScalingSettings {
   readonly enabled: boolean;
   readonly windows: readonly ScalingWindowSpec[];
+  /** Absent when there are none. */
+  readonly exceptions?: readonly ScalingExceptionSpec[];
+  /** The count while no window or exception is open. Absent for the configured count. */
+  readonly defaultReplicas?: number;
   /** H2O only. */
   readonly preset?: string;
   /** Kubernetes only: the configured count. */
@@ -43,6 +59,8 @@ export interface ScalingSettings {
 export interface RoutingSettings {
   readonly enabled: boolean;
   readonly windows: readonly RoutingWindowSpec[];
+  /** Absent when there are none. */
+  readonly exceptions?: readonly RoutingExceptionSpec[];
   /** Like a window's target. Null to detach while no window is open. Absent to leave the server's default as it is. */
   readonly defaultTarget?: string | null;
   /** Kubernetes only: the name of one of the route's rules, or its position from 0. */
@@ -75,9 +93,12 @@ export type Spec = ScalingSpec | RoutingSpec | OnDemandSpec;
 /** A window of either kind. A part is absent when that kind does not have it, or when it is not known. */
 export type PartialWindow = Partial<ScalingWindowSpec & RoutingWindowSpec>;
 
+export type PartialException = Partial<ScalingExceptionSpec & RoutingExceptionSpec>;
+
 /** The settings of any kind, for code that treats the three kinds alike. */
-export type Settings = Partial<Omit<ScalingSettings & RoutingSettings & OnDemandSettings, "windows">> & {
+export type Settings = Partial<Omit<ScalingSettings & RoutingSettings & OnDemandSettings, "windows" | "exceptions">> & {
   readonly windows?: readonly PartialWindow[];
+  readonly exceptions?: readonly PartialException[];
 };
 
 /** One setting that a server stores. */
@@ -136,6 +157,15 @@ export function formatWindow({ name = "", times, target, ...asWritten }: Partial
   return compact({ name, ...times?.written, ...asWritten, targetDeployment: target });
 }
 
+function parseException(exception: Partial<ExceptionInputs>, scheduleZone: string | undefined): PartialException {
+  const { name, dates, opensAt, closesAt, timezone = scheduleZone, targetDeployment, ...asWritten } = exception;
+  const times = (dates ?? opensAt) === undefined ? undefined : readDated({ dates, opensAt, closesAt, timezone });
+  return { name, times, target: targetDeployment?.trim(), ...asWritten } satisfies PartialException &
+    Partial<Record<Exclude<keyof typeof asWritten, keyof PartialException>, never>>;
+}
+
+export const formatException: (exception: PartialException) => ExceptionInputs = formatWindow;
+
 const CONVERSIONS = {
   enabled: { ...asWritten("enabled"), parse: ({ enabled = true }) => enabled },
   windows: {
@@ -143,6 +173,13 @@ const CONVERSIONS = {
     parse: ({ windows = [], timezone }) => windows.map((window) => parseWindow(window, timezone)),
     format: (windows) => ({ windows: windows?.map(formatWindow) }),
   },
+  exceptions: {
+    inputs: ["exceptions", "timezone"],
+    parse: ({ exceptions, timezone }) =>
+      exceptions?.length ? exceptions.map((exception) => parseException(exception, timezone)) : undefined,
+    format: (exceptions) => ({ exceptions: exceptions?.map(formatException) }),
+  },
+  defaultReplicas: asWritten("defaultReplicas"),
   defaultTarget: {
     inputs: ["defaultTarget", "detach"],
     parse: ({ defaultTarget, detach }) => (detach ? null : defaultTarget?.trim()),
@@ -190,24 +227,38 @@ interface Targeting {
   readonly kind?: Kind;
   readonly enabled?: boolean;
   readonly windows?: readonly { readonly name?: string; readonly target?: string }[];
+  readonly exceptions?: Targeting["windows"];
   readonly defaultTarget?: string | null;
 }
 
 /** The same settings, with each target replaced. It turns names into ids, or ids into names. */
 export function mapTargets<S extends Targeting>(settings: S, replace: (target: string) => string): S {
-  const { windows, defaultTarget } = settings;
+  const { windows, exceptions, defaultTarget } = settings;
+  const inEach = (list: NonNullable<Targeting["windows"]>): typeof list =>
+    list.map((each) => (each.target ? { ...each, target: replace(each.target) } : each));
   return {
     ...settings,
-    ...(windows && {
-      windows: windows.map((each) => (each.target ? { ...each, target: replace(each.target) } : each)),
-    }),
+    ...(windows && { windows: inEach(windows) }),
+    ...(exceptions && { exceptions: inEach(exceptions) }),
     ...(defaultTarget && { defaultTarget: replace(defaultTarget) }),
   };
 }
 
 /** Every target once, the default first. */
-export function targetsIn({ windows = [], defaultTarget }: Targeting): string[] {
-  return [...new Set([defaultTarget, ...windows.map(({ target }) => target)].flatMap((target) => target || []))];
+export function targetsIn({ windows = [], exceptions = [], defaultTarget }: Targeting): string[] {
+  const targets = [defaultTarget, ...[...windows, ...exceptions].map(({ target }) => target)];
+  return [...new Set(targets.flatMap((target) => target || []))];
+}
+
+/** The fields that together decide a count or a target over time. A server may hold them as one list of windows. */
+export const TIMED_FIELDS: readonly Field[] = ["windows", "exceptions", "defaultReplicas"];
+
+/** Whether a spec or a config has more than windows. */
+export function hasMoreThanWindows(schedule: {
+  readonly exceptions?: object;
+  readonly defaultReplicas?: number;
+}): boolean {
+  return schedule.exceptions !== undefined || schedule.defaultReplicas !== undefined;
 }
 
 /** The fields that the resource controls. It controls an endpoint's default target only if its inputs mention it. */

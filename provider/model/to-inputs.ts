@@ -5,16 +5,25 @@ import { formatWeekly, groupByTimes, mergeWeek, neverCloses } from "../core/week
 import { type CronWindow, parseTimes, readTimes, type Times, type WeeklyTiming } from "../core/window.js";
 import { type Zone, zoneOf } from "../core/zone.js";
 import { DEFAULT_ZONE } from "../core/zone-name.js";
-import { isEquivalentText } from "./compare.js";
+import { exceptionKey, isEquivalentText } from "./compare.js";
+import { compile } from "./compile.js";
 import type { Config, ConfigWindow } from "./config.js";
-import { compile, describe, describeWindow, differingFields, sourceOf } from "./config.js";
-import type { Inputs, WindowInputs } from "./inputs.js";
+import { describe, describeException, describeWindow, differingFields, sourceOf } from "./config.js";
+import type { ExceptionInputs, Inputs, WindowInputs } from "./inputs.js";
 import { DEFINITIONS, type Kind, type Platform } from "./kinds.js";
 import { matching, type Named, referenceTo } from "./parents.js";
 import { parse } from "./parse.js";
 import type { Platforms } from "./platform.js";
-import type { Field, PartialWindow } from "./spec.js";
-import { FIELDS, formatSettings, formatWindow, managedFields, mapTargets, parseSettings } from "./spec.js";
+import type { Field, PartialException, PartialWindow } from "./spec.js";
+import {
+  FIELDS,
+  formatException,
+  formatSettings,
+  formatWindow,
+  managedFields,
+  mapTargets,
+  parseSettings,
+} from "./spec.js";
 import { compact, type Tree } from "./unknown.js";
 
 // Writes a server's config as inputs: plainly, in the user's own spelling, or as a person would write it.
@@ -117,6 +126,24 @@ function observedWindows(declared: readonly PartialWindow[], observation: Observ
   });
 }
 
+/** An exception keeps the user's spelling while the server holds what that spelling means. */
+function observedExceptions(
+  declared: readonly PartialException[],
+  observation: Observation,
+): ExceptionInputs[] | undefined {
+  const { inputs, applied, live, deployments } = observation;
+  const observed = (live.exceptions ?? []).map((exception) => {
+    const { name, target } = exception;
+    const [held, index] = [describeException(exception), declared.findIndex((each) => each.name === name)];
+    const [source, written] = [declared[index], inputs.exceptions?.[index]];
+    const appliedTarget = applied.exceptions?.find((each) => each.name === name)?.target;
+    const hasSameTarget = !target || nameStillMatches(source?.target ?? "", target, appliedTarget, deployments);
+    if (written && hasSameTarget && exceptionKey({ ...source, target }) === exceptionKey(held)) return written;
+    return formatException({ ...held, target: target && referenceTo(target, deployments) });
+  });
+  return observed.length > 0 || inputs.exceptions?.length === 0 ? observed : undefined;
+}
+
 /** The user's inputs, changed only where the server has drifted, or where a target's name means another deployment. */
 export function observedInputs(observation: Observation): Inputs {
   const { kind, inputs, applied, live, deployments } = observation;
@@ -132,6 +159,7 @@ export function observedInputs(observation: Observation): Inputs {
       });
       return edited.includes(field) || hasNewTarget ? { windows: observedWindows(declared, observation) } : {};
     }
+    if (field === "exceptions") return { exceptions: observedExceptions(settings.exceptions ?? [], observation) };
     const isEdited =
       field === "defaultTarget" && settings.defaultTarget && live.defaultTarget
         ? !nameStillMatches(settings.defaultTarget, live.defaultTarget, applied.defaultTarget, deployments)
@@ -160,7 +188,12 @@ interface Context {
 }
 
 /** The weekly window that compiles to exactly these cron windows, if there is one. */
-function weeklyForm(kind: Kind, pieces: [ConfigWindow, ...ConfigWindow[]], context: Context): WindowInputs | undefined {
+function weeklyForm(
+  kind: Kind,
+  whole: Config,
+  pieces: [ConfigWindow, ...ConfigWindow[]],
+  context: Context,
+): WindowInputs | undefined {
   const { platforms, platform, deployments, now } = context;
   const times = pieces.map(readTimes);
   if (times.some(({ isReadable }) => !isReadable)) return undefined;
@@ -168,34 +201,44 @@ function weeklyForm(kind: Kind, pieces: [ConfigWindow, ...ConfigWindow[]], conte
   const window = weeklyCandidates(times, zoneOf(first.timezone), now)
     .map((timing) => ({ ...describeWindow(first), times: parseTimes({ ...timing, timezone: first.timezone }) }))
     .find((candidate) => {
-      const { config } = compile({ kind, location: {}, windows: [candidate] }, ["windows"], platforms[platform], now);
+      const spec = { ...describe(kind, whole), location: {}, windows: [candidate] };
+      const { config } = compile(spec, ["windows"], platforms[platform], now, false);
       return sameWindows(kind, pieces, config.windows ?? []);
     });
   return window && formatWindow({ ...window, target: window.target && referenceTo(window.target, deployments) });
 }
 
-/** A zone that all the windows share is written once, and UTC is left out. */
-function withSharedZone(windows: readonly WindowInputs[]): Inputs {
-  const [first, ...others] = new Set(windows.map(({ timezone }) => timezone));
-  if (others.length > 0) return { windows };
+/** A zone that all the windows and exceptions share is written once, and UTC is left out. */
+function withSharedZone(windows: readonly WindowInputs[], exceptions: readonly ExceptionInputs[]): Inputs {
+  const [first, ...others] = new Set([...windows, ...exceptions].map(({ timezone }) => timezone));
+  const isShared = others.length === 0;
+  const listed = <Item extends object>(items: readonly Item[]): Item[] | undefined =>
+    items.length === 0 ? undefined : items.map((item) => (isShared ? compact({ ...item, timezone: undefined }) : item));
   return {
-    timezone: first === DEFAULT_ZONE ? undefined : first,
-    windows: windows.map((window) => compact({ ...window, timezone: undefined })),
+    timezone: isShared && first !== DEFAULT_ZONE ? first : undefined,
+    windows: listed(windows),
+    exceptions: listed(exceptions),
   };
 }
 
 /** The inputs that ask for this config, as a person would write them. They start with `where`. */
 export function tidyInputs(kind: Kind, config: Config, where: Inputs, context: Context): Inputs {
-  const { enabled, windows: cronWindows = [], ...settings } = inputsFor(kind, config, context.deployments);
+  const {
+    enabled,
+    windows: cronWindows = [],
+    exceptions = [],
+    ...settings
+  } = inputsFor(kind, config, context.deployments);
   const withWindows = (windows: readonly WindowInputs[]): Inputs =>
     compact({
       ...where,
       enabled: enabled ? undefined : false,
       ...settings,
-      ...(windows.length > 0 && withSharedZone(windows)),
+      ...withSharedZone(windows, exceptions),
     });
   const joined = runsOf(config.windows ?? [], ({ name }) => windowName(name, config.windows)).flatMap(
-    (pieces) => weeklyForm(kind, pieces, context) ?? pieces.map((piece) => windowInputs(piece, context.deployments)),
+    (pieces) =>
+      weeklyForm(kind, config, pieces, context) ?? pieces.map((piece) => windowInputs(piece, context.deployments)),
   );
   // The weekly form reserves the names of its pieces, and a cron window may already have such a name.
   const tidy = withWindows(joined);

@@ -76,7 +76,7 @@ export const H2O: PlatformRules = {
   scopeKey: "workspace",
   collections: { deployment: "deployments", endpoint: "endpoints" },
   hasUniqueIds: true,
-  refusedInputs: ["replicas", "rule", "services", "kubeconfig", "context"],
+  refusedInputs: ["exceptions", "defaultReplicas", "replicas", "rule", "services", "kubeconfig", "context"],
   sameRunMayCreateParents: false,
   routesToSleepingTargets: false,
 
@@ -103,6 +103,14 @@ export const H2O: PlatformRules = {
     scaling: SCALING,
     routing: { sameDay: false, refuseRepeatedHour: false },
   },
+
+  // The backend cuts such a schedule into H2O's windows as a whole.
+  datedConstraints: {
+    scaling: { sameDay: false, refuseRepeatedHour: false },
+    routing: { sameDay: false, refuseRepeatedHour: false },
+  },
+  checkDated: () => [],
+  heldAfter: () => undefined,
 
   onDemandReplicas,
 };

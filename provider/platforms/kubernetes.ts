@@ -82,12 +82,18 @@ function checkDefaultTarget({ known, unknown }: PartlyKnown): Diagnostic[] {
   return [errorAt(["defaultTarget"], undefined, fault)];
 }
 
+/** KEDA runs the scaling windows. mlsched's own controller runs the routing windows. */
+const CONSTRAINTS: PlatformRules["constraints"] = {
+  scaling: { sameDay: false, refuseRepeatedHour: true },
+  routing: { sameDay: false, refuseRepeatedHour: false },
+};
+
 export const KUBERNETES: PlatformRules = {
   name: "kubernetes",
   scopeKey: "namespace",
   collections: { deployment: "deployments", endpoint: "httproutes" },
   hasUniqueIds: false,
-  refusedInputs: ["preset"],
+  refusedInputs: ["exceptions", "defaultReplicas", "preset"],
   sameRunMayCreateParents: true,
   routesToSleepingTargets: true,
 
@@ -98,11 +104,10 @@ export const KUBERNETES: PlatformRules = {
   checkCronWindow: () => [],
   checkCronsOnSave: () => [],
 
-  // KEDA runs the scaling windows. mlsched's own controller runs the routing windows.
-  constraints: {
-    scaling: { sameDay: false, refuseRepeatedHour: true },
-    routing: { sameDay: false, refuseRepeatedHour: false },
-  },
+  checkDated: () => [],
+  heldAfter: () => undefined,
+  constraints: CONSTRAINTS,
+  datedConstraints: CONSTRAINTS,
 
   onDemandReplicas(winner, configured) {
     const { idle, awake } = onDemandReplicas(winner, configured);

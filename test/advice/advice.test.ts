@@ -6,7 +6,8 @@ import { union } from "../../provider/core/spans.js";
 import { ZONE_NAMES } from "../../provider/core/tzdata.js";
 import { openSpans } from "../../provider/core/window.js";
 import { zoneMeaning } from "../../provider/core/zone-name.js";
-import { compile } from "../../provider/model/config.js";
+import { compile } from "../../provider/model/compile.js";
+
 import { parse } from "../../provider/model/parse.js";
 import { PLATFORMS } from "../../provider/platforms/index.js";
 import { toleranceRefusal } from "../../provider/platforms/kubernetes.js";

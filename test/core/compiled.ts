@@ -1,6 +1,7 @@
 import { pieceName } from "../../provider/core/compile.js";
 import { parseTimes } from "../../provider/core/window.js";
-import { compileTimes } from "../../provider/model/config.js";
+import { compileTimes } from "../../provider/model/compile.js";
+
 import { PLATFORMS } from "../../provider/platforms/index.js";
 
 /** The cron windows that one window is sent as, and the results of the checks that need the clock. */

@@ -1,0 +1,150 @@
+import {
+  type DateTime,
+  formatDateRange,
+  formatDateTime,
+  parseClosingDateTime,
+  parseDateRange,
+  parseDateTime,
+} from "./date-text.js";
+import { type Diagnostic, errorAt, Fault, type Message, orThrow } from "./diagnostic.js";
+import { memo } from "./memo.js";
+import { clip, union } from "./spans.js";
+import { quote } from "./text.js";
+import { DAY, type Minute, type Span } from "./time.js";
+import type { DatedTiming, Times } from "./window.js";
+import { type Zone, zoneOf } from "./zone.js";
+
+// When an exception is open: on whole days, or from one date and time to another. It never repeats.
+
+export interface DatedTimes extends Times {
+  readonly written: DatedTiming;
+  /** Every time that it is open, past or future, in order. */
+  readonly spans: readonly Span[];
+  /** One spelling of `written`, with its zone: the dates are sorted and joined. A config holds this. */
+  readonly canonical: DatedTiming & { readonly timezone: string };
+}
+
+export function isDated(times: Times): times is DatedTimes {
+  return "spans" in times;
+}
+
+const around = (wall: Minute): Span => ({ from: wall - DAY, to: wall + DAY });
+
+/** The instants at which the clocks show `wall`. There are none in a skipped hour, and two in a repeated one. */
+function instantsShowing(wall: Minute, zone: Zone): Minute[] {
+  return zone
+    .stretches(around(wall))
+    .flatMap(({ from, to, offset }) => (wall - offset >= from && wall - offset < to ? wall - offset : []));
+}
+
+/** The first instant at which the clocks show `wall` or a later time. */
+export function firstInstantFrom(wall: Minute, zone: Zone): Minute {
+  const stretch = zone.stretches(around(wall)).find(({ to, offset }) => to + offset > wall);
+  return stretch ? Math.max(stretch.from, wall - stretch.offset) : wall;
+}
+
+/** A time that the clocks skip or show twice is a fault. */
+export function instantOf(time: DateTime, zone: Zone): Minute | Fault {
+  const { wall, offset, isEdgeOfDay } = time;
+  if (offset !== undefined) return wall - offset;
+  if (isEdgeOfDay) return firstInstantFrom(wall, zone);
+  const [first, second] = instantsShowing(wall, zone);
+  if (first === undefined) {
+    const next = firstInstantFrom(wall, zone);
+    const after = formatDateTime({ ...time, wall: next + zone.stretchAt(next).offset });
+    const fix = `Write another time, such as ${quote(after)}, which is the first minute after the change.`;
+    return new Fault("bad-time", `The clocks in ${zone.name} skip this time.`, fix);
+  }
+  if (second === undefined) return first;
+  const [earlier, later] = [first, second].map((at) => quote(formatDateTime({ ...time, offset: wall - at })));
+  const fix = `Write ${earlier} for the first time, or ${later} for the second.`;
+  return new Fault("bad-time", `The clocks in ${zone.name} show this time twice.`, fix);
+}
+
+/** An instant as `opensAt` or `closesAt`. It has an offset only if the clocks show its time twice. */
+export function formatInstant(at: Minute, zone: Zone): string {
+  const { offset } = zone.stretchAt(at);
+  const isRepeated = instantsShowing(at + offset, zone).length > 1;
+  return formatDateTime({
+    wall: at + offset,
+    offset: isRepeated ? offset : undefined,
+    isEdgeOfDay: false,
+    hasTime: true,
+  });
+}
+
+/** Whole days on the wall clock, sorted and joined. Throws on a bad date. */
+export function daysOf(dates: readonly string[]): Span[] {
+  return union(dates.map((text) => orThrow(parseDateRange(text), text)));
+}
+
+function parseDated(written: DatedTiming): DatedTimes {
+  const { dates, opensAt = "", closesAt = "" } = written;
+  const zone = zoneOf(written.timezone);
+  const days = dates && daysOf(dates);
+  const edges = days ? [] : [opensAt, closesAt].map((text) => orThrow(parseDateTime(text), text));
+  // A time that was valid when it was stored must still be read after a zone has changed its rules.
+  const [from = 0, to = 0] = edges.map(({ wall, offset }) =>
+    offset === undefined ? firstInstantFrom(wall, zone) : wall - offset,
+  );
+  const spans = union(
+    days?.map((day) => ({ from: firstInstantFrom(day.from, zone), to: firstInstantFrom(day.to, zone) })) ?? [
+      { from, to },
+    ],
+  );
+  const [opens, closes] = edges.map(formatDateTime);
+  return {
+    written,
+    zone,
+    spans,
+    canonical: {
+      ...(days ? { dates: days.map(formatDateRange) } : { opensAt: opens, closesAt: closes }),
+      timezone: zone.name,
+    },
+    edges: [],
+    meaning: spans.map((span) => `${span.from}-${span.to}`).join(),
+    repeatsWeekly: false,
+    isReadable: true,
+    openSpans: (range) => clip(spans, range),
+    isOpen: (at) => spans.some((span) => span.from <= at && at < span.to),
+  };
+}
+
+const datedTimes = memo<DatedTimes>();
+
+/** Throws on a bad date or zone. Schedules that share a calendar share the result. */
+export function readDated({ dates, opensAt, closesAt, timezone }: DatedTiming): DatedTimes {
+  const written = { dates, opensAt, closesAt, timezone };
+  return datedTimes(JSON.stringify(written), () => parseDated(written));
+}
+
+const writeOneForm: Message = ({ input }) => `Write dates, or write ${input("opensAt")} and ${input("closesAt")}.`;
+
+/** An exception must use exactly one of its two forms. */
+export function checkDatedForm(exception: { readonly [Key in keyof DatedTiming]?: unknown }): Diagnostic[] {
+  const hasEdge = exception.opensAt !== undefined || exception.closesAt !== undefined;
+  if (hasEdge === (exception.dates !== undefined)) {
+    const problem = hasEdge ? "The exception has both dates and times." : "The exception has no dates and no times.";
+    return [errorAt([], undefined, new Fault("window-form", problem, writeOneForm))];
+  }
+  return (hasEdge ? (["opensAt", "closesAt"] as const) : [])
+    .filter((key) => exception[key] === undefined)
+    .map((key) => errorAt([key], undefined, new Fault("missing", "This input is required.", writeOneForm)));
+}
+
+/** The errors of an exception's opening and closing. Paths start at the exception. */
+export function checkSpan(opensAt: string, closesAt: string, zone: Zone): Diagnostic[] {
+  const instant = (time: DateTime | Fault): Minute | Fault => (time instanceof Fault ? time : instantOf(time, zone));
+  const [from, to] = [instant(parseDateTime(opensAt)), instant(parseClosingDateTime(closesAt))];
+  if (from instanceof Fault || to instanceof Fault) {
+    return [
+      ...(from instanceof Fault ? [errorAt(["opensAt"], opensAt, from)] : []),
+      ...(to instanceof Fault ? [errorAt(["closesAt"], closesAt, to)] : []),
+    ];
+  }
+  if (to > from) return [];
+  const fix = `Write a date and a time after ${quote(opensAt)}.`;
+  return [
+    errorAt(["closesAt"], closesAt, new Fault("backwards-range", "The exception must close after it opens.", fix)),
+  ];
+}
