@@ -26,6 +26,11 @@ export class RunCache<Value> {
     return entry.next;
   }
 
+  /** Stores a value that was fetched in another way. */
+  set(key: string, value: Value): void {
+    this.#entries.set(key, { value: Promise.resolve(value) });
+  }
+
   #start(key: string): Promise<Value> {
     const value = this.fetch(key).catch((error: unknown) => {
       this.#entries.delete(key);

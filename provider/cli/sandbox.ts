@@ -48,12 +48,9 @@ function parseSetting(text: string, earlier: Flags["set"]): Flags["set"] {
   }
 }
 
-function shellQuote(value: string): string {
-  return /^[\w./:-]+$/.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`;
-}
-
 async function run(cli: Invocation, { port, now, set, ...files }: Flags): Promise<void> {
   const { Failure } = await import("../core/diagnostic.js");
+  const { shellQuote } = await import("../core/text.js");
   const [fleet, certFile, keyFile, caFile] = [files.fleet, files.tlsCert, files.tlsKey, files.tlsCa].map(
     (file) => file && cli.path(file),
   );

@@ -12,6 +12,8 @@ export interface Terms {
   readonly refresh: string;
   /** How to remove a resource from the state and leave the server as it is. */
   readonly forget: string;
+  /** The helper that makes scaling windows from routing windows, if the front end has one. */
+  readonly scaleWithTraffic?: string;
 }
 
 /** Pulumi's terms, which the commands and `mlsched/core` also use. */
@@ -24,6 +26,7 @@ export const TYPESCRIPT_TERMS: Terms = {
   resource: (kind) => kind,
   refresh: "Run `pulumi up --refresh`",
   forget: "the option retainOnDelete",
+  scaleWithTraffic: "scaleWithTraffic()",
 };
 
 /** Whole sentences. Write a function when they name an input, a resource or a command. */

@@ -20,6 +20,11 @@ export function quote(value: unknown): string {
   return printable(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text);
 }
 
+/** One word of a POSIX shell's command. */
+export function shellQuote(value: string): string {
+  return /^[\w./:-]+$/.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`;
+}
+
 /** How many typing mistakes lie between two words. Two swapped letters are one mistake. */
 export function typosBetween(a: string, b: string): number {
   const apart = distance(a, b);

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Connection, SettingName } from "../backends/settings.js";
+import type { Terms } from "../core/diagnostic.js";
 import type { Step } from "../model/fleet.js";
 import type { Kind } from "../model/kinds.js";
 import { compact } from "../model/unknown.js";
@@ -39,6 +40,10 @@ export interface PlannedResource {
   readonly provider?: PlannedProvider;
   /** The kubeconfig of its last apply. Only an engine that we run ourselves may give it, never a file. */
   readonly kubeconfig?: string;
+  /** The addresses of the changing resources that the engine applies before this one, directly or through others. */
+  readonly dependsOn?: readonly string[];
+  /** What the preview warned of. Terraform's plan does not hold its warnings. */
+  readonly warnings?: readonly { readonly code: string; readonly message: string }[];
 }
 
 /** A stack's config, or one Terraform provider block. */
@@ -76,7 +81,30 @@ export function providerOf(
   return { alias, settings, serverSettings, url, ownToken: alias ? token : undefined };
 }
 
+/** How an engine applies a plan, for the advice of a review. */
+export interface Engine {
+  readonly terms: Terms;
+  /** Whether it deletes the resources that left the code only after all other writes. */
+  readonly deletesLast: boolean;
+  /** The command that applies only the resources at these addresses. With none, it applies everything. */
+  apply(addresses: readonly string[]): string;
+  /** The option that makes one resource wait for another. */
+  readonly dependsOn: string;
+  /** Whether that option can name this resource alone, and be set on it alone. */
+  canOrder(address: string): boolean;
+}
+
+/** Returns a function that gives everything that an address depends on, directly or through others. */
+export function allDependencies(direct: (address: string) => readonly string[]): (address: string) => string[] {
+  return (address) => {
+    const found = new Set(direct(address));
+    for (const each of found) for (const next of direct(each)) found.add(next);
+    return [...found].filter((each) => each !== address);
+  };
+}
+
 export interface Plan {
+  readonly engine: Engine;
   readonly resources: readonly PlannedResource[];
   readonly providers: readonly PlannedProvider[];
   /** A sentence that says why unchanged resources are missing, and how to get them. */

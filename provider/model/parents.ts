@@ -24,12 +24,29 @@ export interface Deployment extends Named {
   readonly gpus?: number;
 }
 
+/** One backend of a route's rule. Its requests fail when all its deployments are at zero. */
+export interface FixedBackend {
+  /** Ids. A Service can select the pods of several deployments. */
+  readonly deployments: readonly string[];
+  /** Whether its requests wake a deployment that sleeps on demand. */
+  readonly wakes: boolean;
+}
+
+/** A rule of a route that no schedule controls, so its backends get traffic all the time. */
+export interface FixedRule {
+  /** The values of the input `rule` that would make a schedule take it over. */
+  readonly chosenBy: readonly (string | undefined)[];
+  readonly backends: readonly FixedBackend[];
+}
+
 export interface Endpoint extends Named {
   /** H2O only. */
   readonly path?: string;
   /** Deployment ids. */
   readonly defaultTarget?: string;
   readonly effectiveTarget?: string;
+  /** Kubernetes only, and only in a list of endpoints. */
+  readonly fixedRules?: readonly FixedRule[];
 }
 
 /** The id of the workspace or namespace that a deployment or an endpoint is in. */

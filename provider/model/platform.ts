@@ -22,6 +22,8 @@ export interface PlatformRules {
   readonly sameRunMayCreateParents: boolean;
   /** Whether a sleeping on-demand deployment counts as healthy, so that an endpoint moves to it and requests wait. */
   readonly routesToSleepingTargets: boolean;
+  /** Whether an endpoint's default target is written before its windows, in a request of its own. */
+  readonly writesDefaultTargetFirst: boolean;
   /** How weekly windows are compiled. Where repeated hours are refused, every hazard of a cron window is an error. */
   readonly constraints: Readonly<Record<Purpose, Constraints>>;
   /** The same, for a schedule that has exceptions or a default count. */

@@ -79,6 +79,7 @@ export const H2O: PlatformRules = {
   refusedInputs: ["exceptions", "defaultReplicas", "replicas", "rule", "services", "kubeconfig", "context"],
   sameRunMayCreateParents: false,
   routesToSleepingTargets: false,
+  writesDefaultTargetFirst: true,
 
   check: ({ known }) => checkWorkspace(known.location),
 

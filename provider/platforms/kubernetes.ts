@@ -96,6 +96,7 @@ export const KUBERNETES: PlatformRules = {
   refusedInputs: ["exceptions", "defaultReplicas", "preset"],
   sameRunMayCreateParents: true,
   routesToSleepingTargets: true,
+  writesDefaultTargetFirst: false,
 
   check: (parsed) =>
     parsed.known.kind === "EndpointSchedule"

@@ -88,7 +88,10 @@ function sidesOf(resource: PlannedResource, state: State | undefined): { before?
 }
 
 /** `env` has the credentials. Without it, no server is contacted. */
-export async function entriesOf({ resources, providers }: Plan, env?: NodeJS.ProcessEnv): Promise<Entry[]> {
+export async function entriesOf(
+  { resources, providers }: Pick<Plan, "resources" | "providers">,
+  env?: NodeJS.ProcessEnv,
+): Promise<Entry[]> {
   const servers = new Servers(providers, env);
   const all = resources.map((resource) => {
     const state = stateIn(resource);

@@ -23,7 +23,7 @@ export function h2oBackend(connection: Connection): Backend {
     deployments: (scopeId, options) => directory.deployments.list(scopeId, options),
     endpoints: (scopeId, options) => directory.endpoints.list(scopeId, options),
     presets: () => presets.get(),
-    read: (kind, parentId, options) => store.read(kind, parentId, options),
+    read: async (kind, parentId, options) => warnings.remember(kind, await store.read(kind, parentId, options)),
     validate: (kind, change) => warnings.about(kind, change),
     write: (kind, change) => store.write(kind, change),
     remove: (kind, current) => store.remove(kind, current),

@@ -5,7 +5,7 @@ import { plural, quote } from "../../core/text.js";
 import type { ScalingConfig, ScalingCronWindow } from "../../model/config.js";
 import type { Kind } from "../../model/kinds.js";
 import { type Deployment, scopeIdOf } from "../../model/parents.js";
-import type { Change } from "../backend.js";
+import type { Change, Live } from "../backend.js";
 import { RunCache } from "../run-cache.js";
 import type { Api } from "./api.js";
 import type { ConfigStore } from "./configs.js";
@@ -40,6 +40,12 @@ export class Warnings {
     private readonly directory: Directory,
     private readonly store: ConfigStore,
   ) {}
+
+  /** Keeps a config that this run has read, so that a warning does not read it again. */
+  remember<K extends Kind>(kind: K, live: Live<K> | undefined): Live<K> | undefined {
+    if (kind === "OnDemandConfig" && live) this.#onDemand.set(live.parent.id, live as Live<"OnDemandConfig">);
+    return live;
+  }
 
   async about<K extends Kind>(kind: K, change: Change<K>): Promise<Diagnostic[]> {
     if (!change.desired.enabled) return [];

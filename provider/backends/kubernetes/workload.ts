@@ -105,7 +105,7 @@ export interface ServicePort {
   readonly port: number;
 }
 
-function selects({ spec: { selector = {}, type } }: Service, { spec }: KubeDeployment): boolean {
+export function selects({ spec: { selector = {}, type } }: Service, { spec }: KubeDeployment): boolean {
   const wanted = Object.entries(selector);
   const labels = spec.template.metadata?.labels ?? {};
   return type !== "ExternalName" && wanted.length > 0 && wanted.every(([key, value]) => labels[key] === value);

@@ -1,11 +1,12 @@
 import { z } from "zod";
-import { Failure } from "../../core/diagnostic.js";
-import { printable, quote } from "../../core/text.js";
+import { Failure, TYPESCRIPT_TERMS } from "../../core/diagnostic.js";
+import { groupBy } from "../../core/groups.js";
+import { printable, quote, shellQuote } from "../../core/text.js";
 import type { Step } from "../../model/fleet.js";
 import { DEFINITIONS, type Kind } from "../../model/kinds.js";
 import { SECRET, UNKNOWN } from "../../model/unknown.js";
-import type { Given, Plan, PlannedInputs, PlannedProvider, PlannedResource, PlanReader } from "../plan.js";
-import { providerOf, SERVER_SETTINGS } from "../plan.js";
+import type { Engine, Given, Plan, PlannedInputs, PlannedProvider, PlannedResource, PlanReader } from "../plan.js";
+import { allDependencies, providerOf, SERVER_SETTINGS } from "../plan.js";
 import { connectionFrom } from "./connection.js";
 import { type Props, TYPE_PREFIX } from "./wire.js";
 
@@ -19,6 +20,14 @@ const STACK_TYPE = "pulumi:pulumi:Stack";
 const LONGEST_ERROR = 400;
 const command = `pulumi ${PREVIEW_ARGUMENTS.join(" ")}`;
 
+export const PULUMI: Engine = {
+  terms: TYPESCRIPT_TERMS,
+  deletesLast: true,
+  apply: (urns) => ["pulumi up", ...urns.map((urn) => `--target ${shellQuote(urn)}`)].join(" "),
+  dependsOn: "dependsOn",
+  canOrder: () => true,
+};
+
 const properties = z.record(z.string(), z.unknown()).optional();
 const resourceState = z.object({
   type: z.string(),
@@ -26,6 +35,7 @@ const resourceState = z.object({
   inputs: properties,
   outputs: properties,
   retainOnDelete: z.boolean().optional(),
+  dependencies: z.array(z.string()).optional(),
 });
 const digestSchema = z.object({
   config: z.record(z.string(), z.string()).optional(),
@@ -39,7 +49,9 @@ const digestSchema = z.object({
       }),
     )
     .default([]),
-  diagnostics: z.array(z.object({ severity: z.string().optional(), message: z.string().default("") })).default([]),
+  diagnostics: z
+    .array(z.object({ urn: z.string().optional(), severity: z.string().optional(), message: z.string().default("") }))
+    .default([]),
   changeSummary: z.object({ same: z.number().optional() }).optional(),
 });
 
@@ -112,6 +124,25 @@ function pendingDeletes(steps: readonly DigestStep[]): DigestStep[] {
   return steps.filter((step) => step.op === "delete-replaced" && !replacedNow.has(idOf(step)));
 }
 
+/** Returns a function that adds a resource's dependencies and warnings to it. */
+function contextIn(
+  main: readonly DigestStep[],
+  { diagnostics }: Digest,
+): (resource: PlannedResource) => PlannedResource {
+  const byUrn = new Map(main.map((step) => [step.urn, step]));
+  const dependenciesOf = allDependencies((urn) => byUrn.get(urn)?.newState?.dependencies ?? []);
+  const isChanging = (urn: string): boolean => (byUrn.get(urn)?.op ?? "same") !== "same";
+  const byOwner = groupBy(diagnostics, ({ urn }) => urn);
+  return (resource) => ({
+    ...resource,
+    dependsOn: resource.step === "same" ? undefined : dependenciesOf(resource.address).filter(isChanging),
+    warnings: byOwner.get(resource.address)?.flatMap(({ message: text }) => {
+      const [, message, code] = /^warning: (.*) \[([a-z\d-]+)\]$/s.exec(text.trim()) ?? [];
+      return message && code ? { code, message } : [];
+    }),
+  });
+}
+
 /** A preview stops at its first error, so its steps would look like a plan that leaves resources out. */
 function refuseFailed({ diagnostics }: Digest): void {
   const error = diagnostics.find(({ severity }) => severity === "error");
@@ -144,7 +175,10 @@ function read(json: object): Plan | undefined {
     SERVER_SETTINGS.filter((name) => settings[name] === MASKED),
   );
   return {
-    resources: [...main, ...pendingDeletes(steps)].flatMap((step) => resourceOf(step, provider)),
+    engine: PULUMI,
+    resources: [...main, ...pendingDeletes(steps)]
+      .flatMap((step) => resourceOf(step, provider))
+      .map(contextIn(main, digest)),
     providers: [provider],
     partial: isPartial
       ? `This preview is partial: it leaves out the unchanged resources. Make it with \`${command}\`.`

@@ -1,19 +1,28 @@
 import { z } from "zod";
 import { Failure } from "../../core/diagnostic.js";
+import { groupBy } from "../../core/groups.js";
 import { LIMITS } from "../../core/limits.js";
-import { plural, printable } from "../../core/text.js";
+import { plural, printable, shellQuote } from "../../core/text.js";
 import type { Step } from "../../model/fleet.js";
 import type { Kind } from "../../model/kinds.js";
 import { contains, isTree, SECRET, UNKNOWN } from "../../model/unknown.js";
-import type { Plan, PlannedInputs, PlannedProvider, PlannedResource, PlanReader } from "../plan.js";
-import { kubeconfigDigest, providerOf, SERVER_SETTINGS } from "../plan.js";
+import type { Engine, Plan, PlannedInputs, PlannedProvider, PlannedResource, PlanReader } from "../plan.js";
+import { allDependencies, kubeconfigDigest, providerOf, SERVER_SETTINGS } from "../plan.js";
 import { toInputs } from "./attributes.js";
-import { attributeName, kindOf, PROVIDER_NAME, PROVIDER_SOURCE } from "./names.js";
+import { attributeName, kindOf, PROVIDER_NAME, PROVIDER_SOURCE, TERRAFORM_TERMS } from "./names.js";
 import { PROVIDER, RESOURCES, STATE_ATTRIBUTE } from "./schemas.js";
 
 // Reads the output of `terraform show -json PLAN`.
 
 const command = "terraform show -json PLAN";
+
+const TERRAFORM: Engine = {
+  terms: TERRAFORM_TERMS,
+  deletesLast: false,
+  apply: (addresses) => ["terraform apply", ...addresses.map((each) => `-target=${shellQuote(each)}`)].join(" "),
+  dependsOn: "depends_on",
+  canOrder: (address) => !address.startsWith("module.") && !address.includes("["),
+};
 
 const values = z.record(z.string(), z.unknown());
 const instance = z.object({ address: z.string(), mode: z.string(), type: z.string() });
@@ -44,7 +53,12 @@ const providerSchema = z.object({
 const moduleConfigSchema = z.object({
   resources: z
     .array(
-      z.object({ address: z.string(), provider_config_key: z.string().optional(), expressions: values.optional() }),
+      z.object({
+        address: z.string(),
+        provider_config_key: z.string().optional(),
+        expressions: values.optional(),
+        depends_on: z.array(z.string()).optional(),
+      }),
     )
     .default([]),
   get module_calls() {
@@ -200,6 +214,37 @@ function configsIn(module: ModuleConfig | undefined, prefix = ""): [string, Reso
 
 const INSTANCE_KEYS = /\[(?:\d+|"(?:[^"\\]|\\.)*")\]/g;
 
+/** Every reference in a block's expressions. Nested blocks hold theirs in lists. */
+function referencesIn(value: unknown): string[] {
+  if (!isTree(value)) return [];
+  return expression.safeParse(value).data?.references ?? Object.values(value).flatMap(referencesIn);
+}
+
+/**
+ * Returns a function that gives the changing resources that a resource depends on. It follows resource blocks within
+ * one module, and not locals, variables or outputs.
+ */
+function dependenciesIn(
+  configs: ReadonlyMap<string, ResourceConfig>,
+  changes: readonly ResourceChange[],
+): (change: ResourceChange) => string[] {
+  const blockOf = ({ address }: ResourceChange): string => address.replace(INSTANCE_KEYS, "");
+  const direct = new Map(
+    [...configs].map(([block, { address, depends_on = [], expressions }]) => {
+      const prefix = block.slice(0, -address.length);
+      const named = [...depends_on, ...referencesIn(expressions)].map(
+        (each) => prefix + each.replace(INSTANCE_KEYS, ""),
+      );
+      return [block, named.filter((each) => configs.has(each))];
+    }),
+  );
+  const blocksBefore = allDependencies((block) => direct.get(block) ?? []);
+  const writing = changes.filter(({ change }) => !["same", "delete"].includes(stepOf(change.actions)));
+  const instances = groupBy(writing, blockOf);
+  return (change) =>
+    blocksBefore(blockOf(change)).flatMap((block) => instances.get(block)?.map(({ address }) => address) ?? []);
+}
+
 /** The code that reads a plan is recursive. This check is not, so it cannot overflow the stack. */
 function refuseDeepNesting(json: object): void {
   let level = [json];
@@ -230,12 +275,14 @@ function read(json: object): Plan | undefined {
   const blocks = providersOf(plan);
   const providers = blocks.size > 0 ? [...blocks.values()] : [providerOf("", {})];
   const changes = plan.resource_changes.filter(isOurs);
+  const dependenciesOf = dependenciesIn(configs, changes);
   const resources = changes.map((change) => {
     const config = configs.get(change.address.replace(INSTANCE_KEYS, ""));
     const provider = providers.length === 1 ? providers[0] : blocks.get(config?.provider_config_key ?? "");
-    return resourceOf(change, { config, provider, vanished: vanished.get(change.address) });
+    const resource = resourceOf(change, { config, provider, vanished: vanished.get(change.address) });
+    return { ...resource, dependsOn: dependenciesOf(change) };
   });
-  return { resources, providers, partial: partialOf(plan, changes) };
+  return { engine: TERRAFORM, resources, providers, partial: partialOf(plan, changes) };
 }
 
 function mistakenFor(json: object): string | undefined {

@@ -12,6 +12,7 @@ import { type Cluster, editedElsewhere, type KindBackend, parentGone, retryOnCon
 import { controllerFault } from "../controller/manifest.js";
 import { DEPLOYMENTS, idOf, namespaceOf } from "../objects.js";
 import { type CheckedSchedule, checkSchedule, resolveTarget } from "./checks.js";
+import { fixedRulesOf } from "./fixed-rules.js";
 import {
   configOf,
   isLabelled,
@@ -61,7 +62,12 @@ export class EndpointSchedules implements KindBackend<typeof KIND> {
     // Callers list without the cache just before they report an unknown name. Gateway API may be the real cause.
     const missing = options?.fresh && routes.length === 0 && (await this.cluster.missingKind(HTTP_ROUTES));
     if (missing) throw Failure.of(missing);
-    return routes.map((route) => endpointOf(route, ifReadable(scheduleOf, route)));
+    if (routes.length === 0) return [];
+    const objects = await listNamespaceObjects(this.cluster, namespaceOf(scopeId));
+    return routes.map((route) => {
+      const schedule = ifReadable(scheduleOf, route);
+      return { ...endpointOf(route, schedule), fixedRules: fixedRulesOf(route, schedule, objects) };
+    });
   }
 
   async read(parentId: string, options?: Freshness): Promise<Live<typeof KIND> | undefined> {

@@ -1,0 +1,39 @@
+// Where a route sends the traffic that no schedule controls.
+
+import type { FixedBackend, FixedRule } from "../../../model/parents.js";
+import { DEPLOYMENTS, idOf, type KubeDeployment } from "../objects.js";
+import { selects } from "../workload.js";
+import type { Schedule } from "./format.js";
+import { type BackendRef, findRule, type HttpRoute, type Rule, rulesOf, setsWakeHeader } from "./http-route.js";
+import type { NamespaceObjects } from "./reconcile.js";
+
+/** Undefined for a backend that is not a Deployment of the route's namespace. */
+function backendOf(
+  rule: Rule,
+  ref: BackendRef,
+  namespace: string,
+  objects: NamespaceObjects,
+): FixedBackend | undefined {
+  const idsOf = (deployments: readonly KubeDeployment[]): string[] =>
+    deployments.map(({ metadata }) => idOf(DEPLOYMENTS, namespace, metadata.name));
+  const filters = [...(rule.filters ?? []), ...(ref.filters ?? [])];
+  const woken = objects.deployments.filter(({ metadata }) => setsWakeHeader({ filters }, namespace, metadata.name));
+  if (woken.length > 0) return { deployments: idsOf(woken), wakes: true };
+
+  const isLocal = (ref.namespace ?? namespace) === namespace && (ref.kind ?? "Service") === "Service";
+  const service = isLocal && objects.services.find(({ metadata }) => metadata.name === ref.name);
+  const selected = service ? objects.deployments.filter((deployment) => selects(service, deployment)) : [];
+  return selected.length > 0 ? { deployments: idsOf(selected), wakes: false } : undefined;
+}
+
+export function fixedRulesOf(route: HttpRoute, schedule: Schedule | undefined, objects: NamespaceObjects): FixedRule[] {
+  const scheduled = schedule && findRule(route, schedule);
+  const rules = rulesOf(route);
+  return rules.flatMap((rule, position) => {
+    if (position === scheduled) return [];
+    const backends = (rule.backendRefs ?? [])
+      .filter(({ weight }) => weight !== 0)
+      .flatMap((ref) => backendOf(rule, ref, route.metadata.namespace, objects) ?? []);
+    return { chosenBy: [String(position), rule.name ?? [], rules.length === 1 ? undefined : []].flat(), backends };
+  });
+}
