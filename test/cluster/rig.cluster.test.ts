@@ -1,4 +1,8 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import type { V1Service } from "@kubernetes/client-node";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { host, ports } from "../../tools/cluster/rig.js";
 import {
   admin,
   allowInterceptor,
@@ -56,6 +60,20 @@ describe.concurrent("the test cluster", () => {
     await eventually(async () => expect(await request(hostname)).toMatchObject({ status: 503 }));
   });
 
+  test("a Service refuses connections while it has no ready pod, as under kube-proxy", async () => {
+    await createWorkload(namespace, "dialled", { ready: false });
+    const { spec } = await admin.get<V1Service>(ref("Service", namespace, "dialled"));
+    const dial = async () => {
+      const socket = connect(80, spec!.clusterIP!);
+      await once(socket, "connect");
+      socket.destroy();
+    };
+    await setReady(namespace, "dialled", true);
+    await eventually(dial);
+    await setReady(namespace, "dialled", false);
+    await eventually(() => expect(dial()).rejects.toThrow("ECONNREFUSED"), 30);
+  });
+
   test("KEDA scales a workload to the count of an open cron window", async () => {
     await createWorkload(namespace, "scheduled");
     await admin.apply(scaledObject("scheduled", { triggers: [openWindow(3)] }));
@@ -87,6 +105,9 @@ describe.concurrent("the test cluster", () => {
     await admin.apply(scaledObject("sleeper", { idleReplicaCount: 0, minReplicaCount: 2, triggers }));
     // The interceptor's own 404 shows that the gateway has the route, without waking anything.
     await eventually(async () => expect(await request(hostname)).toMatchObject({ status: 404, text: "Not Found\n" }));
+    // The interceptor lists a queue for each InterceptorRoute that it knows.
+    const queues = async () => (await fetch(`http://${host}:${ports.interceptorAdmin}/queue`)).json();
+    await eventually(async () => expect(await queues()).toHaveProperty([`${namespace}/sleeper`]));
     expect(await replicasOf(namespace, "sleeper")).toEqual({ desired: 0, ready: 0 });
 
     expect(await request(hostname, "/score")).toMatchObject({ status: 200, deployment: "sleeper" });

@@ -60,7 +60,7 @@ export async function startKubelet(api: Api): Promise<void> {
       });
     } else if (!pod.spec?.nodeName) {
       await api.post(reference, "binding", { metadata: { name }, target: { name: node.metadata.name } });
-    } else {
+    } else if (known || !awaitsDeployment(pod)) {
       const current = known ?? { sandbox: start(pod), startTime: new Date().toISOString() };
       running.set(uid, current);
       const state = JSON.stringify(current.sandbox.state());
@@ -73,9 +73,17 @@ export async function startKubelet(api: Api): Promise<void> {
   function start(pod: V1Pod): Sandbox {
     const container = pod.spec?.containers.find(hasNodeImage);
     if (container) return runNodeContainer(api, pod, container, changed);
+    return runModelServer(pod, () => deploymentOf(pod), changed);
+  }
+
+  function deploymentOf({ metadata }: V1Pod): V1Deployment | undefined {
     // A ReplicaSet is named after its Deployment, plus a hash.
-    const owner = pod.metadata?.ownerReferences?.[0]?.name.replace(/-[^-]+$/, "");
-    return runModelServer(pod, () => deployments.get(`${pod.metadata?.namespace}/${owner}`), changed);
+    return deployments.get(`${metadata?.namespace}/${metadata?.ownerReferences?.[0]?.name.replace(/-[^-]+$/, "")}`);
+  }
+
+  /** The watch of pods can be ahead of the watch of Deployments, whose annotations say when a pod is ready. */
+  function awaitsDeployment(pod: V1Pod): boolean {
+    return pod.metadata?.labels?.["pod-template-hash"] !== undefined && deploymentOf(pod) === undefined;
   }
 }
 

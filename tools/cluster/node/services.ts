@@ -6,19 +6,31 @@ import type { V1EndpointSlice, V1Service } from "@kubernetes/client-node";
 import type { Api } from "../api.js";
 import { serveDns } from "./dns.js";
 
+interface Target {
+  readonly host: string;
+  readonly port: number;
+}
+
 export async function startServices(api: Api): Promise<void> {
   const listeners = new Map<string, Server>();
-  const slices = await api.mirror<V1EndpointSlice>({ apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice" });
-  const services = await api.mirror<V1Service>({ apiVersion: "v1", kind: "Service" }, listen);
+  let slices: ReadonlyMap<string, V1EndpointSlice> = new Map();
+  let services: ReadonlyMap<string, V1Service> = new Map();
+  slices = await api.mirror<V1EndpointSlice>({ apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice" }, listen);
+  services = await api.mirror<V1Service>({ apiVersion: "v1", kind: "Service" }, listen);
 
+  /**
+   * Like kube-proxy, refuses connections to a port that has no ready endpoint. The interceptor can learn of a ready pod
+   * first. It dials again after a refusal, but answers 502 if its connection is accepted and then reset.
+   */
   function listen(): void {
     const wanted = new Map<string, () => Server>();
     for (const service of services.values()) {
       const address = clusterAddress(service);
       if (address === undefined) continue;
       for (const { name = "", port } of service.spec?.ports ?? []) {
+        if (targetsOf(service, name).length === 0) continue;
         wanted.set(`${service.metadata?.uid}/${name}/${port}`, () =>
-          createServer({ noDelay: true }, (client) => forward(client, service, name)).listen(port, address),
+          createServer({ noDelay: true }, (client) => forward(client, targetsOf(service, name))).listen(port, address),
         );
       }
     }
@@ -30,14 +42,11 @@ export async function startServices(api: Api): Promise<void> {
     for (const [key, open] of wanted) if (!listeners.has(key)) listeners.set(key, open());
   }
 
-  function forward(client: Socket, { metadata }: V1Service, portName: string): void {
-    const targets = [...slices.values()]
+  function targetsOf({ metadata }: V1Service, portName: string): Target[] {
+    return [...slices.values()]
       .filter((slice) => slice.metadata?.namespace === metadata?.namespace)
       .filter((slice) => slice.metadata?.labels?.["kubernetes.io/service-name"] === metadata?.name)
       .flatMap((slice) => readyTargets(slice, portName));
-    const target = targets[randomInt(targets.length || 1)];
-    if (target) pipeline(client, connect({ ...target, noDelay: true }), client, () => {});
-    else client.resetAndDestroy();
   }
 
   await serveDns(([name, namespace, ...domain]) =>
@@ -47,12 +56,16 @@ export async function startServices(api: Api): Promise<void> {
   );
 }
 
+function forward(client: Socket, targets: readonly Target[]): void {
+  pipeline(client, connect({ ...(targets[randomInt(targets.length)] as Target), noDelay: true }), client, () => {});
+}
+
 function clusterAddress(service: V1Service | undefined): string | undefined {
   const address = service?.spec?.clusterIP;
   return address && isIPv4(address) ? address : undefined;
 }
 
-function readyTargets(slice: V1EndpointSlice, portName: string): { host: string; port: number }[] {
+function readyTargets(slice: V1EndpointSlice, portName: string): Target[] {
   const port = slice.ports?.find(({ name = "" }) => name === portName)?.port;
   if (port === undefined) return [];
   return (slice.endpoints ?? [])
