@@ -1,6 +1,10 @@
-import { errorAt, Failure, Fault, type Path, under } from "./diagnostic.js";
+import { parseDateRange } from "./date-text.js";
+import { checkDatedForm, checkSpan } from "./dates.js";
+import { errorAt, Failure, Fault, type Path, throwErrors, under } from "./diagnostic.js";
 import { type Minute, minuteOf } from "./time.js";
+import type { DatedTiming } from "./window.js";
 import { type CronTiming, checkForm, type Timing, type WeeklyTiming } from "./window.js";
+import { zoneOf } from "./zone.js";
 
 // Checks of the arguments of `mlsched/core`, which plain JavaScript can call with anything.
 
@@ -70,4 +74,43 @@ export function requireRoutes(windows: readonly (Timing & { readonly targetDeplo
   for (const [index, { targetDeployment }] of windows.entries()) {
     requireText(["windows", index, "targetDeployment"], targetDeployment, "scorer-gpu");
   }
+}
+
+/** An exception has dates, or an opening time that names a year. */
+export function isException(given: Timing | DatedTiming): boolean {
+  const { dates, opensAt } = (given ?? {}) as DatedTiming;
+  return dates !== undefined || (typeof opensAt === "string" && /\d{4}/.test(opensAt) && !("days" in given));
+}
+
+/** `zone` is the schedule's. */
+export function requireException(path: Path, exception: DatedTiming, zone?: string): void {
+  requireObject(path, exception, '{ dates: ["2027-03-26"] }');
+  throwErrors(under(path, checkDatedForm(exception)));
+  allowZone(path, exception);
+  const { dates, opensAt = "", closesAt = "", timezone = zone } = exception;
+  if (dates === undefined) {
+    requireText([...path, "opensAt"], opensAt, "2027-11-25 22:00");
+    requireText([...path, "closesAt"], closesAt, "2027-11-26 06:00");
+    throwErrors(under(path, checkSpan(opensAt, closesAt, zoneOf(timezone))));
+    return;
+  }
+  if (!Array.isArray(dates)) refuseType([...path, "dates"], dates, "a list", '["2027-03-26"]');
+  for (const [index, date] of dates.entries()) {
+    requireText([...path, "dates", index], date, "2027-03-26");
+    const range = parseDateRange(date);
+    if (range instanceof Fault) refuse([...path, "dates", index], date, range);
+  }
+}
+
+/** The exceptions and the zone of a schedule. */
+export function requireSchedule(schedule: {
+  readonly exceptions?: readonly DatedTiming[];
+  readonly timezone?: string;
+}): void {
+  // A list here is the exceptions themselves. Ignoring them would give a wrong answer.
+  requireObject(["schedule"], Array.isArray(schedule) ? "a list" : schedule, "{ exceptions }");
+  allowZone([], schedule);
+  const { exceptions = [], timezone } = schedule;
+  if (!Array.isArray(exceptions)) refuseType(["exceptions"], exceptions, "a list", "[exception]");
+  for (const [index, exception] of exceptions.entries()) requireException(["exceptions", index], exception, timezone);
 }

@@ -93,20 +93,26 @@ function parseDated(written: DatedTiming): DatedTimes {
     ],
   );
   const [opens, closes] = edges.map(formatDateTime);
+  const times = days ? { dates: days.map(formatDateRange) } : { opensAt: opens, closesAt: closes };
+  return withOnly({ written, zone, canonical: { ...times, timezone: zone.name } }, spans);
+}
+
+/** Times that are open only in `spans`, whatever their spelling says. */
+export function withOnly(
+  { written, zone, canonical }: Pick<DatedTimes, "written" | "zone" | "canonical">,
+  spans: readonly Span[],
+): DatedTimes {
   return {
     written,
     zone,
+    canonical,
     spans,
-    canonical: {
-      ...(days ? { dates: days.map(formatDateRange) } : { opensAt: opens, closesAt: closes }),
-      timezone: zone.name,
-    },
     edges: [],
-    meaning: spans.map((span) => `${span.from}-${span.to}`).join(),
+    meaning: spans.map(({ from, to }) => `${from}-${to}`).join(),
     repeatsWeekly: false,
     isReadable: true,
     openSpans: (range) => clip(spans, range),
-    isOpen: (at) => spans.some((span) => span.from <= at && at < span.to),
+    isOpen: (at) => spans.some(({ from, to }) => from <= at && at < to),
   };
 }
 
@@ -116,6 +122,11 @@ const datedTimes = memo<DatedTimes>();
 export function readDated({ dates, opensAt, closesAt, timezone }: DatedTiming): DatedTimes {
   const written = { dates, opensAt, closesAt, timezone };
   return datedTimes(JSON.stringify(written), () => parseDated(written));
+}
+
+/** The times of one span, in UTC. */
+export function timesOfSpan({ from, to }: Span): DatedTimes {
+  return readDated({ opensAt: formatInstant(from, zoneOf()), closesAt: formatInstant(to, zoneOf()) });
 }
 
 const writeOneForm: Message = ({ input }) => `Write dates, or write ${input("opensAt")} and ${input("closesAt")}.`;

@@ -1,33 +1,55 @@
 import {
   allowText,
   allowZone,
+  isException,
   minuteGiven,
   refuse,
+  requireException,
   requireObject,
   requireRoutes,
+  requireSchedule,
   requireText,
   requireWindow,
   requireWindows,
 } from "./arguments.js";
 import { parseCron } from "./cron.js";
+import { readDated } from "./dates.js";
 import { Fault, orThrow } from "./diagnostic.js";
 import { nextFire } from "./fires.js";
 import { checkCount, checkWhole, LIMITS } from "./limits.js";
-import { scheduledReplicas, winningRoutingWindow, winningScalingWindow } from "./rules.js";
+import { orDefault, scheduledReplicas, winningRoutingWindow, winningScaling } from "./rules.js";
 import { DAY, dateOf } from "./time.js";
+import type { DatedTiming } from "./window.js";
 import { isOpen, type Timing } from "./window.js";
 import { zoneOf } from "./zone.js";
 
 /** A window in either form. Its name is not used. */
 type Timed<Extra = unknown> = Timing & { readonly name?: string } & Extra;
 
-/** Whether a window is open at an instant. Throws on a bad window. */
+/** An exception in either form. Its name is not used. */
+type Dated<Extra = unknown> = DatedTiming & { readonly name?: string } & Extra;
+
+/** The other inputs of a schedule. */
+interface Schedule<Effect> {
+  readonly exceptions?: readonly Dated<Effect>[];
+  /** The zone of the windows and exceptions that have no zone of their own. UTC by default. */
+  readonly timezone?: string;
+}
+
+type Counted = { readonly desiredReplicas: number };
+type Routed = { readonly targetDeployment: string };
+
+/** Whether a window or an exception is open at an instant. Throws on a bad one. */
 export function isActive(
-  window: Timed<{ readonly desiredReplicas?: number; readonly targetDeployment?: string }>,
+  window: Timed<Partial<Counted & Routed>> | Dated<Partial<Counted & Routed>>,
   at: Date,
 ): boolean {
-  requireWindow(["window"], window);
-  return isOpen(window, minuteGiven("at", at));
+  if (!isException(window)) {
+    requireWindow(["window"], window as Timing);
+    return isOpen(window as Timing, minuteGiven("at", at));
+  }
+  requireException(["window"], window);
+  return readDated(window).isOpen(minuteGiven("at", at));
 }
 
 /** The first `count` times, strictly after `after`, at which the servers would fire a cron. Throws on a bad cron. */
@@ -52,32 +74,57 @@ export function fireTimes(cron: string, options: { timezone?: string; after: Dat
   return fires;
 }
 
-function openAt<W extends Timing>(windows: readonly W[], at: Date): W[] {
+/** The open exceptions, and then the open windows. */
+function openAt<Effect>(windows: readonly Timed<Effect>[], schedule: Schedule<Effect>, at: Date): Effect[][] {
+  const { exceptions = [], timezone } = schedule;
   const minute = minuteGiven("at", at);
-  return windows.filter((window) => isOpen(window, minute));
+  const inZone = <T extends Dated | Timed>(one: T): T => (one.timezone || !timezone ? one : { ...one, timezone });
+  return [
+    exceptions.filter((exception) => readDated(inZone(exception)).isOpen(minute)),
+    windows.filter((window) => isOpen(inZone(window), minute)),
+  ];
 }
 
-/** The replica count at an instant: the highest among the open windows, or the configured count when none is open. */
+/**
+ * The replica count at an instant: that of the first open exception, or the highest among the open windows. When none
+ * is open, it is `defaultReplicas` or the configured count.
+ */
 export function replicasAt(
-  windows: readonly Timed<{ readonly desiredReplicas: number }>[],
+  windows: readonly Timed<Counted>[],
   configuredReplicas: number,
   at: Date,
+  schedule: Schedule<Counted> & { readonly defaultReplicas?: number } = {},
 ): number {
   requireWindows(windows);
-  for (const [index, { desiredReplicas }] of windows.entries()) {
-    refuse(["windows", index, "desiredReplicas"], desiredReplicas, checkCount(desiredReplicas));
+  requireSchedule(schedule);
+  const { exceptions = [], defaultReplicas } = schedule;
+  for (const [key, list] of Object.entries({ windows, exceptions })) {
+    for (const [index, { desiredReplicas }] of list.entries()) {
+      refuse([key, index, "desiredReplicas"], desiredReplicas, checkCount(desiredReplicas));
+    }
   }
   refuse(["configuredReplicas"], configuredReplicas, checkCount(configuredReplicas));
-  return scheduledReplicas(winningScalingWindow(openAt(windows, at)), configuredReplicas);
+  refuse(["defaultReplicas"], defaultReplicas, checkCount(defaultReplicas ?? 0));
+  const [dated = [], weekly = []] = openAt(windows, schedule, at);
+  const winner = winningScaling([...dated, ...weekly], (one) => dated.includes(one));
+  return scheduledReplicas(orDefault(winner, defaultReplicas), configuredReplicas);
 }
 
-/** The target at an instant: that of the first open window, or the default. It assumes that every target is healthy. */
+/**
+ * The target at an instant: that of the first open exception, or of the first open window, or the default. It assumes
+ * that every target is healthy.
+ */
 export function targetAt(
-  windows: readonly Timed<{ readonly targetDeployment: string }>[],
+  windows: readonly Timed<Routed>[],
   defaultTarget: string | undefined,
   at: Date,
+  schedule: Schedule<Routed> = {},
 ): string | undefined {
   requireRoutes(windows);
+  requireSchedule(schedule);
+  for (const [index, { targetDeployment }] of (schedule.exceptions ?? []).entries()) {
+    requireText(["exceptions", index, "targetDeployment"], targetDeployment, "scorer-cpu");
+  }
   allowText([], "defaultTarget", defaultTarget, "scorer-cpu");
-  return winningRoutingWindow(openAt(windows, at))?.targetDeployment ?? defaultTarget;
+  return winningRoutingWindow(openAt(windows, schedule, at).flat())?.targetDeployment ?? defaultTarget;
 }

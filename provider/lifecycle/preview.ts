@@ -2,13 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import { type Diagnostic, Failure, hasCode, isError, throwErrors } from "../core/diagnostic.js";
 import { changedFields, locationKey, mayDiffer } from "../model/compare.js";
 import { compile } from "../model/compile.js";
-
 import type { Kind } from "../model/kinds.js";
 import { parse, parseStored } from "../model/parse.js";
 import { FIELDS, type Location, managedFields, type PartialSpec, type Spec } from "../model/spec.js";
 import { PLATFORMS } from "../platforms/index.js";
 import { deletedByAnother, onlyOfflineChecks, parentGone } from "./conflicts.js";
 import { findTargets, locate } from "./locate.js";
+import { plansRenewal } from "./renewal.js";
 import type { Declared, Run } from "./run.js";
 import { resolvedKey, type Stored, storedInputs } from "./state.js";
 import { type Proposal, propose, type WriteRequest } from "./write.js";
@@ -137,5 +137,6 @@ export async function diff(run: Run, kind: Kind, stored: Stored, { owner, given 
     }
     throwErrors(run.bind(owner, kind, state.server, state.parent.id));
   }
-  return changed || state.seen?.handEdits !== undefined ? "update" : "none";
+  const renews = run.claims.isDeclared(owner) && plansRenewal(run, state);
+  return changed || renews || state.seen?.handEdits !== undefined ? "update" : "none";
 }

@@ -7,6 +7,7 @@ import type { Inputs } from "../model/inputs.js";
 import { DEFINITIONS, type Kind } from "../model/kinds.js";
 import { parseLocation, parseStored } from "../model/parse.js";
 import type { PlatformRules } from "../model/platform.js";
+import { isDue } from "../model/renewal.js";
 import { inputsFor, observedInputs, tidyInputs } from "../model/to-inputs.js";
 import { compact } from "../model/unknown.js";
 import { PLATFORMS } from "../platforms/index.js";
@@ -31,11 +32,12 @@ export async function read(run: Run, kind: Kind, stored: Stored): Promise<Result
   const handEdits = live.handEdits?.length ? live.handEdits : undefined;
   const { trouble } = live;
   const warnings = trouble && run.isFirst(trouble.problem) ? [warningAt([], undefined, trouble)] : [];
-  if (handEdits === undefined && isDeepStrictEqual(observed, inputs)) {
-    return resultOf(kind, live, { server, inputs, applied: live.config }, deployments, warnings);
-  }
-  const seen = compact({ config: live.config, inputs: observed, handEdits });
-  return resultOf(kind, live, { server, inputs, applied, seen }, deployments, warnings);
+  const isAsApplied = handEdits === undefined && isDeepStrictEqual(observed, inputs);
+  const recorded = isAsApplied
+    ? { server, inputs, applied: live.config }
+    : { server, inputs, applied, seen: compact({ config: live.config, inputs: observed, handEdits }) };
+  const result = resultOf(kind, live, recorded, deployments, warnings);
+  return isDue(live.renewal, run.now()) ? { ...result, state: { ...result.state, wasRenewalDue: true } } : result;
 }
 
 /** Its state is that of a resource whose inputs ask for exactly what the server has, so an import can store it. */

@@ -6,6 +6,7 @@ import type { Config } from "../model/config.js";
 import type { Inputs } from "../model/inputs.js";
 import type { Kind } from "../model/kinds.js";
 import { type Deployment, matching, scopeIdOf } from "../model/parents.js";
+import type { Renewal } from "../model/renewal.js";
 import { targetsIn } from "../model/spec.js";
 import { compact } from "../model/unknown.js";
 import { platformOf } from "../platforms/index.js";
@@ -31,6 +32,10 @@ export interface State {
   readonly inputs: Inputs;
   /** The server's reply to the write of those inputs. */
   readonly applied: Config;
+  /** Present when the server's windows are exact only until a date. */
+  readonly renewal?: Renewal;
+  /** Whether the last read came after `renewal.dueAt`. */
+  readonly wasRenewalDue?: true;
   /** What the last read found, if it differed from `applied`. */
   readonly seen?: {
     readonly config: Config;
@@ -85,6 +90,7 @@ export function stateOf(
     targets: targets.length > 0 ? targets.map(remember) : undefined,
     inputs: compact({ ...inputs, kubeconfig: undefined }),
     applied,
+    renewal: live.renewal,
     seen,
   });
 }

@@ -9,12 +9,14 @@ import { differingFields, isBlank, isLeftToServer } from "../model/config.js";
 import type { Kind } from "../model/kinds.js";
 import { type Named, scopeIdOf } from "../model/parents.js";
 import { type Parsed, parseStored, parseValid, type ValidResource } from "../model/parse.js";
+import { isDue } from "../model/renewal.js";
 import { type Field, managedFields, mapTargets, TIMED_FIELDS } from "../model/spec.js";
 import { compact } from "../model/unknown.js";
 import { PLATFORMS } from "../platforms/index.js";
 import { alreadyExists, editedElsewhere, fieldIgnored, parentGone, paused, takenOver } from "./conflicts.js";
 import { findTargets, locate, possibleTargets } from "./locate.js";
 import { type Result, resultOf, statusOf } from "./outputs.js";
+import { notRenewed } from "./renewal.js";
 import type { Declared, Run } from "./run.js";
 import { currentConfig, currentInputs, type State, type Stored } from "./state.js";
 
@@ -53,8 +55,13 @@ function changeOf(kind: Kind, current: Live<Kind>, wanted: Partial<Config>, now:
   return { current, desired, fields: fields as never[], now };
 }
 
-function needsWrite({ current, fields }: Change<Kind>): boolean {
+function differs({ current, fields }: Change<Kind>): boolean {
   return fields.length > 0 || (current.handEdits ?? []).length > 0;
+}
+
+function needsWrite(change: Change<Kind>): boolean {
+  const { current, now } = change;
+  return differs(change) || (isDue(current.renewal, now) && statusOf(current) !== "paused");
 }
 
 /** The fields of a change without the timeouts that the server may fill in. */
@@ -76,13 +83,15 @@ export async function propose(backend: Backend, live: Live<Kind>, request: Write
   const clockChecks = change.fields.some((field) => TIMED_FIELDS.includes(field)) ? compiled.diagnostics : [];
   if (isNew && !adopt && live.exists && !isBlank(live.config)) {
     const stated = { ...change, fields: statedFields(change) };
-    if (needsWrite(stated)) {
+    if (differs(stated)) {
       const deployments = await possibleTargets(backend, kind, live.parent);
       return { clockChecks, serverChecks: [alreadyExists(kind, live, deployments), ...pause] };
     }
     return { change: { ...stated, desired: live.config }, clockChecks, serverChecks: [takenOver(kind, live.parent)] };
   }
-  if (!needsWrite(change)) return { change, clockChecks, serverChecks: [] };
+  if (!needsWrite(change)) {
+    return { change, clockChecks, serverChecks: isDue(live.renewal, now) ? [notRenewed(live)] : [] };
+  }
   return { change, clockChecks, serverChecks: pause.length > 0 ? pause : await backend.validate(kind, change) };
 }
 
@@ -114,7 +123,8 @@ async function write(run: Run, job: Job): Promise<Result> {
   const [{ kind }, state] = [spec, previous?.state];
   const live = await backend.read(kind, parent.id, { fresh: state && job.fields.includes("defaultTarget") });
   if (live === undefined) throw new Failure([parentGone(kind, parent)]);
-  if (state && job.fields.length === 0 && state.seen?.handEdits === undefined) {
+  const now = run.now();
+  if (state && job.fields.length === 0 && state.seen?.handEdits === undefined && !isDue(live.renewal, now)) {
     // Only a spelling or a credential has changed. Any drift stays, so that a refresh can show it.
     const deployments = await possibleTargets(backend, kind, parent);
     return resultOf(kind, live, { server, inputs, applied: currentConfig(state) }, deployments);
@@ -122,7 +132,6 @@ async function write(run: Run, job: Job): Promise<Result> {
 
   // A server may store nothing for an empty config, and so lose its other fields too.
   const fields = state && !live.exists && isBlank(currentConfig(state)) ? managedFields(parsed) : job.fields;
-  const now = run.now();
   const compiled = compile(spec, fields, platform, now);
   const { change, clockChecks, serverChecks } = await propose(backend, live, {
     parsed,

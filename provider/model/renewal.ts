@@ -13,6 +13,10 @@ export interface Renewal {
   readonly validUntil: Minute;
 }
 
+export function isDue(renewal: Renewal | undefined, now: Minute): boolean {
+  return renewal !== undefined && now >= renewal.dueAt;
+}
+
 /** What a server holds after one write of a schedule, if nobody ever renews it. */
 export interface Held {
   readonly renewal: Renewal;

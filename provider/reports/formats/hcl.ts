@@ -16,18 +16,21 @@ function quoted(text: string): string {
 
 function expression(value: unknown): string {
   if (typeof value === "string") return quoted(value);
+  if (Array.isArray(value)) return `[${value.map(expression).join(", ")}]`;
   if (typeof value !== "object" || value === null) return String(value);
   const fields = Object.entries(value).filter(([, item]) => item !== undefined);
   return `{ ${fields.map(([key, item]) => `${quoted(key)} = ${expression(item)}`).join(", ")} }`;
 }
 
 /** Uses the same layout as `terraform fmt`. */
-function block(header: string, { windows = [], ...settings }: Values): string[] {
+function block(header: string, { windows = [], exceptions = [], ...settings }: Values): string[] {
   const given = Object.entries(settings).filter(([, value]) => value !== undefined);
   const width = Math.max(...given.map(([key]) => attributeName(key).length));
   const body = [
     ...given.map(([key, value]) => `${attributeName(key).padEnd(width)} = ${expression(value)}`),
-    ...(windows as Values[]).flatMap((window) => ["", ...block(attributeName("windows"), window)]),
+    ...Object.entries({ windows, exceptions }).flatMap(([key, items]) =>
+      (items as Values[]).flatMap((item) => ["", ...block(attributeName(key), item)]),
+    ),
   ];
   return [`${header} {`, ...body.map((line) => line && `  ${line}`), "}"];
 }

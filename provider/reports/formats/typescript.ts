@@ -4,6 +4,7 @@ import type { Imported, ImportedResource } from "../import.js";
 const literal = (value: unknown): string => printable(JSON.stringify(value));
 
 function onOneLine(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(onOneLine).join(", ")}]`;
   if (typeof value !== "object" || value === null) return literal(value);
   const key = (name: string): string => (/^[a-z][a-z\d]*$/i.test(name) ? name : literal(name));
   const fields = Object.entries(value).filter(([, item]) => item !== undefined);
