@@ -7,6 +7,7 @@ import { Failure, Fault } from "../core/diagnostic.js";
 import { formatDuration, parseDuration } from "../core/duration.js";
 import { plural, printable } from "../core/text.js";
 import { badSetting, type Connection, setting, whereToSet } from "./settings.js";
+import { stopSignal } from "./stopping.js";
 
 export interface Reply {
   readonly status: number;
@@ -126,8 +127,9 @@ export class Requests {
    * `untrusted-certificate`.
    */
   async send(request: Request): Promise<Reply> {
+    const stop = request.method === "GET" || request.skipsQueue ? undefined : stopSignal();
     for (let count = 1; ; count++) {
-      const attempt = (): Promise<Attempt> => this.#attempt(request, count);
+      const attempt = (): Promise<Attempt> => this.#attempt(request, count, stop);
       const { result, retryable } = await (request.skipsQueue ? attempt() : this.#queue(attempt));
       if (retryable && count <= this.#retries) await backOff(count, 250, 10_000);
       else if (result instanceof Failure) throw result;
@@ -135,9 +137,10 @@ export class Requests {
     }
   }
 
-  async #attempt(request: Request, count: number): Promise<Attempt> {
+  async #attempt(request: Request, count: number, stop?: AbortSignal): Promise<Attempt> {
     while (Date.now() < this.#resumeAt) await sleep(this.#resumeAt - Date.now());
     const headers = { "user-agent": this.#userAgent, ...(await request.credentials?.()) };
+    stop?.throwIfAborted();
     const signal = AbortSignal.timeout(this.#timeoutSeconds * 1000);
     const started = Date.now();
     const log = (outcome: string | number): void => {

@@ -59,6 +59,7 @@ export class Backends {
     refusePending(connection, platform);
     // The connection's context belongs to the connection's kubeconfig, and not to a resource's own.
     const own = kubeconfig?.trim() ? { kubeconfig, context } : { context: context ?? connection.given.context };
-    return DRIVERS[platform].connect({ ...connection, given: { ...connection.given, ...own } });
+    const needsContext = connection.needsContext && !kubeconfig?.trim();
+    return DRIVERS[platform].connect({ ...connection, needsContext, given: { ...connection.given, ...own } });
   }
 }

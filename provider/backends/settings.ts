@@ -75,6 +75,10 @@ export interface Connection {
   /** Settings that are given, but unknown until the apply. Environment variables must not replace them. */
   readonly pending?: readonly SettingName[];
   readonly env: NodeJS.ProcessEnv;
+  /** Set by the native Pulumi plugin. Its default provider gets only the config keys that start with `mlsched:`. */
+  readonly pluginProvider?: "default" | "explicit";
+  /** The stack may name a cluster where this front end cannot see it, so a choice of contexts must not be guessed. */
+  readonly needsContext?: boolean;
 }
 
 /** A setting for this platform that is given, but is not known until the apply. */
@@ -99,11 +103,21 @@ export function snakeCase(name: string): string {
   return name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 }
 
+/** The setting's key in a stack's config, for the native Pulumi plugin. */
+export function pluginKey(name: string): string {
+  return `mlsched:${name}`;
+}
+
 /** Where this user can set the setting. The text follows the word "Set". */
-export function whereToSet({ frontEnd }: Connection, name: SettingName): string {
+export function whereToSet({ frontEnd, pluginProvider }: Connection, name: SettingName): string {
   const { pulumiKey, variable }: Setting = SETTINGS[name];
   const own = { pulumi: `the config key ${pulumiKey}`, terraform: `the provider's ${snakeCase(name)}`, cli: undefined };
-  return [own[frontEnd], variable && `the variable ${variable}`].filter(Boolean).join(" or ") || `--${name}`;
+  const inPlugin = { default: `the config key ${pluginKey(name)}`, explicit: `the provider's ${name}` };
+  return (
+    [pluginProvider ? inPlugin[pluginProvider] : own[frontEnd], variable && `the variable ${variable}`]
+      .filter(Boolean)
+      .join(" or ") || `--${name}`
+  );
 }
 
 export function badSetting(connection: Connection, name: SettingName, wanted: string): Failure {

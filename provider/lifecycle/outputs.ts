@@ -36,7 +36,7 @@ const text = z.string();
 
 /** Windows as a server holds them. */
 export function cronWindowsOf(kind: Kind): z.ZodType {
-  const effect = DEFINITIONS[kind].purpose === "routing" ? { targetDeployment: text } : { desiredReplicas: z.number() };
+  const effect = DEFINITIONS[kind].purpose === "routing" ? { targetDeployment: text } : { desiredReplicas: z.int() };
   return z.array(z.object({ name: text, startCron: text, endCron: text, timezone: text, ...effect }));
 }
 
@@ -47,14 +47,14 @@ export function outputSchemas(kind: Kind): Readonly<Record<OutputName, z.ZodType
     activeWindow: text.describe("The name of the window or exception that applied at the last read or write."),
     appliedWindows: cronWindowsOf(kind).describe("The cron windows that were sent to the server."),
     validUntil: text.describe("H2O only: when a schedule with dates lapses unless it is renewed, in RFC 3339."),
-    configuredReplicas: z.number().describe("The deployment's configured replica count."),
+    configuredReplicas: z.int().describe("The deployment's configured replica count."),
     activeTargetDeployment: text.describe("The target of the active window."),
     effectiveTargetDeployment: text.describe(
       "The deployment that has the traffic. It differs from the active target until that target is healthy.",
     ),
     interceptor: z
       .object({
-        backendRef: z.object({ name: text, namespace: text, port: z.number() }),
+        backendRef: z.object({ name: text, namespace: text, port: z.int() }),
         header: z.object({ name: text, value: text }),
       })
       .describe("Kubernetes only: the backend and the request header that a route needs to wake the Deployment."),

@@ -136,6 +136,11 @@ export async function loadKubeconfig(connection: Connection): Promise<SelectedCo
     throw badSetting(connection, "context", `one of the kubeconfig's contexts (${names || "it has none"})`);
   }
   if (chosen) config.setCurrentContext(chosen);
+  else if (connection.needsContext && config.contexts.length > 1) {
+    const problem =
+      "The kubeconfig has several contexts, and the plugin cannot read the config key kubernetes:context.";
+    throw new Failure("bad-setting", problem, `Set ${whereToSet(connection, "context")} to one of ${names}.`);
+  }
 
   const [context, cluster] = [config.currentContext, config.getCurrentCluster()];
   if (!cluster) {

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { SETTINGS } from "../../backends/settings.js";
-import { cronWindowsOf, outputSchemas } from "../../lifecycle/outputs.js";
-import { type InputKey, locationInputsOf, OPTION_INPUTS, SCHEMAS } from "../../model/inputs.js";
+import { lookupSignature, PRESETS_SIGNATURE, type Signature } from "../../lifecycle/lookups.js";
+import { outputSchemas } from "../../lifecycle/outputs.js";
+import { SCHEMAS } from "../../model/inputs.js";
 import { byKind, DEFINITIONS, type Kind } from "../../model/kinds.js";
 import { type Attribute, attributesOf } from "./attributes.js";
 import { attributeName } from "./names.js";
@@ -22,8 +23,8 @@ function computed(shape: z.ZodRawShape): Attribute[] {
   return attributesOf(shape).map((attribute) => ({ ...attribute, use: "computed" }));
 }
 
-function inputsOf(kind: Kind): Attribute[] {
-  return attributesOf(SCHEMAS[kind].shape).map((each) => ({
+function inputsOf(shape: z.ZodRawShape): Attribute[] {
+  return attributesOf(shape).map((each) => ({
     ...each,
     sensitive: each.key === "kubeconfig",
   }));
@@ -42,44 +43,18 @@ function resourceSchema(kind: Kind): Schema {
   const state = computed({ [STATE_ATTRIBUTE]: z.string().describe("What mlsched applied. For internal use.") });
   return {
     description: DEFINITIONS[kind].description,
-    inputs: inputsOf(kind),
+    inputs: inputsOf(SCHEMAS[kind].shape),
     computed: [...outputsOf(kind), ...state.map((attribute) => ({ ...attribute, sensitive: true }))],
   };
 }
 
-/** A server does not store these inputs. It stores a zone with each window. */
-const NOT_STORED: readonly string[] = [...OPTION_INPUTS, "timezone"];
-
-function dataSourceSchema(kind: Kind): Schema {
-  const { noun, parentKey, purpose } = DEFINITIONS[kind];
-  const isLocation = ({ key }: Attribute): boolean => locationInputsOf(kind).includes(key as InputKey);
-  const config = computed({
-    exists: z.boolean().describe(`False when there is no ${noun}. The rest is then disabled and empty.`),
-    ...SCHEMAS[kind].shape,
-    ...(purpose && { windows: cronWindowsOf(kind).describe("The cron windows that the server holds.") }),
-  });
-  return {
-    description: `Reads the ${noun} of one ${parentKey}, whoever manages it.`,
-    inputs: inputsOf(kind).filter(isLocation),
-    computed: [
-      ...config.filter((attribute) => !isLocation(attribute) && !NOT_STORED.includes(attribute.key)),
-      ...outputsOf(kind).filter(({ key }) => key !== "appliedWindows"),
-    ],
-  };
+function dataSourceSchema({ description, arguments: shape, result }: Signature): Schema {
+  return { description, inputs: inputsOf(shape), computed: computed(result) };
 }
 
 export const RESOURCES = byKind(resourceSchema);
-export const DATA_SOURCES = byKind(dataSourceSchema);
-
-export const PRESETS: Schema = {
-  description: "Reads the ready-made scaling schedules that H2O offers.",
-  inputs: [],
-  computed: computed({
-    presets: z
-      .array(z.object({ name: z.string(), windows: cronWindowsOf("DeploymentSchedule") }))
-      .describe("Each preset's name and windows."),
-  }),
-};
+export const DATA_SOURCES = byKind((kind) => dataSourceSchema(lookupSignature(kind)));
+export const PRESETS = dataSourceSchema(PRESETS_SIGNATURE);
 
 export const PROVIDER: Schema = {
   description: "Schedules for model deployments, on H2O MLOps or Kubernetes.",
