@@ -31,8 +31,8 @@ test("the component and the command, in both formats, give the same objects", as
   expect(made.at(-1)!.kind).toBe("Deployment");
 });
 
-test("the example in docs/kubernetes.md makes the controller, and only then a valid schedule", async () => {
-  const example = fencedBlocks("docs/kubernetes.md", "ts").find((text) => text.includes("EndpointController"))!;
+test("the example in docs/routing.md makes the controller, and only then a valid schedule", async () => {
+  const example = fencedBlocks("docs/routing.md", "ts").find((text) => text.includes("EndpointController"))!;
   const { code } = await transform(example, { loader: "ts", format: "cjs" });
   const made = await createdBy((require) => new Function("require", code)(require));
   expect(made.at(-2)).toMatchObject({ kind: "Deployment", metadata: { namespace: "fraud" } });
