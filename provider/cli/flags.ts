@@ -54,8 +54,11 @@ export interface OutputFlags {
 
 const EXTENSIONS: Record<Format, string> = { text: ".txt", markdown: ".md", json: ".json", html: ".html", svg: ".svg" };
 
+const REVIEW_FORMATS: readonly Format[] = ["text", "markdown", "json", "html", "svg"];
+
 /** Adds --format, --output and --timezone. */
-export function addOutputFlags(command: Command, formats = Object.keys(EXTENSIONS) as Format[]): Command {
+export function addOutputFlags(command: Command, formats = REVIEW_FORMATS): Command {
+  const defaultZone = formats === REVIEW_FORMATS ? "the zone of each schedule" : "the local zone";
   const format = new Option(
     "--format <name>",
     "the report's format (default: from the extension of --output, or text)",
@@ -63,7 +66,7 @@ export function addOutputFlags(command: Command, formats = Object.keys(EXTENSION
   return command
     .addOption(format.choices(formats))
     .option("-o, --output <file>", "write to a file instead of standard output")
-    .option("--timezone <zone>", "show times in an IANA zone such as Europe/Berlin (default: the local zone)")
+    .option("--timezone <zone>", `show times in an IANA zone such as Europe/Berlin (default: ${defaultZone})`)
     .hook("preAction", () => {
       const { format, output = "" } = command.opts<Partial<OutputFlags>>();
       const fromExtension = formats.find((each) => EXTENSIONS[each] === extname(output).toLowerCase());
@@ -118,5 +121,7 @@ export async function viewOptions(flags: OutputFlags): Promise<ViewOptions & { r
   }
   const timezone = typeof zone === "string" ? zone : "UTC";
   const from = flags.from === undefined ? undefined : DateTime.fromISO(`${flags.from}T12`, { zone: timezone });
-  return { now: new Date(), timezone, from: from?.toJSDate() };
+  // The JSON has one zone for all its times.
+  const prefersOwnZones = flags.timezone === undefined && flags.format !== "json";
+  return { now: new Date(), timezone, from: from?.toJSDate(), prefersOwnZones };
 }

@@ -1,24 +1,29 @@
-import { HOUR, type Minute, type Span } from "../core/time.js";
+import { DAY, HOUR, type Minute, type Span } from "../core/time.js";
 import type { Timeline } from "../core/timeline.js";
 import { type Level, scalingOf, valuesOver } from "./behaviour.js";
 import type { FleetDeployment, Fleets } from "./fleet.js";
+import { hasPrices, type Priced, type Prices, replicaPrice } from "./prices.js";
 
 // How many replica-hours, GPU-hours and how much money a fleet uses. Null stands for a figure that is not known.
-// Sums are kept in whole minutes, and become hours or money only at the end.
+// Sums are kept in minutes, and become hours only at the end.
 
-/** The two ends differ under on-demand: the low end assumes no traffic, and the high end constant traffic. */
+/** The two ends differ if traffic decides the count: the low end assumes no traffic, and the high end the most. */
 export interface Range {
   readonly least: number;
   readonly most: number;
 }
 
-export interface Usage {
+/** One value for each thing that is added up. */
+export interface Measures<Value> {
+  readonly replicaHours: Value;
+  readonly gpuHours: Value;
+  /** Present when a price is given. */
+  readonly cost?: Value;
+}
+
+export interface Usage extends Measures<Range | null> {
   /** The hours with at least one replica. */
   readonly runningHours: Range | null;
-  readonly replicaHours: Range | null;
-  readonly gpuHours: Range | null;
-  /** Present when a price is given. */
-  readonly cost?: Range | null;
 }
 
 /** A sum over the deployments whose figure is known on both sides of a change. */
@@ -33,12 +38,12 @@ export interface Peak extends Range {
   readonly at: string;
 }
 
-export interface Totals {
+export interface Sums extends Measures<Total> {
   /** Every deployment that a resource names, before or after. */
   readonly deployments: number;
-  readonly replicaHours: Total;
-  readonly gpuHours: Total;
-  readonly cost?: Total;
+}
+
+export interface Totals extends Sums {
   readonly peakGpus: Total<Peak>;
 }
 
@@ -49,6 +54,20 @@ interface Period {
 }
 
 const NOTHING: Range = { least: 0, most: 0 };
+const YEAR = 365 * DAY;
+
+function add(a: Range | undefined, b: Range): Range {
+  return { least: (a?.least ?? 0) + b.least, most: (a?.most ?? 0) + b.most };
+}
+
+/** Null if any part is not known. */
+export function sumOf(ranges: readonly (Range | null)[]): Range | null {
+  return ranges.reduce((sum, range) => sum && range && add(sum, range), NOTHING);
+}
+
+export function divided(range: Range | null, by: number): Range | null {
+  return range && { least: range.least / by, most: range.most / by };
+}
 
 function minutesOf(levels: Timeline<Level>, weigh: (count: number) => number): Range | null {
   let [least, most] = [0, 0];
@@ -60,89 +79,110 @@ function minutesOf(levels: Timeline<Level>, weigh: (count: number) => number): R
   return { least, most };
 }
 
-const replicaMinutes = (levels: Timeline<Level>): Range | null => minutesOf(levels, (count) => count);
+export const replicaMinutes = (levels: Timeline<Level>): Range | null => minutesOf(levels, (count) => count);
 
-function gpuMinutes(levels: Timeline<Level>, gpus: number | undefined): Range | null {
-  if (gpus === undefined) return null;
-  return gpus === 0 ? NOTHING : minutesOf(levels, (count) => count * gpus);
+/** Zero GPUs or a price of zero give zero, even if the count is not known. */
+function times(minutes: Range | null, factor: number | undefined): Range | null {
+  if (factor === 0) return NOTHING;
+  return minutes && factor !== undefined ? { least: minutes.least * factor, most: minutes.most * factor } : null;
 }
 
-function inHours(minutes: Range | null, price = 1): Range | null {
-  return minutes && { least: (minutes.least * price) / HOUR, most: (minutes.most * price) / HOUR };
-}
-
-export function usageOf(levels: Timeline<Level>, gpus: number | undefined, price: number | undefined): Usage {
-  const onGpus = gpuMinutes(levels, gpus);
+/** Each measure of a deployment's replica-minutes, still multiplied by the 60 minutes of an hour. */
+export function measuresInMinutes(minutes: Range | null, deployment: Priced, prices: Prices): Measures<Range | null> {
   return {
-    runningHours: inHours(minutesOf(levels, Math.sign)),
-    replicaHours: inHours(replicaMinutes(levels)),
-    gpuHours: inHours(onGpus),
-    ...(price !== undefined && { cost: inHours(onGpus, price) }),
+    replicaHours: minutes,
+    gpuHours: times(minutes, deployment.gpus),
+    ...(hasPrices(prices) && { cost: times(minutes, replicaPrice(deployment, prices)) }),
   };
 }
 
-/** One side's running sums. */
-class Sums {
-  replicas = NOTHING;
-  gpus = NOTHING;
-  /** How much the demand for GPUs changes at each minute. */
-  private readonly steps = new Map<Minute, Range>();
-
-  addGpus(levels: Timeline<Level>, each: number): void {
-    for (const { from, to, value } of each > 0 ? levels : []) {
-      const [least, most] = [(value.least ?? 0) * each, (value.most ?? 0) * each];
-      this.steps.set(from, add(this.steps.get(from), { least, most }));
-      this.steps.set(to, add(this.steps.get(to), { least: -least, most: -most }));
-    }
-  }
-
-  peak(period: Period): Peak {
-    let [demand, least, most, at] = [NOTHING, 0, 0, period.week.from];
-    for (const [minute, step] of [...this.steps].sort(([a], [b]) => a - b)) {
-      demand = add(demand, step);
-      least = Math.max(least, demand.least);
-      if (demand.most > most) [most, at] = [demand.most, minute];
-    }
-    return { least, most, at: period.instant(at) };
-  }
+/** One value for each measure. There is a cost only when a price is given. */
+export function byMeasure<Value>(prices: Prices, value: (measure: keyof Measures<Value>) => Value): Measures<Value> {
+  const hours = { replicaHours: value("replicaHours"), gpuHours: value("gpuHours") };
+  return hasPrices(prices) ? { ...hours, cost: value("cost") } : hours;
 }
 
-function add(a: Range | undefined, b: Range): Range {
-  return { least: (a?.least ?? 0) + b.least, most: (a?.most ?? 0) + b.most };
+export function usageOf(levels: Timeline<Level>, deployment: Priced, prices: Prices): Usage {
+  const minutes = measuresInMinutes(replicaMinutes(levels), deployment, prices);
+  return {
+    runningHours: divided(minutesOf(levels, Math.sign), HOUR),
+    ...byMeasure(prices, (measure) => divided(minutes[measure] ?? null, HOUR)),
+  };
+}
+
+type BothSides<Value> = readonly [before: Value, after: Value];
+
+/** Each deployment that is known on both sides of a change. */
+function knownPairs({ before, after }: Fleets): BothSides<FleetDeployment>[] {
+  const pairs = [...after.deployments].map(
+    ([key, now]) => [before.deployments.get(key) as FleetDeployment, now] as const,
+  );
+  return pairs.filter((pair) => !pair.some(({ isUnknown }) => isUnknown));
 }
 
 /** Both sides count the same deployments, so that they can be compared even when some are left out. */
-export function totalsOf({ before, after }: Fleets, period: Period, price: number | undefined): Totals {
-  const bothSums = [new Sums(), new Sums()] as const;
-  const counted = { replicas: 0, gpus: 0 };
-  for (const [key, deployment] of after.deployments) {
-    const pair = [before.deployments.get(key) as FleetDeployment, deployment];
-    if (pair.some(({ isUnknown }) => isUnknown)) continue;
-    const sides = pair.map((side, index) => {
-      const levels = valuesOver(scalingOf(side), period.week);
-      const minutes = { replicas: replicaMinutes(levels), gpus: gpuMinutes(levels, side.gpus) };
-      return { sums: bothSums[index] as Sums, levels, each: side.gpus ?? 0, minutes };
-    });
-    for (const figure of ["replicas", "gpus"] as const) {
-      if (sides.some(({ minutes }) => minutes[figure] === null)) continue;
-      counted[figure]++;
-      for (const { sums, levels, each, minutes } of sides) {
-        sums[figure] = add(sums[figure], minutes[figure] as Range);
-        if (figure === "gpus") sums.addGpus(levels, each);
-      }
-    }
-  }
+function totalOf<Part, Figure>(
+  pairs: readonly (readonly (Part | null | undefined)[])[],
+  deployments: number,
+  sum: (parts: readonly Part[]) => Figure | null,
+): Total<Figure> {
+  const known = pairs.filter((pair) => pair.every(Boolean)) as Part[][];
+  const side = (index: number): Figure | null =>
+    known.length > 0 ? sum(known.map((pair) => pair[index] as Part)) : null;
+  return { before: side(0), after: side(1), leftOut: deployments - known.length };
+}
 
-  const deployments = after.deployments.size;
-  function total<Figure>(known: number, read: (sums: Sums) => Figure | null): Total<Figure> {
-    const [before = null, after = null] = known > 0 ? bothSums.map(read) : [];
-    return { before, after, leftOut: deployments - known };
+/** The average of one of the `parts` of `span`. */
+function sumsOver(fleets: Fleets, span: Span, parts: number, prices: Prices): Sums {
+  const deployments = fleets.after.deployments.size;
+  const pairs = knownPairs(fleets).map((pair) =>
+    pair.map((side) => measuresInMinutes(replicaMinutes(valuesOver(scalingOf(side), span)), side, prices)),
+  );
+  const measures = byMeasure(prices, (measure) =>
+    totalOf<Range, Range>(
+      pairs.map((pair) => pair.map((side) => side[measure])),
+      deployments,
+      (ranges) => divided(sumOf(ranges), HOUR * parts),
+    ),
+  );
+  return { deployments, ...measures };
+}
+
+/** The GPUs that a deployment needs over time. */
+function gpuDemand(deployment: FleetDeployment, span: Span): (Span & Range)[] | null {
+  const { gpus } = deployment;
+  if (gpus === 0) return [];
+  const levels = valuesOver(scalingOf(deployment), span);
+  if (gpus === undefined || replicaMinutes(levels) === null) return null;
+  return levels.map(({ from, to, value }) => ({ from, to, ...(times(value as Range, gpus) as Range) }));
+}
+
+function peakOf(demands: readonly (readonly (Span & Range)[])[], period: Period): Peak {
+  // How much the demand changes at each minute.
+  const steps = new Map<Minute, Range>();
+  for (const { from, to, least, most } of demands.flat()) {
+    steps.set(from, add(steps.get(from), { least, most }));
+    steps.set(to, add(steps.get(to), { least: -least, most: -most }));
   }
+  let [demand, least, most, at] = [NOTHING, 0, 0, period.week.from];
+  for (const [minute, step] of [...steps].sort(([a], [b]) => a - b)) {
+    demand = add(demand, step);
+    least = Math.max(least, demand.least);
+    if (demand.most > most) [most, at] = [demand.most, minute];
+  }
+  return { least, most, at: period.instant(at) };
+}
+
+export function totalsOf(fleets: Fleets, period: Period, prices: Prices): Totals {
+  const sums = sumsOver(fleets, period.week, 1, prices);
+  const demands = knownPairs(fleets).map((pair) => pair.map((side) => gpuDemand(side, period.week)));
   return {
-    deployments,
-    replicaHours: total(counted.replicas, ({ replicas }) => inHours(replicas)),
-    gpuHours: total(counted.gpus, ({ gpus }) => inHours(gpus)),
-    ...(price !== undefined && { cost: total(counted.gpus, ({ gpus }) => inHours(gpus, price)) }),
-    peakGpus: total(counted.gpus, (sums) => sums.peak(period)),
+    ...sums,
+    peakGpus: totalOf<(Span & Range)[], Peak>(demands, sums.deployments, (all) => peakOf(all, period)),
   };
+}
+
+/** The average month of the year that starts at `now`. */
+export function monthlySums(fleets: Fleets, now: Minute, prices: Prices): Sums {
+  return sumsOver(fleets, { from: now, to: now + YEAR }, 12, prices);
 }

@@ -8,18 +8,22 @@ import { compare, type Effect, wordingOf } from "../model/compare.js";
 import type { Fleet, FleetDeployment, FleetEndpoint, Fleets, Resolved, Resource, Subject } from "../model/fleet.js";
 import { activeResources } from "../model/fleet.js";
 import type { Inputs } from "../model/inputs.js";
+import type { Prices } from "../model/prices.js";
 import type { PartialWindow, RoutingWindowSpec, ScalingWindowSpec, WindowSpec } from "../model/spec.js";
 import { FIELDS, formatSettings, mapTargets } from "../model/spec.js";
 import { usageOf } from "../model/usage.js";
 import { type Contrast, differenceInWords } from "./difference-phrases.js";
-import type { Change, Track, WeekSide } from "./review-json.js";
+import { movedResources, moveInWords, replacedTargets } from "./moves.js";
+import type { Change, Move, Track, WeekSide } from "./review-json.js";
+import type { Views } from "./subject-views.js";
 import type { View } from "./view.js";
+import { stopsOf } from "./zero-phrases.js";
 
 // Lists the deployments and endpoints whose resources differ between two fleets, and puts each difference into words.
 
 export interface ChangeOptions {
-  readonly view: View;
-  readonly gpuHourPrice?: number;
+  readonly views: Views;
+  readonly prices: Prices;
   /** Also list a resource that only has a new name or a new spelling. */
   readonly listsRenames: boolean;
   readonly contrast: Contrast;
@@ -86,7 +90,7 @@ function behaviourOf(subject: Subject, fleet: Fleet): AnyBehaviour {
   return (subject.type === "endpoint" ? routingOf(subject, fleet) : scalingOf(subject)) as AnyBehaviour;
 }
 
-function weekOf(subject: Subject, fleet: Fleet, { view, gpuHourPrice }: ChangeOptions): WeekSide | null {
+function weekOf(subject: Subject, fleet: Fleet, view: View, prices: Prices): WeekSide | null {
   if (subject.isUnknown) return null;
   const inWeek = <Value>(values: Timeline<Value>): (Span & Value)[] =>
     values.map(({ from, to, value }) => ({ from: from - view.week.from, to: to - view.week.from, ...value }));
@@ -94,7 +98,7 @@ function weekOf(subject: Subject, fleet: Fleet, { view, gpuHourPrice }: ChangeOp
   if (subject.type === "endpoint")
     return { ...tracks, effective: inWeek(valuesOver(routingOf(subject, fleet), view.week)) };
   const levels = valuesOver(scalingOf(subject), view.week);
-  return { ...tracks, effective: inWeek(levels), usage: usageOf(levels, subject.gpus, gpuHourPrice) };
+  return { ...tracks, effective: inWeek(levels), usage: usageOf(levels, subject, prices) };
 }
 
 /** A line for each field that differs, with the effect that `compare` gives to the field. */
@@ -142,8 +146,14 @@ function whatIsLeft(before: Subject, after: Subject, fleet: Fleet): string[] {
 
 const PAUSED = "The deployment is paused. It runs nothing, and its schedule applies again when it is resumed.";
 
-function changeOf(before: Subject, after: Subject, fleet: Fleet, options: ChangeOptions): Change | undefined {
-  const { view, contrast } = options;
+function changeOf(
+  before: Subject,
+  after: Subject,
+  fleet: Fleet,
+  moved: readonly Move[],
+  options: ChangeOptions,
+): Change | undefined {
+  const { views, prices, contrast } = options;
   const pairs = pairsOf(before.resources, after.resources);
   const resources = pairs.map((pair) => {
     const { kind, name, address } = (pair.after ?? pair.before).resource;
@@ -158,14 +168,29 @@ function changeOf(before: Subject, after: Subject, fleet: Fleet, options: Change
 
   const { type, key, name, scope } = after;
   const subject = { type, id: key, name, platform: scope.platform.name, scope: scope.name, server: scope.server };
-  const weeks = { before: weekOf(before, fleet, options), after: weekOf(after, fleet, options) };
+  const view = views.of(key);
+  const weeks = {
+    before: weekOf(before, fleet, view, prices),
+    after: weekOf(after, fleet, view, prices),
+    ...(view !== views.common && { timezone: view.zone.name, week: view.describeWeek() }),
+  };
   if (before.isUnknown || after.isUnknown) {
     const words = ["Not checked: an input is secret, invalid or not known yet"];
     return { subject, resources, behaviour: "not-checked", words, notes, ...weeks, changed: [] };
   }
 
   const [old, current] = [behaviourOf(before, fleet), behaviourOf(after, fleet)];
-  const week = differenceInWords(old, current, view, contrast);
+  // Drift has no earlier and later side, so nothing moves or stops in it.
+  const isInOrder = contrast === "was";
+  const replaced = isInOrder ? replacedTargets(old, current) : new Map<Destination, Destination>();
+  const week = differenceInWords(old, current, view, contrast, replaced);
+  const stops = isInOrder && week.lines.length > 0 ? stopsOf(old, current, view) : [];
+  const traffic = [...replaced].map(([from, to]) => ({
+    what: `The traffic of ${name}`,
+    from: from.label,
+    to: to.label,
+  }));
+  const moves = [...moved, ...(week.lines.length > 0 ? traffic : [])];
   const fields = pairs.flatMap((pair) => fieldLines(pair, fleet, contrast));
   const isChanged = week.lines.length > 0 || fields.some(({ effect }) => effect === "always");
   const notInWeek = fields.filter(({ effect }) => effect !== "week" || week.lines.length === 0);
@@ -175,6 +200,7 @@ function changeOf(before: Subject, after: Subject, fleet: Fleet, options: Change
     resources,
     behaviour: isChanged ? "changed" : "same",
     words: [
+      ...moved.map(moveInWords),
       ...(isChanged ? week.lines : ["No change in behaviour"]),
       ...notInWeek.map(({ text }) => text),
       ...whatIsLeft(before, after, fleet),
@@ -182,16 +208,21 @@ function changeOf(before: Subject, after: Subject, fleet: Fleet, options: Change
     notes: [...notes, ...(after.paused ? [PAUSED] : []), ...week.notes],
     ...weeks,
     changed: view.inWeek(spansWhere(values, ([first, second]) => first !== second)),
+    ...(stops.length > 0 && { stops }),
+    ...(moves.length > 0 && { moves }),
   };
 }
 
 const RANKS = { changed: 0, "not-checked": 1, same: 2 };
 
 /** Changes of behaviour come first. Within a workspace or namespace, endpoints come before deployments. */
-export function changesOf({ before, after }: Fleets, options: ChangeOptions): Change[] {
+export function changesOf(fleets: Fleets, options: ChangeOptions): Change[] {
+  const { before, after } = fleets;
+  const moved = options.contrast === "was" ? movedResources(fleets) : undefined;
   const changes = (["endpoints", "deployments"] as const).flatMap((list) =>
-    [...after[list].values()].flatMap(
-      (subject) => changeOf(before[list].get(subject.key) as Subject, subject, after, options) ?? [],
+    [...after[list]].flatMap(
+      ([key, subject]) =>
+        changeOf(before[list].get(key) as Subject, subject, after, moved?.get(key) ?? [], options) ?? [],
     ),
   );
   return changes.sort(

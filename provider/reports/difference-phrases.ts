@@ -33,7 +33,7 @@ function daysInWords(days: readonly number[]): string {
   return inARow && days.length > 2 ? `${names[0]} to ${names.at(-1)}` : and.format(names);
 }
 
-function weeklyInWords({ days, opens, length }: Weekly): string {
+export function weeklyInWords({ days, opens, length }: Weekly): string {
   const closes = opens + length;
   const [from, to] = [formatClock(opens), formatClock(closes % DAY || DAY)];
   if (closes <= DAY) return `${daysInWords(days)} ${from} to ${to}`;
@@ -50,17 +50,23 @@ function pairInWords([before, after]: Pair, contrast: Contrast): string {
   return `${after.label}, ${contrast} ${was}`;
 }
 
-function weeklyLines(changed: readonly Segment<Pair>[], view: View, contrast: Contrast): string[] {
+/** Spans of the week shown, as days and times on the reader's clock. */
+export function timesOfWeek(spans: readonly Span[], view: View): Weekly[] {
   const spanInWeek = (span: Span): Span => {
     const [opens, closes] = [view.wall(span.from), view.wall(span.to)];
     // A span inside a repeated hour can end at an earlier time than it began.
     const length = closes > opens ? closes - opens : span.to - span.from;
     return { from: minuteOfWeek(opens), to: minuteOfWeek(opens) + length };
   };
-  const groups = [...groupBy(changed, ({ value }) => pairInWords(value, contrast))].map(([what, segments]) => {
-    const spans = segments.map(spanInWeek);
-    return { what, minutes: totalMinutes(spans), times: groupByTimes(mergeWeek(spans)) };
-  });
+  return groupByTimes(mergeWeek(spans.map(spanInWeek)));
+}
+
+function weeklyLines(changed: readonly Segment<Pair>[], view: View, inWords: (pair: Pair) => string): string[] {
+  const groups = [...groupBy(changed, ({ value }) => inWords(value))].map(([what, segments]) => ({
+    what,
+    minutes: totalMinutes(segments),
+    times: timesOfWeek(segments, view),
+  }));
   // When the whole week changes, one part is written as "At all other times": the part with the most lines, or the longest.
   const isAllWeek = totalMinutes(changed) === totalMinutes([view.week]);
   const rest = isAllWeek
@@ -78,11 +84,11 @@ function weeklyLines(changed: readonly Segment<Pair>[], view: View, contrast: Co
   return rest ? [...texts, `${lines.length > 0 ? "At all other times" : "All week"}: ${rest.what}`] : texts;
 }
 
-function datedLines(stretches: readonly Segment<Pair>[], view: View, contrast: Contrast): string[] {
+function datedLines(stretches: readonly Segment<Pair>[], view: View, inWords: (pair: Pair) => string): string[] {
   const lines = stretches.slice(0, MOST_DATED_LINES).map(({ from, to, value }) => {
     const [opens, closes] = [view.wall(from), view.wall(to)];
     const when = to === view.horizon.to ? `From ${wallInWords(opens)}` : stretchInWords(opens, closes);
-    return `${when}: ${pairInWords(value, contrast)}`;
+    return `${when}: ${inWords(value)}`;
   });
   const more = stretches.length - lines.length;
   return more > 0 ? [...lines, `And ${plural(more, "more time")} in the next ${HORIZON_DAYS} days`] : lines;
@@ -101,14 +107,18 @@ function movesWithClockChanges(windows: readonly WindowSpec[], view: View): bool
 
 /**
  * First the differences that repeat every week, then the dates that are exceptions to those. There are no lines only
- * when the two sides agree at every minute of the week shown and of the horizon.
+ * when the two sides agree at every minute of the week shown and of the horizon. `replaced` maps an old target to the
+ * new target that takes its place.
  */
 export function differenceInWords<W extends WindowSpec>(
   before: Behaviour<W, Labelled>,
   after: Behaviour<W, Labelled>,
   view: View,
   contrast: Contrast,
+  replaced: ReadonlyMap<Labelled, Labelled>,
 ): { lines: string[]; notes: string[] } {
+  const inWords = ([was, now]: Pair): string =>
+    replaced.get(was) === now ? `moves from ${was.label} to ${now.label}` : pairInWords([was, now], contrast);
   const windows = [...before.windows, ...after.windows];
   const pairs = (range: Span, keep: (window: W) => boolean = () => true): Segment<Pair>[] => {
     const values = (side: typeof before) => valuesOver({ ...side, windows: side.windows.filter(keep) }, range);
@@ -119,12 +129,12 @@ export function differenceInWords<W extends WindowSpec>(
   const everyWeek = pairs(view.week, repeatsWeekly).filter(({ value }) => differs(value));
   if (everyWeek.length === 0) {
     const ahead = changedIn(view.horizon);
-    return { lines: datedLines(ahead.length > 0 ? ahead : changedIn(view.week), view, contrast), notes: [] };
+    return { lines: datedLines(ahead.length > 0 ? ahead : changedIn(view.week), view, inWords), notes: [] };
   }
   const notes = movesWithClockChanges(windows, view)
     ? [`The times are those of the week shown, in ${view.zone.name}. They move when the clocks change.`]
     : [];
-  if (windows.every(repeatsWeekly)) return { lines: weeklyLines(everyWeek, view, contrast), notes };
+  if (windows.every(repeatsWeekly)) return { lines: weeklyLines(everyWeek, view, inWords), notes };
 
   const actual = pairs(view.horizon);
   if (!actual.some(({ value }) => differs(value)) && changedIn(view.week).length === 0) return { lines: [], notes: [] };
@@ -136,5 +146,5 @@ export function differenceInWords<W extends WindowSpec>(
     if (last?.to === from && last.value === real) last.to = to;
     else exceptions.push({ from, to, value: real });
   }
-  return { lines: [...weeklyLines(everyWeek, view, contrast), ...datedLines(exceptions, view, contrast)], notes };
+  return { lines: [...weeklyLines(everyWeek, view, inWords), ...datedLines(exceptions, view, inWords)], notes };
 }

@@ -3,7 +3,7 @@ import type { Destination, Level } from "../model/behaviour.js";
 import type { FindingCode } from "../model/findings/codes.js";
 import type { Step } from "../model/fleet.js";
 import type { Kind, Platform } from "../model/kinds.js";
-import type { Totals, Usage } from "../model/usage.js";
+import type { Sums, Totals, Usage } from "../model/usage.js";
 
 // A review or a drift report is plain data, and is also the JSON format. Keys may be added. Any other change needs a
 // new version.
@@ -55,6 +55,20 @@ export interface WeekSide {
   readonly usage?: Usage;
 }
 
+/** When a change stops a deployment or an endpoint that ran before. */
+export interface Stop {
+  readonly how: "zero" | "zero-when-idle" | "detached";
+  /** In words, such as `all week`. */
+  readonly when: string;
+}
+
+/** A resource or an endpoint's traffic leaves one deployment for another. All three are in words. */
+export interface Move {
+  readonly what: string;
+  readonly from: string;
+  readonly to: string;
+}
+
 export interface Change {
   readonly subject: SubjectName;
   readonly resources: readonly (ResourceName & { readonly action: "create" | "update" | "delete" | "same" })[];
@@ -66,6 +80,12 @@ export interface Change {
   readonly before: WeekSide | null;
   readonly after: WeekSide | null;
   readonly changed: readonly Span[];
+  /** Both are absent when there are none, and in a drift report. */
+  readonly stops?: readonly Stop[];
+  readonly moves?: readonly Move[];
+  /** Both are present when the subject is not shown in the report's zone. Its spans then count from this week's start. */
+  readonly timezone?: string;
+  readonly week?: Week;
 }
 
 export interface ReportedFinding {
@@ -85,6 +105,10 @@ export interface ReportedFinding {
   /** How often it happens within the horizon, if that is counted. */
   readonly times?: number;
   readonly inWeek: readonly Span[];
+  /** The same spans for each subject that has a week of its own, by its id. */
+  readonly inOwnWeek?: Readonly<Record<string, readonly Span[]>>;
+  /** The zone of `first` and `until`, if it is not the report's. */
+  readonly timezone?: string;
   /** False when it was there before the change. */
   readonly introduced: boolean;
   readonly accepted: boolean;
@@ -116,7 +140,9 @@ export interface Report {
   readonly tzdata: string;
   readonly week: Week;
   readonly gpuHourPrice?: number;
-  /** The sign that the price was given with. */
+  /** The file of `--prices`. */
+  readonly priceFile?: string;
+  /** The sign or the code that the prices were given with. */
   readonly currency?: string;
   readonly partial: boolean;
   /** Present when a complete plan has no mlsched resource. */
@@ -129,4 +155,6 @@ export interface Report {
   readonly findings?: readonly ReportedFinding[];
   readonly notChecked: readonly NotChecked[];
   readonly totals?: Totals;
+  /** The average month of the coming year. Absent when `totals` is. */
+  readonly monthly?: Sums;
 }

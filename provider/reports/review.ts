@@ -5,16 +5,16 @@ import type { Plan } from "../frontends/plan.js";
 import { type Finding, firstTime, isAccepted, severityOf } from "../model/findings/finding.js";
 import { findingsIn, missingFacts } from "../model/findings/index.js";
 import type { Fleet, Fleets, Subject } from "../model/fleet.js";
-import { totalsOf } from "../model/usage.js";
+import type { Prices } from "../model/prices.js";
+import { monthlySums, totalsOf } from "../model/usage.js";
 import { type ChangeOptions, changesOf } from "./changes.js";
 import { entriesOf } from "./plan-entries.js";
 import { fleetsOfPlan, type PlanFleets } from "./plan-fleets.js";
 import { type NotChecked, REPORT_VERSION, type Report, type ReportedFinding } from "./review-json.js";
-import { View, type ViewOptions } from "./view.js";
+import { type Views, viewsOf } from "./subject-views.js";
+import type { ViewOptions } from "./view.js";
 
-export interface ReviewOptions extends ViewOptions {
-  readonly gpuHourPrice?: number;
-  readonly currency?: string;
+export interface ReviewOptions extends ViewOptions, Prices {
   readonly title?: string;
   readonly labels?: Report["labels"];
 }
@@ -39,12 +39,13 @@ function uncheckedResources({ before, after }: Fleets): NotChecked[] {
 
 function reportOf(
   fleets: PlanFleets,
-  view: View,
+  views: Views,
   options: ReviewOptions,
   style: Pick<ChangeOptions, "listsRenames" | "contrast">,
 ): Report {
   const { gpuHourPrice, currency, title = "Schedule review", labels = { before: "Before", after: "After" } } = options;
-  const changes = changesOf(fleets, { view, gpuHourPrice, ...style });
+  const view = views.common;
+  const changes = changesOf(fleets, { views, prices: options, ...style });
   const withResources = [fleets.before, fleets.after]
     .flatMap(subjectsOf)
     .filter(({ resources }) => resources.length > 0);
@@ -58,6 +59,7 @@ function reportOf(
     tzdata: TZDATA_VERSION,
     week: view.describeWeek(),
     gpuHourPrice,
+    priceFile: options.priceList?.file,
     currency,
     partial: fleets.isPartial ?? false,
     notices: fleets.notices ?? [],
@@ -70,11 +72,15 @@ function reportOf(
 const keyOf = ({ code, subjects, window }: Pick<Finding, "code" | "subjects" | "window">): string =>
   JSON.stringify([code, subjects, window]);
 
-function reported(finding: Finding, view: View): Omit<ReportedFinding, "introduced"> {
+function reported(finding: Finding, views: Views): Omit<ReportedFinding, "introduced"> {
   const { code, resources, subjects, window, problem, fix, when, endsUnknown } = finding;
   const { kind, name, address, scope } = resources[0].resource;
   const spans = typeof when === "number" ? undefined : when;
   const end = spans?.[0]?.to;
+  const view = views.of(resources[0].location.parent);
+  const inOwnWeek = subjects
+    .filter((key) => views.of(key) !== views.common)
+    .map((key) => [key, views.of(key).inWeek(spans ?? [])] as const);
   return {
     code,
     severity: severityOf(finding),
@@ -87,15 +93,18 @@ function reported(finding: Finding, view: View): Omit<ReportedFinding, "introduc
     first: view.instant(firstTime(finding)),
     until: end === undefined || endsUnknown || end === view.horizon.to ? undefined : view.instant(end),
     times: spans?.length,
-    inWeek: view.inWeek(spans ?? []),
+    inWeek: views.common.inWeek(spans ?? []),
+    inOwnWeek: inOwnWeek.length > 0 ? Object.fromEntries(inOwnWeek) : undefined,
+    timezone: view === views.common ? undefined : view.zone.name,
     accepted: isAccepted(finding),
   };
 }
 
-function findingsOf({ before, after }: Fleets, hasChanges: boolean, view: View): ReportedFinding[] {
-  const findings = Array.from(findingsIn(after, view.horizon), (finding) => reported(finding, view));
+function findingsOf({ before, after }: Fleets, hasChanges: boolean, views: Views): ReportedFinding[] {
+  const { horizon } = views.common;
+  const findings = Array.from(findingsIn(after, horizon), (finding) => reported(finding, views));
   const affected = new Set(hasChanges ? findings.flatMap(({ subjects }) => subjects) : []);
-  const earlier = findingsIn(before, view.horizon, (key) => affected.has(key));
+  const earlier = findingsIn(before, horizon, (key) => affected.has(key));
   const old = new Set(Array.from(earlier, keyOf));
   const rank = ({ accepted, severity, introduced }: ReportedFinding): number =>
     Number(accepted) * 4 + Number(severity !== "error") * 2 + Number(!introduced);
@@ -106,23 +115,27 @@ function findingsOf({ before, after }: Fleets, hasChanges: boolean, view: View):
 
 /** Only the differences in meaning between two fleets, with no findings and no totals. */
 export function differences(fleets: PlanFleets, options: ReviewOptions): Report {
-  return reportOf(fleets, new View(options), options, { listsRenames: false, contrast: "not" });
+  return reportOf(fleets, viewsOf([fleets.after, fleets.before], options), options, {
+    listsRenames: false,
+    contrast: "not",
+  });
 }
 
 /** What a change does to the week, and what is wrong with the fleet afterwards. */
 export function review(fleets: PlanFleets, options: ReviewOptions): Report {
-  const view = new View(options);
-  const report = reportOf(fleets, view, options, { listsRenames: true, contrast: "was" });
+  const views = viewsOf([fleets.before, fleets.after], options);
+  const report = reportOf(fleets, views, options, { listsRenames: true, contrast: "was" });
   const incomplete = subjectsOf(fleets.after).flatMap((subject) => {
     const [reason, { type, name, scope }] = [missingFacts(subject), subject];
     return reason ? [{ what: `${type} ${quote(name)} in ${quote(scope.name)}`, reason }] : [];
   });
   return {
     ...report,
-    findings: findingsOf(fleets, report.changes.length > 0, view),
+    findings: findingsOf(fleets, report.changes.length > 0, views),
     notChecked: [...report.notChecked, ...(fleets.notChecked ?? []), ...incomplete],
     // A total of a part of a fleet would mislead.
-    totals: fleets.isPartial ? undefined : totalsOf(fleets, view, options.gpuHourPrice),
+    totals: fleets.isPartial ? undefined : totalsOf(fleets, views.common, options),
+    monthly: fleets.isPartial ? undefined : monthlySums(fleets, views.common.horizon.from, options),
   };
 }
 

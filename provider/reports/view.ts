@@ -13,6 +13,8 @@ export interface ViewOptions {
   readonly timezone?: string;
   /** Any time on the first day of the week to show. By default that is the coming Monday, or today if today is a Monday. */
   readonly from?: Date;
+  /** Show each deployment and endpoint in the zone that its windows share. `timezone` is then for the others. */
+  readonly prefersOwnZones?: boolean;
 }
 
 /** The times that a report covers, in the reader's time zone. */
@@ -30,6 +32,12 @@ export class View {
     const midnight = (days: number): Minute => minuteOf(given.plus({ days }).startOf("day").toJSDate());
     this.midnights = Array.from({ length: 8 }, (_, day) => midnight(first + day));
     this.week = { from: midnight(first), to: midnight(first + 7) };
+  }
+
+  /** The same dates in another zone. */
+  inZone(timezone: string): View {
+    const from = DateTime.fromISO(`${this.instant(this.week.from).slice(0, 10)}T12`, { zone: timezone });
+    return new View({ now: dateOf(this.horizon.from), timezone, from: from.toJSDate() });
   }
 
   wall(minute: Minute): Minute {

@@ -58,7 +58,7 @@ describe("a change in words", () => {
   test("leaves the longer part of the week as the other times", () => {
     const saturday = (target: string) => [route("w", "sat 09:00 17:00", target)];
     expect(words([routing("score", saturday("gpu"), "cpu")], [routing("score", saturday("spare"), null)])).toEqual([
-      "Saturdays 09:00 to 17:00: spare, was gpu",
+      "Saturdays 09:00 to 17:00: moves from gpu to spare",
       "At all other times: detached, was cpu",
     ]);
   });
@@ -66,9 +66,9 @@ describe("a change in words", () => {
   test("names an endpoint's targets", () => {
     const longer = route("day", "mon-sat 09:00 17:00", "gpu");
     expect(words([routing("score", [day], "cpu")], [routing("score", [longer], "spare")])).toEqual([
-      "Mondays to Fridays 17:00 to 09:00 the next day: spare, was cpu",
+      "Mondays to Fridays 17:00 to 09:00 the next day: moves from cpu to spare",
       "Saturdays 09:00 to 17:00: gpu, was cpu",
-      "Saturday 17:00 to Monday 09:00: spare, was cpu",
+      "Saturday 17:00 to Monday 09:00: moves from cpu to spare",
     ]);
   });
 

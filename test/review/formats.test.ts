@@ -72,7 +72,8 @@ describe("text", () => {
       options,
     );
     const rows = plain(report)
-      .split("\n\n")[2]!
+      .split("\n\n")
+      .find((paragraph) => paragraph.includes("│"))!
       .split("\n")
       .filter((line) => line.includes("│"));
     expect(rows.length).toBeGreaterThan(5);
@@ -119,11 +120,13 @@ describe("Markdown", () => {
     const { resources, facts } = largeFleet(size);
     const report = reviewOf([], resources, facts);
     const markdown = render(report, "markdown");
-    const counted = (shown: RegExp, noun: string) =>
-      (markdown.match(shown)?.length ?? 0) + Number(new RegExp(`And (\\d+) more ${noun}`).exec(markdown)?.[1] ?? 0);
+    const counted = (noun: string) => Number(new RegExp(`And (\\d+) more ${noun}`).exec(markdown)?.[1] ?? 0);
     expect(Buffer.byteLength(markdown)).toBeLessThanOrEqual(60_000);
-    expect(counted(/^#### /gm, "change")).toBe(size);
-    expect(counted(/`cold-switch`/g, "finding")).toBe(report.findings!.length);
+    const shown = markdown.match(/^(#### )?(score|gpu)-\d+(, gpu-\d+)*$/gm)!.join(", ");
+    expect(shown.split(", ").length + counted("change")).toBe(size);
+    expect(markdown.match(/score-\d+-routes(?= \(new|,|$)/gm)!.length + counted("finding")).toBe(
+      report.findings!.length,
+    );
     expect(markdown).toMatch(/^```text$/m);
     expect(markdown.match(/^```/gm)!.length % 2).toBe(0);
   });
@@ -151,7 +154,7 @@ describe("Markdown", () => {
 
   test("escapes markup in names", () => {
     const prose = render(hostile, "markdown").replace(/^(`{3,})text\n.*?^\1$/gms, "");
-    const unescaped = prose.replace(/\\./g, "").replace(/<span>.<\/span>|<\/?sub>|`[a-z-]+`/g, "");
+    const unescaped = prose.replace(/\\./g, "").replace(/<span>.<\/span>|<\/?(sub|details|summary)>|`[a-z-]+`/g, "");
     expect(prose).toContain("\\<script\\>");
     expect(unescaped).not.toMatch(/[<`[@]/);
     expect(unescaped.split("\n").filter((line) => line.includes("|") && line.split("|").length !== 6)).toEqual([]);
@@ -225,13 +228,13 @@ describe("two deployments with the same name", () => {
     ]);
   });
 
-  test("their headings show their ids", () => {
+  test("a list of equal changes shows their ids", () => {
     const [first] = busy.changes.filter(({ subject }) => subject.type === "deployment");
     const changes = ["a1", "b2"].map((id) => ({
       ...first!,
       subject: { ...first!.subject, name: "risk", id: `workspaces/w/deployments/${id}` },
     }));
-    expect(render({ ...busy, changes }, "markdown").match(/^#### .*/gm)).toEqual(["#### risk (a1)", "#### risk (b2)"]);
+    expect(render({ ...busy, changes }, "markdown")).toContain("#### 2 deployments\n\nrisk (a1), risk (b2)\n");
   });
 });
 

@@ -1,6 +1,7 @@
+import { indexBy } from "../../core/groups.js";
 import { union } from "../../core/spans.js";
 import type { Span } from "../../core/time.js";
-import type { Change, Count, Report, ReportedFinding, Target, WeekSide } from "../review-json.js";
+import type { Change, Count, Report, ReportedFinding, Target, Week, WeekSide } from "../review-json.js";
 import { dateInWords } from "../time-phrases.js";
 import { distinctNames } from "./phrases.js";
 
@@ -13,13 +14,19 @@ interface Mark {
 
 /** The content of a change's chart, for both text and SVG. */
 export interface Chart {
+  readonly week: Week;
+  readonly timezone: string;
   readonly panels: readonly { readonly title: string; readonly side: WeekSide }[];
   /** The name of the row that shows the result of all windows together. */
   readonly outcome: "replicas" | "traffic";
-  /** A number for each target id, which picks its letter and colour in both panels. */
+  /** The id of the deployment or the endpoint. */
+  readonly subject: string;
+  /** A number for each deployment's id, which picks its letter and its colour in all the charts of a report. */
   readonly targets: ReadonlyMap<string, number>;
   /** The replica counts in the chart, from low to high. */
   readonly counts: readonly number[];
+  /** The labels of the ranges in the chart, from low to high. */
+  readonly ranges: readonly string[];
   readonly marks: readonly Mark[];
   /** Whether any window is open while another window wins. */
   readonly hasOverruled: boolean;
@@ -38,8 +45,9 @@ export function isCount(stretch: Stretch): stretch is Count {
 
 function marksOf(change: Change, findings: readonly ReportedFinding[]): Mark[] {
   const marks = new Map<string, Mark>([["differs", { label: "differs", tone: "change", spans: change.changed }]]);
-  for (const { code, severity, inWeek } of findings) {
-    marks.set(code, { label: code, tone: severity, spans: union([...(marks.get(code)?.spans ?? []), ...inWeek]) });
+  for (const { code, severity, inWeek, inOwnWeek } of findings) {
+    const spans = [...(marks.get(code)?.spans ?? []), ...(inOwnWeek?.[change.subject.id] ?? inWeek)];
+    marks.set(code, { label: code, tone: severity, spans: union(spans) });
   }
   return [...marks.values()].filter(({ spans }) => spans.length > 0);
 }
@@ -65,28 +73,58 @@ function panelsOf({ subject, before, after }: Change, { labels }: Report): Chart
   return subject.type === "endpoint" ? withDistinctTargets(panels) : panels;
 }
 
+function targetsIn({ before, after }: Change): string[] {
+  const sides = [before, after].flatMap((side) => side ?? []);
+  const labelled: Labelled[] = [
+    ...sides.flatMap(({ effective }) => effective as readonly Stretch[]),
+    ...sides.flatMap(({ windows }) => windows),
+  ];
+  return [...new Set(labelled.flatMap(({ target }) => target ?? []))];
+}
+
+/** Each target gets the lowest number that no target in the same chart has. */
+function numberTargets(changes: readonly Change[]): Map<string, number> {
+  const numbers = new Map<string, number>();
+  for (const [id, charts] of indexBy(changes.map(targetsIn), (ids) => ids)) {
+    const taken = new Set(charts.flat().map((other) => numbers.get(other)));
+    let free = 0;
+    while (taken.has(free)) free++;
+    numbers.set(id, free);
+  }
+  return numbers;
+}
+
+function rangesIn(levels: readonly Count[]): string[] {
+  const ranges = levels.filter(({ least, most }) => least !== null && least !== most);
+  const inOrder = ranges.sort((a, b) => Number(a.least) - Number(b.least) || Number(a.most) - Number(b.most));
+  return [...new Set(inOrder.map(({ label }) => label))];
+}
+
 /** Returns a function that gives the chart of a change in this report. There is no chart if neither side is known. */
 export function chartsOf(report: Report): (change: Change) => Chart | undefined {
   const findingsById = new Map<string, ReportedFinding[]>();
   for (const finding of report.findings?.filter(({ accepted }) => !accepted) ?? []) {
     for (const id of finding.subjects) findingsById.set(id, [...(findingsById.get(id) ?? []), finding]);
   }
+  const targets = numberTargets(report.changes);
   return (change) => {
     const panels = panelsOf(change, report);
     if (panels.length === 0) return undefined;
     const { subject } = change;
-    const stretches = panels.flatMap(({ side }) => side.effective as readonly Stretch[]);
-    const labelled: Labelled[] = [...stretches, ...panels.flatMap(({ side }) => side.windows)];
-    const ids = labelled.flatMap(({ target }) => target ?? []);
-    const counts = stretches.filter(isCount).flatMap(({ least, most }) => [least ?? 0, most ?? 0]);
+    const levels = panels.flatMap(({ side }) => side.effective as readonly Stretch[]).filter(isCount);
+    const counts = levels.flatMap(({ least, most }) => [least ?? 0, most ?? 0]);
     // Two clusters can have deployments with the same id.
     const findings = findingsById
       .get(subject.id)
       ?.filter(({ server }) => !server || !subject.server || server === subject.server);
     return {
+      week: change.week ?? report.week,
+      timezone: change.timezone ?? report.timezone,
+      subject: subject.id,
       panels,
       outcome: subject.type === "endpoint" ? "traffic" : "replicas",
-      targets: new Map([...new Set(ids)].map((id, index) => [id, index])),
+      targets,
+      ranges: rangesIn(levels),
       counts: [...new Set(counts)].sort((a, b) => a - b),
       hasOverruled: panels.some(({ side }) => side.windows.some(({ overruled }) => overruled.length > 0)),
       marks: marksOf(change, findings ?? []),
@@ -94,8 +132,9 @@ export function chartsOf(report: Report): (change: Change) => Chart | undefined 
   };
 }
 
-export function targetNumber({ targets }: Chart, target: string | undefined): number {
-  return targets.get(target ?? "") ?? 0;
+/** Without a target, the number of the chart's own deployment. */
+export function targetNumber({ targets, subject }: Chart, target?: string): number {
+  return targets.get(target ?? subject) ?? 0;
 }
 
 /** For example `Mon 04`. */

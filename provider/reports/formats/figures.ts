@@ -1,7 +1,8 @@
 import { plural } from "../../core/text.js";
-import type { Range, Total } from "../../model/usage.js";
+import { type Range, type Sums, sumOf, type Total, type Usage } from "../../model/usage.js";
 import type { Change, Report } from "../review-json.js";
 import { instantInWords } from "../time-phrases.js";
+import { between, formatCount, moneyFormat, type NumberFormat, pricesInWords, rangeInWords } from "./numbers.js";
 import type { Phrase } from "./phrases.js";
 import type { Table } from "./table.js";
 
@@ -15,28 +16,12 @@ export interface Figure {
   readonly note?: string;
 }
 
-export const USAGE_TITLE = "Usage for the week";
 export const TOTALS_TITLE = "Totals for the week";
 export const RANGE_NOTE =
-  "On-demand deployments show a range: the low end assumes no traffic, the high end constant traffic.";
+  "Where traffic decides the count, a figure is a range: from no traffic to full load all the time.";
 
-type NumberFormat = (value: number) => string;
-
-function withDecimals(minimumFractionDigits: number, maximumFractionDigits: number): NumberFormat {
-  return new Intl.NumberFormat("en-US", { minimumFractionDigits, maximumFractionDigits }).format;
-}
-
-const formatCount = withDecimals(0, 2);
-const formatAmount = withDecimals(2, 2);
-const formatPrice = withDecimals(2, 9);
-
-function moneyFormat({ currency = "" }: Report): NumberFormat {
-  return (value) => currency + formatAmount(value);
-}
-
-function between(first: string, second: string): string {
-  return first === second ? first : `${first} to ${second}`;
-}
+/** A price file can also price a deployment that has no GPU. */
+const costName = ({ priceFile }: Report): string => (priceFile === undefined ? "GPU cost" : "Cost");
 
 /** Compares low end with low end and high end with high end, so that both sides assume the same traffic. */
 function changeOf(before: Range, after: Range, format: NumberFormat): Phrase | undefined {
@@ -53,29 +38,61 @@ function changeOf(before: Range, after: Range, format: NumberFormat): Phrase | u
 }
 
 function figure(name: string, before: Range | null = null, after: Range | null = null, format = formatCount): Figure {
-  const text = (range: Range | null): string =>
-    range ? between(format(range.least), format(range.most)) : "not known";
   return {
     name,
-    before: text(before),
-    after: text(after),
+    before: rangeInWords(before, format),
+    after: rangeInWords(after, format),
     change: before && after ? changeOf(before, after, format) : undefined,
   };
 }
 
-/** The figures of one deployment. A deployment without GPUs has no GPU figures. */
-export function figuresOf({ before, after }: Change, report: Report): Figure[] {
-  const [was, now] = [before?.usage, after?.usage];
-  if (!was?.runningHours && !now?.runningHours) return [];
-  const hasGpus = [was, now].some((usage) => usage && usage.gpuHours?.most !== 0);
+/** The figures of one deployment, or of several equal changes together. Without GPUs there are no GPU figures. */
+export function figuresOf(changes: readonly Change[], report: Report): Figure[] {
+  const sum = (measure: keyof Usage, counted = changes): [Range | null, Range | null] => {
+    const on = (side: "before" | "after"): Range | null =>
+      sumOf(counted.map((change) => change[side]?.usage?.[measure] ?? null));
+    return [on("before"), on("after")];
+  };
+  const [ran, runs] = sum("runningHours", changes.slice(0, 1));
+  if (!ran && !runs) return [];
+  const usages = changes.flatMap(({ before, after }) => [before?.usage ?? [], after?.usage ?? []].flat());
+  const isUsed = (measure: keyof Usage): boolean =>
+    usages.some((usage) => usage[measure] !== undefined && usage[measure]?.most !== 0);
   return [
-    figure("Running hours", was?.runningHours, now?.runningHours),
-    figure("Replica-hours", was?.replicaHours, now?.replicaHours),
-    ...(hasGpus ? [figure("GPU-hours", was?.gpuHours, now?.gpuHours)] : []),
-    ...(hasGpus && report.gpuHourPrice !== undefined
-      ? [figure("GPU cost", was?.cost, now?.cost, moneyFormat(report))]
-      : []),
+    figure(changes.length > 1 ? "Running hours of each" : "Running hours", ran, runs),
+    figure("Replica-hours", ...sum("replicaHours")),
+    ...(isUsed("gpuHours") ? [figure("GPU-hours", ...sum("gpuHours"))] : []),
+    ...(isUsed("cost") ? [figure(costName(report), ...sum("cost"), moneyFormat(report))] : []),
   ];
+}
+
+/** The money of an average month, in one sentence. With no price it is the GPU-hours, or else the replica-hours. */
+export function monthInWords(monthly: Sums, report: Report): Phrase | undefined {
+  const { deployments, cost, gpuHours, replicaHours } = monthly;
+  const hours: NumberFormat = (value) => formatCount(value < 10 ? value : Math.round(value));
+  const choices = [
+    { total: cost, format: moneyFormat(report), unit: "", verb: "Costs" },
+    { total: gpuHours, format: hours, unit: " GPU-hours", verb: "Uses" },
+    { total: replicaHours, format: hours, unit: " replica-hours", verb: "Uses" },
+  ];
+  const { total, format, unit, verb } =
+    choices.find((each) => each.total?.before?.most || each.total?.after?.most) ?? {};
+  if (!total?.before || !total.after || !format) return undefined;
+  const { before, after, leftOut } = total;
+  const [low = 0, high = 0] = [after.least - before.least, after.most - before.most].sort((a, b) => a - b);
+  const amount = (from: number, to: number): string =>
+    (from === 0 ? `up to ${format(to)}` : between(format(from), format(to))) + unit;
+  const [was, now] = [before, after].map((range) => rangeInWords(range, format));
+  const missing = leftOut > 0 ? ` This leaves out ${leftOut} of ${plural(deployments, "deployment")} (not known).` : "";
+  const sentence = (change: string, tone?: Phrase["tone"]): Phrase => ({
+    text: `${change}, on average over the coming year. Total: ${now}, was ${was}.${missing}`,
+    tone,
+  });
+  if (was === now)
+    return { text: `${verb} ${now}${unit} a month as before, on average over the coming year.${missing}` };
+  if (high <= 0) return sentence(`Saves ${amount(-high, -low)} a month`, "good");
+  if (low >= 0) return sentence(`${verb} ${amount(low, high)} more a month`, "warning");
+  return sentence(`Saves ${amount(0, -low)} a month, or ${verb?.toLowerCase()} ${amount(0, high)} more`);
 }
 
 /** The figures of all deployments together. */
@@ -93,12 +110,11 @@ export function totalFigures(report: Report): Figure[] {
     return { ...figure(name, before, after, format), note: notes.join("; ") || undefined };
   };
   const { replicaHours, gpuHours, cost, peakGpus } = totals;
-  const price = `at ${report.currency ?? ""}${formatPrice(report.gpuHourPrice ?? 0)} per GPU-hour`;
   const peak = peakGpus.after?.most ? [`reached on ${instantInWords(peakGpus.after.at)}`] : [];
   return [
     total("Replica-hours", replicaHours),
     total("GPU-hours", gpuHours),
-    ...(cost ? [total("GPU cost", cost, moneyFormat(report), price)] : []),
+    ...(cost ? [total(costName(report), cost, moneyFormat(report), `at ${pricesInWords(report)}`)] : []),
     total("Peak GPUs", peakGpus, formatCount, ...peak),
   ];
 }

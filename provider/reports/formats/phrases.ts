@@ -18,8 +18,12 @@ export interface WordedChange extends Change {
   readonly name: string;
   /** For example `endpoint in workspace fraud`. */
   readonly place: string;
+  /** For example `in workspace fraud`. */
+  readonly scope: string;
   /** What the change does to each resource. */
   readonly actions: string;
+  /** The same, without the names of the resources. */
+  readonly actionsByKind: string;
 }
 
 export interface WordedFinding extends ReportedFinding {
@@ -28,7 +32,8 @@ export interface WordedFinding extends ReportedFinding {
   readonly place: string;
   /** Whether the finding is accepted, new or old. */
   readonly label?: string;
-  readonly when: string;
+  /** Absent when the problem has no time. */
+  readonly when?: string;
 }
 
 export interface WordedReport {
@@ -140,13 +145,16 @@ function resourceInWords({ kind, name }: ResourceName): string {
 }
 
 /** A drift report has no findings and no actions: it only compares two sides. */
-function actionsInWords({ resources }: Change, { findings }: Report): string {
-  if (!findings) return resources.map(resourceInWords).join("; ");
-  return resources.map((resource) => `${resourceInWords(resource)}: ${ACTIONS[resource.action]}`).join("; ");
+function actionsInWords({ resources, moves }: Change, { findings }: Report, nameOf = resourceInWords): string {
+  if (!findings) return resources.map(nameOf).join("; ");
+  const actionOf = (resource: Change["resources"][number]): string =>
+    moves?.some(({ what }) => what === resourceInWords(resource)) ? "moved" : ACTIONS[resource.action];
+  return resources.map((resource) => `${nameOf(resource)}: ${actionOf(resource)}`).join("; ");
 }
 
-function whenInWords({ first, until, times = 1 }: ReportedFinding, { horizonDays }: Report): string {
-  const stretch = until ? stretchInWords(wallOf(first), wallOf(until)) : instantInWords(first);
+function whenInWords({ first, until, times = 1, timezone }: ReportedFinding, report: Report): string {
+  const { horizonDays } = report;
+  const stretch = `${until ? stretchInWords(wallOf(first), wallOf(until)) : instantInWords(first)} ${timezone ?? report.timezone}`;
   return times > 1 ? `${stretch}, then ${plural(times - 1, "more time")} in ${horizonDays} days` : stretch;
 }
 
@@ -171,8 +179,9 @@ export function reportInWords(report: Report): WordedReport {
   const subjects = changes.map(({ subject }) => subject);
   const servers = new Set([...subjects, ...findings].flatMap(({ server }) => server ?? []));
   const atServer = (server?: string): string => (servers.size > 1 && server ? ` at ${server}` : "");
-  const placeOf = ({ type, platform, scope, server }: SubjectName): string =>
-    `${type} in ${PLATFORMS[platform].scopeKey} ${scope}${atServer(server)}`;
+  const scopeOf = ({ platform, scope, server }: SubjectName): string =>
+    `in ${PLATFORMS[platform].scopeKey} ${scope}${atServer(server)}`;
+  const placeOf = (subject: SubjectName): string => `${subject.type} ${scopeOf(subject)}`;
   const nameOf = distinctNames(subjects, placeOf);
   const verdicts = verdictsOf(report);
   const covered = report.findings ? "Changes and findings" : "Differences";
@@ -186,7 +195,9 @@ export function reportInWords(report: Report): WordedReport {
       ...change,
       name: nameOf(change.subject),
       place: placeOf(change.subject),
+      scope: scopeOf(change.subject),
       actions: actionsInWords(change, report),
+      actionsByKind: actionsInWords(change, report, ({ kind }) => kind),
     })),
     findings: findings.map((finding) => ({
       ...finding,

@@ -7,38 +7,40 @@ export const PATTERNS = 4;
 const THEME = `
 :root{color-scheme:light dark;--page:#f6f7f9;--card:#fff;--plot:#f6f7f9;--ink:#1b2230;--soft:#566074;--line:#d9dde5;--hair:#e9ecf1;
 --error:#c0262d;--warning:#8f5b00;--change:#5b47c9;--good:#17753f;--on-bar:#fff;
---t0:#2563c9;--t1:#0b7a6b;--t2:#a8368f;--t3:#b4500e;--t4:#59657d}
+--t0:#2563c9;--t1:#0b7a6b;--t2:#a8368f;--t3:#b4500e;--t4:#59657d;
+--r0:#cfdffa;--r1:#c4e8e1;--r2:#f1d3e9;--r3:#f8dcc4;--r4:#d9dee8}
 @media screen and (prefers-color-scheme:dark){:root{--page:#0e1116;--card:#171b23;--plot:#11151b;--ink:#e7ebf2;--soft:#9ca7b9;--line:#323a48;--hair:#1f252f;
 --error:#ff8585;--warning:#e9b64f;--change:#b3a5ff;--good:#5fd08d;--on-bar:#0e1116;
---t0:#6ea8ff;--t1:#4fd1bb;--t2:#ee93d9;--t3:#ffa866;--t4:#aab5c9}}`;
+--t0:#6ea8ff;--t1:#4fd1bb;--t2:#ee93d9;--t3:#ffa866;--t4:#aab5c9;
+--r0:#213655;--r1:#17403c;--r2:#472a43;--r3:#4a3320;--r4:#2e3545}}`;
 
 const FONT = `system-ui,-apple-system,"Segoe UI",Inter,Helvetica,Arial,sans-serif`;
 
 const targets = Array.from(
   { length: TARGET_STYLES },
-  (_, n) => `.t${n}{fill:var(--t${n})}.halo-t${n}{stroke:var(--t${n})}`,
+  (_, n) =>
+    `.t${n}{fill:var(--t${n})}.halo-t${n}{stroke:var(--t${n})}.range-t${n}{fill:var(--r${n});stroke:var(--t${n});stroke-width:.7}`,
 );
 
 export const CHART_STYLE: string = `${THEME}
 text{font:12px ${FONT};fill:var(--ink);white-space:pre}
 .backdrop{fill:var(--card);stroke:var(--line)}.plot{fill:var(--plot)}.hours{fill:none;stroke:var(--hair)}.midnights{fill:none;stroke:var(--line)}
 .heading{font-size:15px;font-weight:650}.title{font-weight:650;font-size:13px}.outcome{font-weight:550}
-.day,.name,.count,.faint{fill:var(--soft)}.day,.caption{text-anchor:middle}.count{text-anchor:end}
+.day,.name,.count,.faint{fill:var(--soft)}.day,.caption{text-anchor:middle}.count{text-anchor:end}.scale{font-size:10px}
 .caption{font-size:11px;font-weight:600;pointer-events:none;paint-order:stroke;stroke-width:4;stroke-linejoin:round}
 .on-bar{fill:var(--on-bar)}.halo{stroke:var(--plot)}.zero{fill:transparent}
 ${targets.join("")}
 .p1{fill:url(#p1)}.p2{fill:url(#p2)}.p3{fill:url(#p3)}.p1,.p2,.p3{pointer-events:none}
 .off{fill:var(--soft);opacity:.55}.overruled{fill:transparent;stroke:var(--soft);stroke-dasharray:2 2}
-.demand{fill:url(#demand)}.unknown{fill:url(#unknown)}.detached{fill:url(#detached)}
+.unknown{fill:url(#unknown)}.detached{fill:url(#detached)}
 svg .change{fill:var(--change)}svg .error{fill:var(--error)}svg .warning,svg .overlap{fill:var(--warning)}
 pattern path{fill:none;stroke:var(--on-bar);stroke-width:1.6;opacity:.55}
-#demand path{stroke:var(--t0);opacity:.8}#unknown path{stroke:var(--soft)}#detached path{stroke:var(--error);stroke-width:1}`;
+#unknown path{stroke:var(--soft)}#detached path{stroke:var(--error);stroke-width:1}`;
 
 const SHAPES = {
   p1: "M-1 1l2-2M0 6l6-6M5 7l2-2",
   p2: "M2 3h2",
   p3: "M0 3h6",
-  demand: "M-1 1l2-2M0 6l6-6M5 7l2-2",
   unknown: "M2 3h2",
   detached: "M0 0l6 6M0 6l6-6",
 };
@@ -74,6 +76,7 @@ article.card:nth-of-type(n+51){content-visibility:auto;contain-intrinsic-size:au
 .tiles .card{margin:0;padding:16px}.tiles strong{display:block;font-size:26px;line-height:1.3;letter-spacing:-.02em}
 .tiles .long{padding:6px 0;font-size:17px}.tiles p,.tiles small{display:block;font-size:13px}
 .tiles p,td[class]{color:var(--tone);font-weight:600}th small{display:block}
+.opening{list-style:none;font-size:16px}.opening li+li{margin-top:6px}.opening li:first-child{font-size:19px;font-weight:600;line-height:1.35}
 .words{margin:10px 0;padding-left:20px}
 .chart{margin-top:12px;overflow-x:auto}.chart svg{display:block;width:100%;min-width:760px}
 table{margin-top:12px;border-collapse:collapse;font-size:14px;font-variant-numeric:tabular-nums;overflow-wrap:normal}

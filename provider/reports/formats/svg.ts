@@ -4,19 +4,19 @@ import { type Minute, minuteOf, type Span } from "../../core/time.js";
 import { zoneOf } from "../../core/zone.js";
 import type { Count, Report, Target, WeekSide } from "../review-json.js";
 import { stretchInWords } from "../time-phrases.js";
-import { type Chart, chartsOf, dayHeading, isCount, OVERRULED, type Stretch, targetNumber } from "./chart.js";
+import { type Chart, dayHeading, isCount, OVERRULED, type Stretch, targetNumber } from "./chart.js";
 import { htmlText } from "./escape.js";
-import { figuresOf } from "./figures.js";
-import { reportInWords } from "./phrases.js";
+import { outlineOf } from "./outline.js";
 import { CHART_PATTERNS, CHART_STYLE, PATTERNS, TARGET_STYLES } from "./styles.js";
 import { shorten } from "./terminal.js";
 
 export const CHART_WIDTH = 960;
 const PLOT_START = 184;
 const PLOT_WIDTH = 770;
-const HEIGHTS = { days: 24, title: 32, track: 18, replicas: 46, traffic: 28, gap: 6, legend: 22 };
+const HEIGHTS = { days: 24, title: 32, track: 18, replicas: 54, traffic: 28, gap: 6, legend: 22 };
 /** A high estimate of the average character width in 12px text, because this code cannot measure a font. */
 const CHARACTER_WIDTH = 6.9;
+const TALLEST_BAR = HEIGHTS.replicas - 10;
 const MAX_TOOLTIPS = 100;
 const IMAGE_MARGIN = 24;
 const MAX_IMAGE_CHARTS = 20;
@@ -38,12 +38,9 @@ class Drawing {
   private readonly start: Minute;
   private readonly length: number;
 
-  constructor(
-    private readonly chart: Chart,
-    private readonly report: Report,
-  ) {
-    this.start = minuteOf(new Date(report.week.from));
-    this.length = report.week.days.at(-1)?.to ?? 1;
+  constructor(private readonly chart: Chart) {
+    this.start = minuteOf(new Date(chart.week.from));
+    this.length = chart.week.days.at(-1)?.to ?? 1;
   }
 
   private x(minute: number): number {
@@ -51,7 +48,7 @@ class Drawing {
   }
 
   private when({ from, to }: Span): string {
-    const wall = (minute: Minute): Minute => minute + zoneOf(this.report.timezone).stretchAt(minute).offset;
+    const wall = (minute: Minute): Minute => minute + zoneOf(this.chart.timezone).stretchAt(minute).offset;
     return stretchInWords(wall(this.start + from), wall(this.start + to));
   }
 
@@ -95,14 +92,14 @@ class Drawing {
   }
 
   private days(): void {
-    for (const { date, from, to } of this.report.week.days) {
+    for (const { date, from, to } of this.chart.week.days) {
       this.parts.push(svgText(this.x((from + to) / 2), this.y + 15, "day", dayHeading(date)));
     }
     this.y += HEIGHTS.days;
   }
 
   private grid(height: number): void {
-    const { days } = this.report.week;
+    const { days } = this.chart.week;
     const lines = (minutes: number[]): string =>
       minutes.map((at) => `M${round(this.x(at))} ${this.y}v${height}`).join("");
     const quarters = days.flatMap(({ from, to }) => [1, 2, 3].map((quarter) => from + ((to - from) * quarter) / 4));
@@ -123,25 +120,40 @@ class Drawing {
     if (overlaps.length > 0) this.mark("overlap", "overlap", overlaps);
   }
 
+  private heightOf(count: number): number {
+    return count && Math.max(3, (TALLEST_BAR * count) / (this.chart.counts.at(-1) || 1));
+  }
+
+  /** The counts beside the plot, so that a bar that is too narrow for a caption can still be read. */
+  private scale(): void {
+    let last = Infinity;
+    for (const count of this.chart.counts.toReversed()) {
+      const height = this.heightOf(count);
+      if (last - height < 10) continue;
+      this.parts.push(svgText(PLOT_START - 12, this.y + HEIGHTS.replicas - height + 3, "count scale", String(count)));
+      this.parts.push(
+        `<path class="midnights" d="M${PLOT_START - 8} ${round(this.y + HEIGHTS.replicas - height)}h8"/>`,
+      );
+      last = height;
+    }
+  }
+
   private replicas(stretches: readonly Count[], { label, least, most }: Count): void {
-    const [baseline, tallest] = [this.y + HEIGHTS.replicas, HEIGHTS.replicas - 6];
-    const heightOf = (count: number): number =>
-      count && Math.max(3, (tallest * count) / (this.chart.counts.at(-1) || 1));
-    const [solid, highest] = [heightOf(least ?? 0), most === null ? tallest : heightOf(most)];
+    const [baseline, colour] = [this.y + HEIGHTS.replicas, this.styleOf(undefined)];
+    const [solid, highest] = [this.heightOf(least ?? 0), most === null ? TALLEST_BAR : this.heightOf(most)];
     if (highest > solid) {
-      const [style, meaning] = least === null ? ["unknown", "not known"] : ["demand", "on demand"];
+      const [style, meaning] =
+        least === null ? ["unknown", "not known"] : [`range-${colour}`, "runs if traffic needs it"];
       this.bars(stretches, baseline - highest, highest - solid, style, label);
+      if (solid > 0) this.legend.set("always runs", colour);
       this.legend.set(meaning, style);
     }
-    if (solid > 0) this.bars(stretches, baseline - solid, solid, "t0", label);
-    if (most === 0) this.bars(stretches, baseline - tallest, tallest, "zero", label);
+    if (solid > 0) this.bars(stretches, baseline - solid, solid, colour, label);
+    if (most === 0) this.bars(stretches, baseline - TALLEST_BAR, TALLEST_BAR, "zero", label);
     if (least !== most || most === null) {
-      this.caption(
-        stretches,
-        baseline - Math.max(solid + 4, highest / 2 - 4),
-        "halo",
-        least === null ? "?" : `${least}–${most ?? "?"}`,
-      );
+      // In the light part of the bar, or above it if that part is too low for text.
+      const y = highest - solid >= 12 ? baseline - (solid + highest) / 2 + 4 : baseline - highest - 3;
+      this.caption(stretches, y, "", least === null ? "?" : `${least}–${most ?? "?"}`);
     } else if (solid >= 16) this.caption(stretches, baseline - solid / 2 + 4, "on-bar", String(most));
     else this.caption(stretches, baseline - solid - 4, most === 0 ? "faint halo" : "halo", String(most));
   }
@@ -165,6 +177,7 @@ class Drawing {
     this.grid((side.windows.length + Number(side.overlaps.length > 0)) * HEIGHTS.track + HEIGHTS[outcome]);
     this.tracks(side);
     this.label(outcome, "outcome", HEIGHTS[outcome] + 4);
+    if (this.chart.ranges.length > 0) this.scale();
     const groups = new Map<string, Stretch[]>();
     for (const stretch of side.effective) {
       const key = isCount(stretch) ? stretch.label : `${stretch.state} ${stretch.target}`;
@@ -214,24 +227,23 @@ class Drawing {
 }
 
 /** The elements of a chart that is `CHART_WIDTH` wide. They need the styles and patterns of `styles.ts`. */
-export function svgChart(chart: Chart, report: Report): { elements: string; height: number } {
-  const { parts, y } = new Drawing(chart, report).draw();
+export function svgChart(chart: Chart): { elements: string; height: number } {
+  const { parts, y } = new Drawing(chart).draw();
   return { elements: parts.join("\n"), height: y };
 }
 
 /** One image with only the charts. It has its own background, so it works on light and dark pages. */
 export function reviewSvg(report: Report): string {
-  const { changes, summary, week } = reportInWords(report);
-  const chartOf = chartsOf(report);
+  const { changes, summary, week } = outlineOf(report);
   const parts: string[] = [];
   let y = 0;
   for (const change of changes.slice(0, MAX_IMAGE_CHARTS)) {
-    const chart = chartOf(change);
-    const { elements, height } = chart ? svgChart(chart, report) : { elements: "", height: 0 };
-    const gpuFigures = figuresOf(change, report).slice(2);
+    const { chart, name, members } = change;
+    const { elements, height } = chart ? svgChart(chart) : { elements: "", height: 0 };
+    const gpuFigures = change.figures.slice(2);
     const usage = gpuFigures.map(({ name, before, after }) => ` · ${name} ${before} → ${after}`).join("");
     parts.push(
-      svgText(0, y + 14, "heading", change.name, CHART_WIDTH * 0.8),
+      svgText(0, y + 14, "heading", members.length > 0 ? `${name}: ${members.join("; ")}` : name, CHART_WIDTH * 0.8),
       svgText(0, y + 32, "name", change.place + usage, CHART_WIDTH),
       `<g transform="translate(0 ${y + 40})">\n${elements}\n</g>`,
     );

@@ -16,6 +16,8 @@ interface Symbols {
 }
 
 const BARS = "▁▂▃▄▅▆▇█";
+const SHADES = "░▒▓";
+const LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 /** A bar in proportion to the count. Different counts get different heights, unless there are more counts than bars. */
 function bar(count: number, counts: readonly number[]): string {
@@ -30,10 +32,20 @@ function bar(count: number, counts: readonly number[]): string {
   return BARS[height - 1] as string;
 }
 
+/** A count of more than one digit gets a letter. */
+function digit(count: number, counts: readonly number[]): string {
+  return count > 9 ? (LETTERS[counts.filter((other) => other > 9).indexOf(count)] ?? "+") : String(count);
+}
+
+/** Each range has a symbol of its own: a shade, or a small letter if there are more ranges than shades. */
+function rangeSymbol(label: string, { ranges }: Chart): string {
+  return (ranges.length > SHADES.length ? LETTERS.toLowerCase() : SHADES)[ranges.indexOf(label)] ?? "~";
+}
+
 export const SYMBOLS = {
   terminal: { inForce: "━", overruled: "┄", count: bar },
   /** Characters that every monospaced font has, so that the columns line up in a browser. */
-  web: { inForce: "═", overruled: "-", count: (count) => (count > 9 ? "+" : String(count)) },
+  web: { inForce: "═", overruled: "-", count: digit },
 } satisfies Record<string, Symbols>;
 
 interface TextChartOptions {
@@ -46,11 +58,11 @@ const INDENT = "  ";
 const CELLS_PER_DAY = [24, 12, 8, 6, 4, 3];
 const [MIN_LABEL_WIDTH, MAX_LABEL_WIDTH] = [9, 24];
 const MAX_WINDOWS = 12;
-const TARGET_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+const TARGET_LETTERS = LETTERS + LETTERS.toLowerCase();
 const MARKS = { change: ["^", "cyan"], warning: ["!", "yellow"], error: ["X", "red"] } as const;
 
 /** Draws charts of one week as text. A cell is one character, and stands for one to eight hours. */
-export class TextCharts {
+class TextCharts {
   private readonly perDay: number;
   private readonly cells: readonly Span[];
   private readonly labelWidth: number;
@@ -116,12 +128,11 @@ export class TextCharts {
         paint: this.paintOf(target, chart),
       };
     }
-    const { least, most } = stretch;
+    const { label, least, most } = stretch;
+    const paint = this.paintOf(undefined, chart);
     if (least === null) return { symbol: "?", paint: colors.dim };
-    if (least !== most) return { symbol: least === 0 ? "░" : "▒", paint: colors.blue };
-    return most === 0
-      ? { symbol: "·", paint: colors.dim }
-      : { symbol: symbols.count(least, chart.counts), paint: colors.blue };
+    if (least !== most) return { symbol: rangeSymbol(label, chart), paint };
+    return most === 0 ? { symbol: "·", paint: colors.dim } : { symbol: symbols.count(least, chart.counts), paint };
   }
 
   /** The stretch to show in each cell of each panel. A very short difference still gets a cell in the second panel. */
@@ -217,4 +228,8 @@ export class TextCharts {
       ),
     ];
   }
+}
+
+export function textChart(chart: Chart, options: TextChartOptions): string[] {
+  return new TextCharts(chart.week, options).draw(chart);
 }

@@ -3,21 +3,11 @@ import type { Colors } from "picocolors/types.js";
 import { withoutCiCommands } from "../../core/ci-commands.js";
 import { printable } from "../../core/text.js";
 import type { Report } from "../review-json.js";
-import { chartsOf } from "./chart.js";
-import {
-  type Figure,
-  figuresOf,
-  figureTable,
-  hasRange,
-  RANGE_NOTE,
-  TOTALS_TITLE,
-  totalFigures,
-  USAGE_TITLE,
-} from "./figures.js";
-import { reportInWords, type WordedChange, type WordedFinding } from "./phrases.js";
+import { type Figure, figureTable, hasRange, RANGE_NOTE, TOTALS_TITLE, totalFigures } from "./figures.js";
+import { type ChangeGroup, type FindingGroup, outlineOf } from "./outline.js";
 import { type Page, textTable } from "./table.js";
 import { painted, type Terminal, wrap } from "./terminal.js";
-import { SYMBOLS, TextCharts } from "./text-chart.js";
+import { SYMBOLS, textChart } from "./text-chart.js";
 
 const MIN_PAGE_WIDTH = 20;
 /** A chart of one week needs this many columns. */
@@ -47,18 +37,15 @@ export function pageText({ title, remarks, tables }: Page, terminal: Terminal): 
 class TextReview {
   private readonly colors: Colors;
   private readonly width: number;
-  private readonly charts: TextCharts;
-  private readonly chartOf: ReturnType<typeof chartsOf>;
+  private readonly chartWidth: number;
 
   constructor(
     private readonly report: Report,
     { width, color }: Terminal,
   ) {
-    const chartWidth = Math.min(Math.max(width, MIN_CHART_WIDTH), MAX_CHART_WIDTH);
+    this.chartWidth = Math.min(Math.max(width, MIN_CHART_WIDTH), MAX_CHART_WIDTH);
     this.colors = picocolors.createColors(color);
-    this.width = Math.min(chartWidth, MAX_PROSE_WIDTH);
-    this.charts = new TextCharts(report.week, { width: chartWidth, colors: this.colors, symbols: SYMBOLS.terminal });
-    this.chartOf = chartsOf(report);
+    this.width = Math.min(this.chartWidth, MAX_PROSE_WIDTH);
   }
 
   private prose(text: string, prefix = "", paint: (text: string) => string = String): Paragraph {
@@ -71,51 +58,59 @@ class TextReview {
     return textTable(table, this.width - INDENT.length, this.colors).map((line) => INDENT + line);
   }
 
-  private change(change: WordedChange): Paragraph[] {
+  private change(change: ChangeGroup): Paragraph[] {
     const { bold, dim, cyan } = this.colors;
-    const chart = this.chartOf(change);
+    const { chart } = change;
     return [
       [
         ...wrap(`${bold(printable(change.name))} ${dim(printable(change.place))}`, this.width, cyan("▌ ")),
+        ...change.members.flatMap((line) => this.prose(line, INDENT)),
         ...this.prose(change.actions, INDENT, dim),
         ...change.words.flatMap((line) => this.prose(line, "  • ")),
         ...change.notes.flatMap((line) => this.prose(line, INDENT, dim)),
       ],
-      chart ? this.charts.draw(chart) : [],
-      this.figures(USAGE_TITLE, figuresOf(change, this.report)),
+      chart ? textChart(chart, { width: this.chartWidth, colors: this.colors, symbols: SYMBOLS.terminal }) : [],
+      this.figures(change.figuresTitle, change.figures),
     ];
   }
 
-  private finding({ severity, code, tone, place, label, accepted, problem, when, fix }: WordedFinding): Paragraph {
+  private finding(finding: FindingGroup): Paragraph {
+    const { severity, code, tone, place, label, accepted, problem, when, fix, alsoOn } = finding;
     const { bold, dim } = this.colors;
     const paint = (text: string): string => painted({ text, tone }, this.colors);
     const where = printable(`on ${place}${label ? ` (${label})` : ""}`);
     const head = wrap(`${bold(paint(`${severity} ${code}`))} ${dim(where)}`, this.width, paint("▌ "));
-    if (accepted) return head;
+    const others = alsoOn ? this.prose(alsoOn, dim("  Also on: ")) : [];
+    if (accepted) return [...head, ...others];
     return [
       ...head,
       ...this.prose(problem, INDENT),
-      ...this.prose(when, dim("  First: ")),
+      ...(when ? this.prose(when, dim("  First: ")) : []),
       ...this.prose(fix, dim("  Fix:   ")),
+      ...others,
     ];
   }
 
-  /** The most important parts come last, so that they stay on the screen. */
+  /** The verdict is also the last line, so that it stays on the screen. */
   paragraphs(): Paragraph[] {
     const { report, colors } = this;
     const { bold, dim, yellow } = colors;
-    const { verdicts, week, footnote, changes, findings, notChecked } = reportInWords(report);
+    const { verdicts, opening, week, footnote, changes, findings, notChecked } = outlineOf(report);
     const totals = totalFigures(report);
     const summary = verdicts.map((verdict) => (verdict.tone === "quiet" ? String : bold)(painted(verdict, colors)));
     return [
-      [...this.prose(report.title, "", bold), ...this.prose(`${week}.`, "", dim), ...this.prose(footnote, "", dim)],
-      ...changes.flatMap((change) => this.change(change)),
+      [
+        ...wrap(`${bold(printable(report.title))}: ${summary.join(", ")}`, this.width),
+        ...opening.flatMap((line) => wrap(painted(line, colors), this.width, "  • ")),
+      ],
+      report.notices.flatMap((notice) => this.prose(notice, yellow("Note: "))),
       ...findings.map((finding) => this.finding(finding)),
       notChecked.length > 0
         ? [yellow(`▌ ${bold("Not checked")}`), ...notChecked.flatMap((line) => this.prose(line, "  • "))]
         : [],
+      ...changes.flatMap((change) => this.change(change)),
       [...this.figures(TOTALS_TITLE, totals), ...(hasRange(totals) ? this.prose(RANGE_NOTE, INDENT, dim) : [])],
-      report.notices.flatMap((notice) => this.prose(notice, yellow("Note: "))),
+      [...this.prose(`${week}.`, "", dim), ...this.prose(footnote, "", dim)],
       wrap(summary.join(", "), this.width),
     ];
   }

@@ -1,0 +1,138 @@
+import { groupBy } from "../../core/groups.js";
+import { plural } from "../../core/text.js";
+import { moveInWords } from "../moves.js";
+import type { Report, Stop, WeekSide } from "../review-json.js";
+import { type Chart, chartsOf } from "./chart.js";
+import { type Figure, figuresOf, monthInWords } from "./figures.js";
+import {
+  type Phrase,
+  reportInWords,
+  shortList,
+  type WordedChange,
+  type WordedFinding,
+  type WordedReport,
+} from "./phrases.js";
+
+// What a reader sees of a review, in every format: the opening lines, and each set of equal changes or findings once.
+
+/** One change, or several equal changes. */
+export interface ChangeGroup extends Pick<WordedChange, "name" | "place" | "actions" | "words" | "notes"> {
+  readonly size: number;
+  /** The names of several equal changes, with a line for each place. Empty for a single change. */
+  readonly members: readonly string[];
+  readonly chart?: Chart;
+  readonly figuresTitle: string;
+  readonly figures: readonly Figure[];
+}
+
+/** A finding, and the other resources that have the same problem at the same times. */
+export type FindingGroup = WordedFinding & { readonly size: number; readonly alsoOn?: string };
+
+export interface Outline extends Omit<WordedReport, "changes" | "findings"> {
+  /** The money, what goes to zero, and what moves. */
+  readonly opening: readonly Phrase[];
+  readonly changes: readonly ChangeGroup[];
+  readonly findings: readonly FindingGroup[];
+}
+
+const MAX_OPENING_NAMES = 5;
+/** For each kind of opening line. */
+const MAX_OPENING_LINES = 5;
+/** Fewer equal findings are each shown in full. */
+const MIN_FINDING_GROUP = 3;
+
+const STOPS: Readonly<Record<Stop["how"], string>> = {
+  zero: "Goes to zero",
+  "zero-when-idle": "Goes to zero when idle",
+  detached: "Has no target",
+};
+
+function changeGroups(changes: readonly WordedChange[], report: Report): ChangeGroup[] {
+  const chartOf = chartsOf(report);
+  // Changes are equal even if their GPUs or their prices differ. Their figures are added up.
+  const withoutUsage = (side: WeekSide | null): unknown => side && { ...side, usage: undefined };
+  const charted = changes.map((change) => ({ change, chart: chartOf(change) }));
+  const groups = groupBy(charted, ({ change, chart }) => {
+    const { subject, actionsByKind, words, notes, timezone, week, before, after } = change;
+    const sides = [before, after].map(withoutUsage);
+    return JSON.stringify([subject.type, actionsByKind, words, notes, timezone, week, sides, chart?.marks]);
+  });
+  return [...groups.values()].map((group) => {
+    const all = group.map(({ change }) => change);
+    const [{ change, chart }] = group as [(typeof group)[number]];
+    const zone = `times in ${change.timezone ?? report.timezone}`;
+    const shared = { ...change, size: all.length, chart, figures: figuresOf(all, report) };
+    if (all.length === 1) {
+      return { ...shared, place: `${change.place}, ${zone}`, members: [], figuresTitle: "Usage for the week" };
+    }
+    const places = [...groupBy(all, ({ scope }) => scope)];
+    const names = (some: readonly WordedChange[]): string => some.map(({ name }) => name).join(", ");
+    return {
+      ...shared,
+      name: plural(all.length, change.subject.type),
+      place: places.length === 1 ? `${change.scope}, ${zone}` : zone,
+      members: places.map(([place, some]) => (places.length === 1 ? names(some) : `${names(some)} ${place}`)),
+      actions: change.actionsByKind,
+      figuresTitle: `Usage of all ${all.length} for the week`,
+    };
+  });
+}
+
+function findingGroups(findings: readonly WordedFinding[]): FindingGroup[] {
+  const withoutNames = (text: string): string => text.replace(/"(?:[^"\\]|\\.)*"/g, "");
+  const groups = groupBy(findings, ({ severity, code, label, when, problem, fix }) =>
+    JSON.stringify([severity, code, label, when, withoutNames(problem), withoutNames(fix)]),
+  );
+  return [...groups.values()].flatMap((group): FindingGroup[] => {
+    const places = [...new Set(group.map(({ place }) => place))];
+    // Two findings on one resource differ only in their names, so the names must stay.
+    if (group.length < MIN_FINDING_GROUP || places.length < group.length)
+      return group.map((one) => ({ ...one, size: 1 }));
+    return [{ ...(group[0] as WordedFinding), size: group.length, alsoOn: places.slice(1).join(", ") }];
+  });
+}
+
+function firstLines(lines: readonly string[], rest: (count: number) => string): Phrase[] {
+  const more = lines.length - MAX_OPENING_LINES;
+  return [...lines.slice(0, MAX_OPENING_LINES), ...(more > 0 ? [rest(more)] : [])].map((text) => ({ text }));
+}
+
+function stopLines(changes: readonly WordedChange[], report: Report): Phrase[] {
+  const namesakes = groupBy(changes, ({ subject, name }) => `${subject.type} ${name}`);
+  const stops = changes.flatMap(({ subject, name, scope, stops = [], timezone = report.timezone }) =>
+    stops.map(({ how, when }) => ({
+      name: namesakes.get(`${subject.type} ${name}`)?.length === 1 ? name : `${name} ${scope}`,
+      how,
+      when: when === "all week" ? when : `${when} (${timezone})`,
+    })),
+  );
+  const lines = [...groupBy(stops, ({ how, when }) => `${how} ${when}`).values()].map((same) => {
+    const [{ how, when }] = same as [(typeof same)[number]];
+    const names = same.map(({ name }) => name);
+    return `${STOPS[how]}: ${shortList(names, MAX_OPENING_NAMES)}, ${when}.`;
+  });
+  if (lines.length > 0) return firstLines(lines, (count) => `More goes to zero, at ${plural(count, "other time")}.`);
+  const isComplete = report.notChecked.length === 0 && changes.every(({ behaviour }) => behaviour !== "not-checked");
+  return [{ text: `This change takes nothing to zero${isComplete ? "" : " in what was checked"}.` }];
+}
+
+function openingOf(changes: readonly WordedChange[], report: Report): Phrase[] {
+  if ("verdict" in report || changes.length === 0) return [];
+  const month = report.monthly && monthInWords(report.monthly, report);
+  const moves = new Set(changes.flatMap((change) => change.moves ?? []).map((move) => `${moveInWords(move)}.`));
+  return [
+    ...(month ? [month] : []),
+    ...stopLines(changes, report),
+    ...firstLines([...moves], (count) => `And ${plural(count, "more move")}.`),
+  ];
+}
+
+export function outlineOf(report: Report): Outline {
+  const worded = reportInWords(report);
+  return {
+    ...worded,
+    opening: openingOf(worded.changes, report),
+    changes: changeGroups(worded.changes, report),
+    findings: findingGroups(worded.findings),
+  };
+}
