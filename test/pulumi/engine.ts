@@ -26,7 +26,11 @@ export class Engine {
   /** Gives the error's message, if there is one. With no program it only refreshes. */
   async run({ refresh, program }: { refresh: boolean; program?: Map<string, object> }) {
     const lifecycle = new Lifecycle({ frontEnd: "pulumi", given: {}, env: this.env }, this.clock);
-    const provider = new Provider(this.kind, () => lifecycle);
+    const provider = new Provider(
+      this.kind,
+      () => lifecycle,
+      async () => {},
+    );
     try {
       for (const entry of refresh ? [...this.state] : []) await this.#refresh(provider, entry);
       for (const [name, args] of program ?? []) await this.#apply(provider, name, { ...args, __urn: name });

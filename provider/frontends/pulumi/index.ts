@@ -5,13 +5,14 @@ import { Lifecycle } from "../../lifecycle/index.js";
 import type { Kind } from "../../model/kinds.js";
 import { connectionFrom } from "./connection.js";
 import { Provider } from "./provider.js";
+import { warn } from "./warnings.js";
 
 /** One process serves a whole run, so the three kinds share their token, their lists and their claims. */
 let lifecycle: Lifecycle;
 
 /** Stored stubs call this function by name, so it must never be renamed. */
 export function providerV1(kind: Kind): dynamic.ResourceProvider {
-  return Object.assign(new Provider(kind, () => lifecycle), {
+  return Object.assign(new Provider(kind, () => lifecycle, warn), {
     async configure({ config }: dynamic.ConfigureRequest): Promise<void> {
       lifecycle ??= new Lifecycle(connectionFrom((key) => config.get(key)));
     },

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { dynamic } from "@pulumi/pulumi";
-import { specialSecretSig, specialSigKey, unknownValue } from "@pulumi/pulumi/runtime/rpc.js";
 import { type Diagnostic, isError } from "../../core/diagnostic.js";
 import type { Lifecycle } from "../../lifecycle/index.js";
 import type { Result } from "../../lifecycle/outputs.js";
@@ -10,13 +9,12 @@ import { currentInputs, parseState, type Stored } from "../../lifecycle/state.js
 import { DEFINITIONS, type Kind } from "../../model/kinds.js";
 import { compact, UNKNOWN } from "../../model/unknown.js";
 import { formatHidingSecrets, messageFor } from "./secrets.js";
-import { warn } from "./warnings.js";
-import type { Props } from "./wire.js";
+import { type Props, SECRET_SIG, SIG_KEY, UNKNOWN_VALUE } from "./wire.js";
 
-// Translates between Pulumi's dynamic provider calls and the lifecycle.
+// Translates between Pulumi's calls and the lifecycle, for the dynamic provider and for the native plugin.
 
 function withUnknowns(value: unknown): unknown {
-  if (value === unknownValue) return UNKNOWN;
+  if (value === UNKNOWN_VALUE) return UNKNOWN;
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map(withUnknowns);
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withUnknowns(item)]));
@@ -45,7 +43,7 @@ function outputProps(result: Result, props: Props): Props {
   // The engine does not know that these outputs are made from secret inputs.
   const derived = Object.entries({ ...others, __state: JSON.stringify(result.state) }).map(([key, value]) => [
     key,
-    props.__secrets ? { [specialSigKey]: specialSecretSig, value } : value,
+    props.__secrets ? { [SIG_KEY]: SECRET_SIG, value } : value,
   ]);
   return compact({
     ...inputProps(result, props),
@@ -61,7 +59,7 @@ function forUser(message: string): Error {
   return Object.assign(new Error(message), { stack: "", toString: () => "mlsched stopped" });
 }
 
-async function withUserErrors<T>(props: Props, work: () => Promise<T>): Promise<T> {
+export async function withUserErrors<T>(props: Props, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
@@ -77,6 +75,8 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
   constructor(
     private readonly kind: Kind,
     private readonly lifecycle: () => Lifecycle,
+    /** Shows each message under the resource with this URN. */
+    private readonly show: (urn: string | undefined, messages: readonly string[]) => Promise<void>,
   ) {}
 
   async check(olds: Props, news: Props): Promise<dynamic.CheckResult<Props>> {
@@ -123,6 +123,12 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
     });
   }
 
+  /** Only the native plugin can import. */
+  async import(id: string): Promise<dynamic.ReadResult<Props> & { inputs: Props }> {
+    const result = await this.lifecycle().import(this.kind, id);
+    return { id: result.state.parent.id, props: outputProps(result, {}), inputs: inputProps(result, {}) };
+  }
+
   update(_id: string, olds: Props, news: Props): Promise<dynamic.UpdateResult<Props>> {
     return withUserErrors(news, async () => {
       const result = await this.lifecycle().update(this.kind, storedIn(olds), declaredIn(news));
@@ -140,6 +146,6 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
     const messages = diagnostics.filter((each) => !isError(each)).map((each) => formatHidingSecrets(each, props));
     const fresh = messages.filter((message) => !this.warned.has(`${props.__urn} ${message}`));
     for (const message of fresh) this.warned.add(`${props.__urn} ${message}`);
-    return warn(props.__urn, fresh);
+    return this.show(props.__urn, fresh);
   }
 }
