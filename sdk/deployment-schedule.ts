@@ -1,10 +1,20 @@
 import type { CustomResourceOptions, Input, Output } from "@pulumi/pulumi";
 import { ScheduleResource } from "./resource.js";
-import type { AppliedScalingWindow, CommonArgs, InNamespace, InWorkspace, WindowsArgs, Without } from "./types.js";
+import type {
+  AppliedScalingWindow,
+  AutoscalingArgs,
+  CommonArgs,
+  InNamespace,
+  InWorkspace,
+  WindowsArgs,
+  Without,
+} from "./types.js";
 
 interface Scaling {
   /** The count while the window is open, 0 or more. Among open windows, the highest wins. */
   readonly desiredReplicas: Input<number>;
+  /** With `autoscaling`: the ceiling while it is open. Default: the schedule's ceiling. */
+  readonly maxReplicas?: Input<number>;
 }
 
 interface ScalingByDate extends Scaling {
@@ -17,22 +27,29 @@ interface WithDefault {
   readonly defaultReplicas: Input<number>;
 }
 
+interface WithAutoscaling {
+  /** Lets a metric raise the count. Each count of the schedule is then a floor. */
+  readonly autoscaling: Input<AutoscalingArgs>;
+}
+
 interface Common extends CommonArgs, Partial<WithDefault> {
   /** The deployment's id or display name, or the Kubernetes Deployment's name. */
   readonly deployment: Input<string>;
 }
 
-interface OnH2O extends InWorkspace, Without<"replicas"> {
+interface OnH2O extends InWorkspace, Without<"replicas" | "autoscaling"> {
   /** A label for the preset that the windows came from. */
   readonly preset?: Input<string>;
 }
 
-interface OnKubernetes extends InNamespace, Without<"preset"> {
+interface OnKubernetes extends InNamespace, Partial<WithAutoscaling>, Without<"preset"> {
   /** The configured count, which applies while no window is open. */
   readonly replicas: Input<number>;
 }
 
-export type DeploymentScheduleArgs = Common & WindowsArgs<Scaling, ScalingByDate, WithDefault> & (OnH2O | OnKubernetes);
+export type DeploymentScheduleArgs = Common &
+  WindowsArgs<Scaling, ScalingByDate, WithDefault | WithAutoscaling> &
+  (OnH2O | OnKubernetes);
 
 /**
  * Sets a deployment's replica count by the time of day and week. With no window open, its configured count applies.

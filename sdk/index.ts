@@ -5,10 +5,12 @@ export { OnDemandConfig, type OnDemandConfigArgs } from "./on-demand-config.js";
 export type {
   AppliedRoutingWindow,
   AppliedScalingWindow,
+  AutoscalingArgs,
   CronWindowArgs,
   DatesExceptionArgs,
   FindingCode,
   SpanExceptionArgs,
   Status,
+  TriggerArgs,
   WeeklyWindowArgs,
 } from "./types.js";

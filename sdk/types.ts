@@ -97,6 +97,29 @@ export type ServicesArgs = Input<
   Readonly<Record<string, Input<{ readonly name: Input<string>; readonly port?: Input<number> }>>>
 >;
 
+/** One of KEDA's own triggers. It is passed through. */
+export interface TriggerArgs {
+  /** Such as `prometheus` or `cpu`. */
+  readonly type: Input<string>;
+  readonly name?: Input<string>;
+  /** The settings that KEDA documents for this type. Keep credentials in `authenticationRef`. */
+  readonly metadata: Input<Readonly<Record<string, Input<string>>>>;
+  /** `AverageValue`, `Value` or `Utilization`. Required for `cpu` and `memory`. */
+  readonly metricType?: Input<string>;
+  readonly useCachedMetrics?: Input<boolean>;
+  /** A TriggerAuthentication, or with `kind` a ClusterTriggerAuthentication. */
+  readonly authenticationRef?: Input<{ readonly name: Input<string>; readonly kind?: Input<string> }>;
+}
+
+export interface AutoscalingArgs {
+  /** The ceiling, unless a window or an exception has its own. */
+  readonly maxReplicas: Input<number>;
+  /** The metrics that move the count between the floor and the ceiling. The highest demand wins. */
+  readonly triggers: Input<readonly Input<TriggerArgs>[]>;
+  /** How long a fall of the count waits, up to `1h`. Default: `5m`. */
+  readonly stabilizationWindow?: Input<string>;
+}
+
 /** A window as the server holds it. */
 interface AppliedWindow {
   readonly name: string;
@@ -107,6 +130,7 @@ interface AppliedWindow {
 
 export interface AppliedScalingWindow extends AppliedWindow {
   readonly desiredReplicas: number;
+  readonly maxReplicas?: number;
 }
 
 export interface AppliedRoutingWindow extends AppliedWindow {

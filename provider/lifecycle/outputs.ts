@@ -36,7 +36,10 @@ const text = z.string();
 
 /** Windows as a server holds them. */
 export function cronWindowsOf(kind: Kind): z.ZodType {
-  const effect = DEFINITIONS[kind].purpose === "routing" ? { targetDeployment: text } : { desiredReplicas: z.int() };
+  const effect =
+    DEFINITIONS[kind].purpose === "routing"
+      ? { targetDeployment: text }
+      : { desiredReplicas: z.int(), maxReplicas: z.int().optional() };
   return z.array(z.object({ name: text, startCron: text, endCron: text, timezone: text, ...effect }));
 }
 

@@ -4,13 +4,15 @@ import { orDefault, scheduledReplicas, winningRoutingWindow, winningScaling } fr
 import { plural, printable } from "../core/text.js";
 import type { Span } from "../core/time.js";
 import { type Timeline, timeline } from "../core/timeline.js";
+import { ceilingOf, highestCeilingFirst } from "./autoscaling.js";
 import type { Fleet, FleetDeployment, FleetEndpoint } from "./fleet.js";
 import type { RoutingWindowSpec, ScalingWindowSpec, WindowSpec } from "./spec.js";
+import { highestOfLast } from "./stabilization.js";
 
 // How a fleet's deployments and endpoints turn their windows into counts and targets over time.
 // Equal levels and equal destinations are the same object, so that timelines can compare them with ===.
 
-/** A replica count. Under on-demand it is a range. Null stands for a count that is not known. */
+/** A replica count. Under on-demand or autoscaling it is a range. Null stands for a count that is not known. */
 export interface Level {
   readonly label: string;
   readonly least: number | null;
@@ -30,19 +32,29 @@ export interface Behaviour<W extends WindowSpec, Value> {
   readonly windows: readonly W[];
   winner(open: readonly W[]): W | undefined;
   valueUnder(winner: W | undefined): Value;
+  /** With autoscaling, a count falls only after `minutes`. Until then, the higher of the two values holds. */
+  readonly delay?: { readonly minutes: number; higher(one: Value, other: Value): Value };
 }
 
 const levels = memo<Level>();
 
-function levelLabel(least: number | null, most: number | null): string {
+type Cause = "on demand" | "autoscaled";
+
+function levelLabel(least: number | null, most: number | null, cause: Cause): string {
   if (least === null) return "the configured count";
-  if (most === null) return `${least} to the configured count, on demand`;
-  return least === most ? plural(most, "replica") : `${least} to ${plural(most, "replica")}, on demand`;
+  if (most === null) return `${least} to the configured count, ${cause}`;
+  return least === most ? plural(most, "replica") : `${least} to ${plural(most, "replica")}, ${cause}`;
 }
 
-function level(idle: number, awake: number): Level {
+function level(idle: number, awake: number, cause: Cause = "on demand"): Level {
   const [least, most] = [Number.isNaN(idle) ? null : idle, Number.isNaN(awake) ? null : awake];
-  return levels(`${least} ${most}`, () => ({ label: levelLabel(least, most), least, most }));
+  const label = levelLabel(least, most, cause);
+  return levels(`${least} ${most} ${label}`, () => ({ label, least, most }));
+}
+
+function higherLevel(one: Level, other: Level): Level {
+  const higher = (end: "least" | "most"): number => Math.max(one[end] ?? Number.NaN, other[end] ?? Number.NaN);
+  return level(higher("least"), higher("most"), "autoscaled");
 }
 
 const isException = ({ times }: WindowSpec): boolean => isDated(times);
@@ -53,16 +65,28 @@ export function scalingOf(deployment: FleetDeployment): Behaviour<ScalingWindowS
   // An unknown count is NaN, so every result that depends on it is NaN too.
   const { schedule, onDemand, paused, scope, replicas = Number.NaN } = deployment;
   const active = schedule?.enabled && !paused ? schedule : undefined;
-  const windows = [...(active?.exceptions ?? []), ...(active?.windows ?? [])];
+  // A disabled schedule keeps its autoscaling.
+  const autoscaling = paused ? undefined : schedule?.autoscaling;
+  const windows = [...(active?.exceptions ?? []), ...highestCeilingFirst(active?.windows ?? [], autoscaling)];
   const levelUnder = (open?: ScalingWindowSpec): Level => {
     const winner = orDefault(open, active?.defaultReplicas);
     if (paused) return level(0, 0);
-    if (!onDemand?.enabled) return level(scheduledReplicas(winner, replicas), scheduledReplicas(winner, replicas));
-    const { idle, awake } = scope.platform.onDemandReplicas(winner, replicas);
-    return level(idle, awake);
+    const count = scheduledReplicas(winner, replicas);
+    const { idle, awake } = onDemand?.enabled
+      ? scope.platform.onDemandReplicas(winner, replicas)
+      : { idle: count, awake: count };
+    if (!autoscaling?.triggers.length) return level(idle, awake);
+    const bounds = { desiredReplicas: idle, maxReplicas: open?.maxReplicas };
+    return level(idle, Math.max(awake, ceilingOf(bounds, autoscaling, Boolean(onDemand?.enabled))), "autoscaled");
   };
   const byWinner = new Map([undefined, ...windows].map((winner) => [winner, levelUnder(winner)]));
-  return { windows, winner: winningCount, valueUnder: (winner) => byWinner.get(winner) as Level };
+  const minutes = Math.ceil((autoscaling?.stabilizationSeconds ?? 0) / 60);
+  return {
+    windows,
+    winner: winningCount,
+    valueUnder: (winner) => byWinner.get(winner) as Level,
+    delay: minutes > 0 ? { minutes, higher: higherLevel } : undefined,
+  };
 }
 
 const DETACHED: Destination = { label: "detached", state: "detached" };
@@ -77,7 +101,10 @@ function destinationOf(deployment: FleetDeployment): Destination {
 }
 
 /** To compare the two sides of a change, pass the same `fleet` for both. */
-export function routingOf(endpoint: FleetEndpoint, fleet: Fleet): Behaviour<RoutingWindowSpec, Destination> {
+export function routingOf(
+  endpoint: FleetEndpoint,
+  fleet: Fleet,
+): Omit<Behaviour<RoutingWindowSpec, Destination>, "delay"> {
   const { schedule, defaultTarget } = endpoint;
   return {
     windows: schedule?.enabled ? [...(schedule.exceptions ?? []), ...schedule.windows] : [],
@@ -91,5 +118,8 @@ export function routingOf(endpoint: FleetEndpoint, fleet: Fleet): Behaviour<Rout
 }
 
 export function valuesOver<W extends WindowSpec, Value>(behaviour: Behaviour<W, Value>, range: Span): Timeline<Value> {
-  return timeline(behaviour.windows, range, (open) => behaviour.valueUnder(behaviour.winner(open)));
+  const { windows, delay } = behaviour;
+  const asked = (span: Span) => timeline(windows, span, (open) => behaviour.valueUnder(behaviour.winner(open)));
+  if (!delay) return asked(range);
+  return highestOfLast(delay.minutes, asked({ from: range.from - delay.minutes, to: range.to }), delay.higher);
 }

@@ -4,12 +4,14 @@ import { daysOf } from "../core/dates.js";
 import { parseClockTime, parseDays } from "../core/days.js";
 import { Fault } from "../core/diagnostic.js";
 import { formatDuration, parseDuration } from "../core/duration.js";
-import { quote } from "../core/text.js";
+import { printable, quote } from "../core/text.js";
 import { zoneMeaning } from "../core/zone-name.js";
+import type { Autoscaling, AutoscalingTrigger } from "./autoscaling.js";
 import type { InputKey, WindowInputs } from "./inputs.js";
 import { DEFINITIONS, type Kind, type Services } from "./kinds.js";
 import type { Field, Location, PartialException, PartialSpec, PartialWindow, PartlyKnown } from "./spec.js";
 import { FIELDS, hasMoreThanWindows, managedFields } from "./spec.js";
+import { compact } from "./unknown.js";
 
 // The only equality. Diff, adoption, the check for edits made elsewhere, review and drift all use it.
 
@@ -35,6 +37,7 @@ const WINDOW_KEYS: { readonly [Part in keyof PartialWindow]-?: (window: PartialW
   name: ({ name }) => name,
   times: ({ times }) => times?.meaning,
   desiredReplicas: ({ desiredReplicas }) => desiredReplicas,
+  maxReplicas: ({ maxReplicas }) => maxReplicas,
   target: ({ target }) => target,
 };
 
@@ -58,6 +61,34 @@ function servicesInWords(services: Services = {}): string[] {
   return Object.entries(services)
     .map(([deployment, { name, port }]) => `${quote(name)}${port ? ` port ${port}` : ""} for ${quote(deployment)}`)
     .sort();
+}
+
+function triggerKey({ type, name, metadata, metricType, useCachedMetrics, authenticationRef }: AutoscalingTrigger) {
+  const authentication = authenticationRef && [authenticationRef.name, authenticationRef.kind];
+  return [
+    type,
+    name,
+    Object.entries(metadata).map(textOf).sort(),
+    metricType,
+    Boolean(useCachedMetrics),
+    authentication,
+  ];
+}
+
+const MAY_BE_SECRET = /pass|token|secret|key$|connection|header|credential/i;
+
+function triggerInWords({ type, metadata, authenticationRef, ...others }: AutoscalingTrigger): string {
+  const settings = Object.entries({ ...metadata, ...compact({ ...others, authentication: authenticationRef?.name }) })
+    .map(([key, value]) => [key, MAY_BE_SECRET.test(key) || /[@?]/.test(`${value}`) ? "(hidden)" : quote(value)])
+    .map(([key = "", value]) => `${printable(key)} ${value}`);
+  return `${quote(type)} (${settings.sort().join(", ")})`;
+}
+
+function autoscalingInWords(autoscaling: Autoscaling | undefined): string {
+  if (!autoscaling) return "none";
+  const { maxReplicas, stabilizationSeconds, triggers } = autoscaling;
+  const by = triggers.map(triggerInWords).join(" and ") || "no trigger";
+  return `up to ${maxReplicas} by ${by}, falling after ${formatDuration(stabilizationSeconds)}`;
 }
 
 function timeout(label: string): Comparison<number | undefined> {
@@ -86,6 +117,12 @@ const COMPARISONS: { readonly [Part in Field | "location"]: Comparison<PartialSp
     label: "Count while nothing is open",
     show: (count) => String(count ?? "the configured count"),
     effect: "week",
+  },
+  autoscaling: {
+    key: (given) => given && [given.maxReplicas, given.stabilizationSeconds, given.triggers.map(triggerKey)],
+    label: "Autoscaling",
+    show: autoscalingInWords,
+    effect: "always",
   },
   defaultTarget: {
     key: same,
@@ -192,16 +229,18 @@ function isValidCalendar(dates: unknown): dates is string[] {
 }
 
 /** What each text input means on its own, whatever the other inputs are. */
-const TEXT_MEANINGS: Partial<Record<InputKey | keyof WindowInputs, (text: string) => unknown>> = {
-  startCron: cronMeaning,
-  endCron: cronMeaning,
-  days: parseDays,
-  opensAt: timeMeaning,
-  closesAt: timeMeaning,
-  timezone: zoneMeaning,
-  idleTimeout: parseDuration,
-  coldStartTimeout: parseDuration,
-};
+const TEXT_MEANINGS: Partial<Record<InputKey | keyof WindowInputs | "stabilizationWindow", (text: string) => unknown>> =
+  {
+    startCron: cronMeaning,
+    endCron: cronMeaning,
+    days: parseDays,
+    opensAt: timeMeaning,
+    closesAt: timeMeaning,
+    timezone: zoneMeaning,
+    idleTimeout: parseDuration,
+    coldStartTimeout: parseDuration,
+    stabilizationWindow: parseDuration,
+  };
 
 /**
  * Whether two spellings of one input can replace each other, such as "15m" and "900s". This decides only which

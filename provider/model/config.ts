@@ -67,7 +67,7 @@ export type Config = Omit<Settings, "windows" | "exceptions" | "defaultTarget"> 
 export function isBlank(config: Config): boolean {
   const { enabled, windows = [], idleSeconds, coldStartSeconds } = config;
   const hasTimeout = idleSeconds !== undefined || coldStartSeconds !== undefined;
-  return !enabled && windows.length === 0 && !hasMoreThanWindows(config) && !hasTimeout;
+  return !enabled && windows.length === 0 && !hasMoreThanWindows(config) && !config.autoscaling && !hasTimeout;
 }
 
 /** The server may fill in a timeout that is not given, so any value that it holds there may be its default. */

@@ -32,6 +32,13 @@ function checkTimeout(text: string): Fault | number {
   return new Fault("bad-duration", "A timeout cannot be zero.", fix);
 }
 
+/** An HPA allows no more. */
+function checkStabilization(text: string): Fault | number {
+  const seconds = parseDuration(text);
+  if (seconds instanceof Fault || seconds <= 3600) return seconds;
+  return new Fault("bad-duration", "Kubernetes does not allow a longer wait than one hour.", 'Write at most "1h".');
+}
+
 function checkFindingCode(code: string): Fault | undefined {
   if (FINDING_CODES.some((each) => each === code)) return undefined;
   const likely = nearest(code, FINDING_CODES);
@@ -75,9 +82,14 @@ export const OTHER_NAMES: readonly [RegExp, readonly string[]][] = [
   [/^(replicas?|(replica|desired)?count)$/, ["desiredReplicas", "replicas"]],
 ];
 
+const ceiling = count
+  .optional()
+  .describe("With autoscaling: the most replicas while it is open. Default: the ceiling that autoscaling gives.");
+
 const scalingWindow = z.strictObject({
   ...window,
   desiredReplicas: count.describe("The replica count while the window is open, 0 or more."),
+  maxReplicas: ceiling,
 });
 
 const routingWindow = z.strictObject({
@@ -101,6 +113,7 @@ const exception = {
 const scalingException = z.strictObject({
   ...exception,
   desiredReplicas: count.describe("The replica count while the exception is open, 0 or more."),
+  maxReplicas: ceiling,
   followsRoute: flag.describe(
     "Set it when a routing exception moves the traffic away at the same times. H2O then gets both in the same renewal.",
   ),
@@ -113,6 +126,31 @@ const routingException = z.strictObject({
 
 const EXCEPTIONS =
   "Holidays and other dates. An exception beats every window. The first open exception in the list wins.";
+
+const trigger = z.strictObject({
+  type: name.describe('The type of the KEDA trigger, such as "prometheus" or "cpu".'),
+  name: name.optional().describe("The trigger's name, unique in its schedule."),
+  metadata: z.record(z.string(), z.string()).describe("The settings that KEDA documents for this type, all as text."),
+  metricType: name.optional().describe('"AverageValue", "Value" or "Utilization". Required for cpu and memory.'),
+  useCachedMetrics: flag.describe("Ask the metric's source only once in each of KEDA's polls. Default: false."),
+  authenticationRef: z
+    .strictObject({
+      name: name.describe("The name of the object."),
+      kind: name
+        .optional()
+        .describe('"TriggerAuthentication", which is the default, or "ClusterTriggerAuthentication".'),
+    })
+    .optional()
+    .describe("The KEDA object that holds the trigger's credentials."),
+});
+
+const autoscaling = z.strictObject({
+  maxReplicas: count.describe("The most replicas, unless a window or an exception has its own ceiling."),
+  stabilizationWindow: checked(z.string(), checkStabilization)
+    .optional()
+    .describe('How long a fall of the count waits, up to "1h". Default: "5m".'),
+  triggers: z.array(trigger).describe("KEDA's own triggers. The one that asks for the most replicas wins."),
+});
 
 const scope = {
   workspace: name.optional().describe("H2O MLOps: the workspace's id or display name."),
@@ -158,6 +196,9 @@ export const SCHEMAS = {
     defaultReplicas: count
       .optional()
       .describe("The count while no window or exception is open. Default: the configured count."),
+    autoscaling: autoscaling
+      .optional()
+      .describe("Kubernetes only: lets a metric raise the count. Each count of the schedule is then a floor."),
     timezone,
     preset: name.optional().describe("H2O only: a label for the preset that the windows came from."),
     replicas,

@@ -5,7 +5,7 @@ import { quote } from "../core/text.js";
 import { parseWeekly, twelveHourSlip } from "../core/weekly.js";
 import { checkForm, edgesOf, type WeeklyTiming } from "../core/window.js";
 import { zoneCaution } from "../core/zone-name.js";
-import { type Inputs, locationInputsOf, SCHEMAS, TIME_KEYS } from "./inputs.js";
+import { type InputKey, type Inputs, locationInputsOf, SCHEMAS, TIME_KEYS } from "./inputs.js";
 import { DEFINITIONS, type Kind, type Purpose } from "./kinds.js";
 import { checkDateCount, checkExceptionName, checkExceptionTimes } from "./parse-exceptions.js";
 import type { PlatformRules, Platforms } from "./platform.js";
@@ -96,10 +96,15 @@ function knownParts(kind: Kind, draft: Draft, platform: PlatformRules | undefine
 
 function checkPlatform(draft: Draft, platform: PlatformRules | undefined): Diagnostic[] {
   if (platform) {
-    const fault = new Fault("wrong-platform", `This input is not supported in a ${platform.scopeKey}.`, "Remove it.");
+    const refusal = (key: InputKey): Diagnostic => {
+      const problem = `This input is not supported in a ${platform.scopeKey}. ${platform.whyRefused?.[key] ?? ""}`;
+      // These two may hold a credential.
+      const shown = key === "kubeconfig" || key === "autoscaling" ? undefined : draft[key];
+      return errorAt([key], shown, new Fault("wrong-platform", problem.trim(), "Remove it."));
+    };
     return platform.refusedInputs
       .filter((key) => isKnown(draft[key]) && !(Array.isArray(draft[key]) && draft[key].length === 0))
-      .map((key) => errorAt([key], key === "kubeconfig" ? undefined : draft[key], fault));
+      .map(refusal);
   }
   // In Terraform, an unknown value may turn out to be null.
   if (draft.workspace === UNKNOWN || draft.namespace === UNKNOWN) return [];
@@ -167,9 +172,11 @@ function checkZone({ timezone }: Draft): Diagnostic[] {
   return warning ? [warningAt(["timezone"], timezone, warning)] : [];
 }
 
-function checkHasWindows({ enabled = true, windows = [], exceptions = [], defaultReplicas }: Draft): Diagnostic[] {
+function checkHasWindows(draft: Draft): Diagnostic[] {
+  const { enabled = true, windows = [], exceptions = [], defaultReplicas, autoscaling } = draft;
   const isEmpty = (list: unknown): boolean => Array.isArray(list) && list.length === 0;
-  if (enabled !== true || !isEmpty(windows) || !isEmpty(exceptions) || isGiven(defaultReplicas)) return [];
+  if (enabled !== true || !isEmpty(windows) || !isEmpty(exceptions) || isGiven(defaultReplicas ?? autoscaling))
+    return [];
   const fault = new Fault(
     "no-windows",
     "The schedule has no windows, but an enabled schedule must have at least one window.",

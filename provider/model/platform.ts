@@ -18,6 +18,8 @@ export interface PlatformRules {
   /** False when ids are made of names, so that two servers can have the same id. */
   readonly hasUniqueIds: boolean;
   readonly refusedInputs: readonly InputKey[];
+  /** A sentence for each refused input whose reason is not obvious. */
+  readonly whyRefused?: Readonly<Partial<Record<InputKey, string>>>;
   /** Whether a program can create the scope or the parent too. A preview then only warns about what is missing. */
   readonly sameRunMayCreateParents: boolean;
   /** Whether a sleeping on-demand deployment counts as healthy, so that an endpoint moves to it and requests wait. */

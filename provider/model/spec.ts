@@ -2,6 +2,7 @@ import { type DatedTimes, readDated } from "../core/dates.js";
 import { Fault } from "../core/diagnostic.js";
 import { formatDuration, parseDuration } from "../core/duration.js";
 import { readTimes, type Times, type Timing } from "../core/window.js";
+import { type Autoscaling, DEFAULT_STABILIZATION_SECONDS } from "./autoscaling.js";
 import type { ExceptionInputs, InputKey, Inputs, LOCATION_INPUTS, OPTION_INPUTS, WindowInputs } from "./inputs.js";
 import { SCHEMAS } from "./inputs.js";
 import { byKind, type Kind, type Platform, type Services } from "./kinds.js";
@@ -25,6 +26,8 @@ export interface WindowSpec {
 
 export interface ScalingWindowSpec extends WindowSpec {
   readonly desiredReplicas: number;
+  /** Only with autoscaling. Absent for the schedule's ceiling. */
+  readonly maxReplicas?: number;
 }
 
 export interface RoutingWindowSpec extends WindowSpec {
@@ -50,6 +53,8 @@ export interface ScalingSettings {
   readonly exceptions?: readonly ScalingExceptionSpec[];
   /** The count while no window or exception is open. Absent for the configured count. */
   readonly defaultReplicas?: number;
+  /** Kubernetes only. */
+  readonly autoscaling?: Autoscaling;
   /** H2O only. */
   readonly preset?: string;
   /** Kubernetes only: the configured count. */
@@ -166,6 +171,21 @@ function parseException(exception: Partial<ExceptionInputs>, scheduleZone: strin
 
 export const formatException: (exception: PartialException) => ExceptionInputs = formatWindow;
 
+function parseAutoscaling({ autoscaling }: Inputs): Autoscaling | undefined {
+  if (!autoscaling) return undefined;
+  const { maxReplicas, stabilizationWindow, triggers = [] } = autoscaling;
+  const seconds =
+    stabilizationWindow === undefined ? DEFAULT_STABILIZATION_SECONDS : parseDuration(stabilizationWindow);
+  return { maxReplicas, stabilizationSeconds: seconds instanceof Fault ? Number.POSITIVE_INFINITY : seconds, triggers };
+}
+
+function formatAutoscaling(autoscaling: Autoscaling | undefined): Inputs {
+  if (!autoscaling) return { autoscaling };
+  const { maxReplicas, stabilizationSeconds: seconds, triggers } = autoscaling;
+  const stabilizationWindow = seconds === DEFAULT_STABILIZATION_SECONDS ? undefined : formatDuration(seconds);
+  return { autoscaling: compact({ maxReplicas, stabilizationWindow, triggers: [...triggers] }) };
+}
+
 const CONVERSIONS = {
   enabled: { ...asWritten("enabled"), parse: ({ enabled = true }) => enabled },
   windows: {
@@ -180,6 +200,7 @@ const CONVERSIONS = {
     format: (exceptions) => ({ exceptions: exceptions?.map(formatException) }),
   },
   defaultReplicas: asWritten("defaultReplicas"),
+  autoscaling: { inputs: ["autoscaling"], parse: parseAutoscaling, format: formatAutoscaling },
   defaultTarget: {
     inputs: ["defaultTarget", "detach"],
     parse: ({ defaultTarget, detach }) => (detach ? null : defaultTarget?.trim()),

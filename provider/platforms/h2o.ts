@@ -10,6 +10,7 @@ import { type Edges, openSpans } from "../core/window.js";
 import type { PlatformRules } from "../model/platform.js";
 import type { Location } from "../model/spec.js";
 import { h2oDistantFire, h2oScalingRefusal } from "./h2o-windows.js";
+import { refuseCeilings } from "./kubernetes-autoscaling.js";
 
 function checkWorkspace({ scope }: Partial<Location>): Diagnostic[] {
   if (!/^(workspaces\/)?default$/.test(scope ?? "")) return [];
@@ -71,17 +72,34 @@ function weeklyFix(edges: Edges): Message {
   };
 }
 
+const NO_AUTOSCALER = "An H2O schedule sets exact counts, and has no autoscaler that follows a metric.";
+const NO_CEILING = new Fault(
+  "wrong-platform",
+  `This input is not supported in a workspace. ${NO_AUTOSCALER}`,
+  "Remove it.",
+);
+
 export const H2O: PlatformRules = {
   name: "h2o",
   scopeKey: "workspace",
   collections: { deployment: "deployments", endpoint: "endpoints" },
   hasUniqueIds: true,
-  refusedInputs: ["exceptions", "defaultReplicas", "replicas", "rule", "services", "kubeconfig", "context"],
+  refusedInputs: [
+    "exceptions",
+    "defaultReplicas",
+    "replicas",
+    "rule",
+    "services",
+    "kubeconfig",
+    "context",
+    "autoscaling",
+  ],
+  whyRefused: { autoscaling: NO_AUTOSCALER },
   sameRunMayCreateParents: false,
   routesToSleepingTargets: false,
   writesDefaultTargetFirst: true,
 
-  check: ({ known }) => checkWorkspace(known.location),
+  check: ({ known }) => [...checkWorkspace(known.location), ...refuseCeilings(known, NO_CEILING)],
 
   checkCronWindow(edges, purpose, desiredReplicas) {
     if (purpose === "routing") return [];

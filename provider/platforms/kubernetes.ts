@@ -1,7 +1,8 @@
 import { type Diagnostic, errorAt, Fault } from "../core/diagnostic.js";
 import { onDemandReplicas } from "../core/rules.js";
 import type { PlatformRules } from "../model/platform.js";
-import type { PartialSpec, PartlyKnown } from "../model/spec.js";
+import type { PartlyKnown } from "../model/spec.js";
+import { boundsIn, checkAutoscaling } from "./kubernetes-autoscaling.js";
 
 /** For an on-demand config that gives no timeouts. */
 export const KEDA_DEFAULT_SECONDS = { idle: 900, coldStart: 120 } as const;
@@ -46,11 +47,19 @@ export function toleranceRefusal(count: number, counts: readonly number[]): Faul
 }
 
 /** An unknown count can only add errors, so the errors of the known counts are certain. */
-function checkTolerance({ replicas, windows = [] }: PartialSpec): Diagnostic[] {
-  const given = [
-    { path: ["replicas"], count: replicas },
-    ...windows.map((window, index) => ({ path: ["windows", index, "desiredReplicas"], count: window.desiredReplicas })),
+function checkTolerance({ known, unknown }: PartlyKnown): Diagnostic[] {
+  const { replicas, defaultReplicas, autoscaling } = known;
+  const hasDefault = defaultReplicas !== undefined || unknown.includes("defaultReplicas");
+  const bounds = boundsIn(known);
+  const floors = [
+    hasDefault ? { path: ["defaultReplicas"], count: defaultReplicas } : { path: ["replicas"], count: replicas },
+    ...bounds.map(({ path, desiredReplicas }) => ({ path: [...path, "desiredReplicas"], count: desiredReplicas })),
   ];
+  const ceilings = [
+    { path: ["autoscaling", "maxReplicas"], count: autoscaling?.maxReplicas },
+    ...bounds.map(({ path, maxReplicas }) => ({ path: [...path, "maxReplicas"], count: maxReplicas })),
+  ];
+  const given = autoscaling?.triggers.length ? [...floors, ...ceilings] : floors;
   const counts = given.flatMap(({ count }) => count ?? []);
   return given.flatMap(({ path, count }) => {
     const refusal = count === undefined ? undefined : toleranceRefusal(count, counts);
@@ -82,6 +91,11 @@ function checkDefaultTarget({ known, unknown }: PartlyKnown): Diagnostic[] {
   return [errorAt(["defaultTarget"], undefined, fault)];
 }
 
+function refuseRoutingExceptions({ known }: PartlyKnown): Diagnostic[] {
+  const fault = new Fault("wrong-platform", "This input is not supported in a namespace.", "Remove it.");
+  return known.exceptions ? [errorAt(["exceptions"], undefined, fault)] : [];
+}
+
 /** KEDA runs the scaling windows. mlsched's own controller runs the routing windows. */
 const CONSTRAINTS: PlatformRules["constraints"] = {
   scaling: { sameDay: false, refuseRepeatedHour: true },
@@ -93,15 +107,15 @@ export const KUBERNETES: PlatformRules = {
   scopeKey: "namespace",
   collections: { deployment: "deployments", endpoint: "httproutes" },
   hasUniqueIds: false,
-  refusedInputs: ["exceptions", "defaultReplicas", "preset"],
+  refusedInputs: ["preset"],
   sameRunMayCreateParents: true,
   routesToSleepingTargets: true,
   writesDefaultTargetFirst: false,
 
   check: (parsed) =>
     parsed.known.kind === "EndpointSchedule"
-      ? checkDefaultTarget(parsed)
-      : [...checkReplicas(parsed), ...checkTolerance(parsed.known)],
+      ? [...checkDefaultTarget(parsed), ...refuseRoutingExceptions(parsed)]
+      : [...checkReplicas(parsed), ...checkAutoscaling(parsed), ...checkTolerance(parsed)],
   checkCronWindow: () => [],
   checkCronsOnSave: () => [],
 

@@ -28,7 +28,7 @@ export async function apply<K extends Kind>(backend: Backend, kind: K, parentId:
   const fields = Object.keys({ ...current.config, ...desired }).filter(
     (field) => JSON.stringify(current.config[field]) !== JSON.stringify(desired[field]),
   ) as (keyof Configs[K])[];
-  return backend.write(kind, { current, desired, fields });
+  return backend.write(kind, { current, desired, fields, now: Math.floor(Date.now() / 60_000) });
 }
 
 /** Matches a `Failure` that has this code, and whose message matches `text`. */

@@ -4,7 +4,13 @@ import { execa } from "execa";
 import { condaBin } from "../conda.js";
 import { goTool } from "../go-tool.js";
 
-const keda = { module: join(import.meta.dirname, "keda"), path: "github.com/kedacore/keda/v2" };
+/** The folder of each release's Go module. MLSCHED_TEST_KEDA chooses one. */
+const KEDA_MODULES: Readonly<Record<string, string>> = { "2.16": "keda-2.16", "2.20": "keda" };
+const kedaRelease = process.env.MLSCHED_TEST_KEDA ?? "2.20";
+const kedaModule = KEDA_MODULES[kedaRelease];
+if (!kedaModule) throw new Error(`MLSCHED_TEST_KEDA must be one of ${Object.keys(KEDA_MODULES).join(", ")}.`);
+
+const keda = { module: join(import.meta.dirname, kedaModule), path: "github.com/kedacore/keda/v2" };
 const addOn = { module: join(import.meta.dirname, "http-add-on"), path: "github.com/kedacore/http-add-on" };
 const gatewayApi = "sigs.k8s.io/gateway-api@v1.6.1";
 
@@ -18,6 +24,9 @@ export interface Programs {
   readonly controllerManager: string;
   readonly kubectl: string;
   readonly traefik: string;
+  readonly prometheus: string;
+  /** Such as "2.20". */
+  readonly kedaRelease: string;
   readonly kedaOperator: string;
   readonly kedaAdapter: string;
   readonly kedaWebhooks: string;
@@ -39,6 +48,8 @@ export async function installPrograms(): Promise<Programs> {
     controllerManager: join(servers, "kube-controller-manager"),
     traefik: join(servers, "traefik"),
     kubectl: join(await condaBin("kubernetes-client=1.34.3"), "kubectl"),
+    prometheus: join(await condaBin("prometheus=2.34.0"), "prometheus"),
+    kedaRelease,
     kedaOperator: await kedaTool("operator"),
     kedaAdapter: await kedaTool("adapter"),
     kedaWebhooks: await kedaTool("webhooks"),

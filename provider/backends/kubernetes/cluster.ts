@@ -4,8 +4,9 @@ import http from "node:http";
 import https from "node:https";
 import { type Diagnostic, Failure, Fault } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
+import type { Minute } from "../../core/time.js";
 import type { Kind } from "../../model/kinds.js";
-import type { Change, Freshness, Live } from "../backend.js";
+import type { Change, Freshness, Live, OverrideChange, ScheduleKind } from "../backend.js";
 import { backOff, type Reply, Requests } from "../http.js";
 import { FRESH, RunCache } from "../run-cache.js";
 import type { Connection } from "../settings.js";
@@ -266,7 +267,8 @@ export interface KindBackend<K extends Kind> {
   read(parentId: string, options?: Freshness): Promise<Live<K> | undefined>;
   validate(change: Change<K>): Promise<readonly Diagnostic[]>;
   write(change: Change<K>): Promise<Live<K>>;
-  remove(current: Live<K>): Promise<void>;
+  remove(current: Live<K>, now: Minute): Promise<void>;
+  override?(change: OverrideChange<K & ScheduleKind>): Promise<Live<K>>;
 }
 
 /** Repeats a read and the write that follows it, until no other writer changes the object in between. */

@@ -1,5 +1,6 @@
 import { Failure } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
+import { minuteOf } from "../../core/time.js";
 import type { Configs, RoutingConfig } from "../../model/config.js";
 import type { Kind } from "../../model/kinds.js";
 import { type Named, shortId } from "../../model/parents.js";
@@ -66,10 +67,17 @@ export function kubernetesBackend(connection: Connection): Backend {
     validate: (kind, change) => kinds[kind].validate(change),
     write: (kind, change) =>
       queue.run(kind, change.current.parent, [change.current.config, change.desired], () => kinds[kind].write(change)),
-    remove: (kind, current) => queue.run(kind, current.parent, [current.config], () => kinds[kind].remove(current)),
+    remove: (kind, current, now) =>
+      queue.run(kind, current.parent, [current.config], () => kinds[kind].remove(current, now)),
+    async override(kind, change) {
+      const changed = await kinds[kind].override?.(change);
+      if (changed) return changed;
+      throw new Failure("cannot-override", "A route in a namespace cannot be overridden.", "Change its schedule.");
+    },
     async removeLeftovers(kind, parentId) {
-      if (kind === "OnDemandConfig") await deleteOnDemandObjects(refOf(parentId));
-      if (kind === "DeploymentSchedule") await removeEntry(refOf(parentId), kind);
+      const now = minuteOf(new Date());
+      if (kind === "OnDemandConfig") await deleteOnDemandObjects(refOf(parentId), now);
+      if (kind === "DeploymentSchedule") await removeEntry(refOf(parentId), kind, now);
     },
   };
 }

@@ -63,6 +63,9 @@ export interface Trigger {
   readonly type: string;
   readonly name?: string;
   readonly metadata: Labels;
+  readonly metricType?: string;
+  readonly useCachedMetrics?: boolean;
+  readonly authenticationRef?: { readonly name: string; readonly kind?: string };
 }
 
 export interface ScaledObjectSpec {
@@ -73,6 +76,7 @@ export interface ScaledObjectSpec {
   readonly idleReplicaCount?: number;
   readonly minReplicaCount?: number;
   readonly maxReplicaCount?: number;
+  readonly fallback?: object;
   readonly advanced?: {
     readonly scalingModifiers?: Labels;
     readonly horizontalPodAutoscalerConfig?: object;
@@ -115,7 +119,7 @@ export interface Resource<T extends KubeObject = KubeObject> {
   readonly object?: T;
 }
 
-const KEDA: Extension = { name: "KEDA", oldest: "2.20" };
+const KEDA: Extension = { name: "KEDA", oldest: "2.16" };
 const HTTP_ADD_ON: Extension = { name: "KEDA's HTTP add-on", oldest: "0.15" };
 export const GATEWAY_API: Extension = { name: "Gateway API", oldest: "1.0" };
 

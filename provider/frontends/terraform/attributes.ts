@@ -42,11 +42,12 @@ export function attributesOf(shape: z.ZodRawShape): Attribute[] {
 }
 
 /**
- * The attributes of each item, if users write this attribute as repeated blocks. In a list of objects, Terraform would
+ * The attributes inside, if users write this attribute as a block or as repeated blocks. In an object, Terraform would
  * silently drop a misspelt key, and could not show a value's line.
  */
 export function blockOf({ type, use }: Attribute): readonly Attribute[] | undefined {
-  return use !== "computed" && type.is === "list" && type.of.is === "object" ? type.of.attributes : undefined;
+  const item = type.is === "list" ? type.of : type;
+  return use !== "computed" && item.is === "object" ? item.attributes : undefined;
 }
 
 /** A marker, such as that of an unknown value, stays as it is. */
@@ -75,12 +76,12 @@ export function toInputs(attributes: readonly Attribute[], values: Values): Valu
   return Object.fromEntries(given.map(({ key, name, type }) => [key, convert(type, values[name], toInputs)]));
 }
 
-/** The reverse of `toInputs`. Terraform needs every attribute, and an empty list where there are no blocks. */
+/** The reverse of `toInputs`. Terraform needs every attribute, and an empty list where there are no repeated blocks. */
 export function toValues(attributes: readonly Attribute[], inputs: Values): Values {
   return Object.fromEntries(
     attributes.map((attribute) => {
       const { key, name, type } = attribute;
-      return [name, convert(type, inputs[key] ?? (blockOf(attribute) ? [] : null), toValues)];
+      return [name, convert(type, inputs[key] ?? (blockOf(attribute) && type.is === "list" ? [] : null), toValues)];
     }),
   );
 }

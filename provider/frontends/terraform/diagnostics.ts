@@ -1,13 +1,26 @@
 import { type Diagnostic, Failure, formatPath, type Path, translated } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
-import { attributeName, TERRAFORM_TERMS } from "./names.js";
+import { type Attribute, blockOf } from "./attributes.js";
+import { TERRAFORM_TERMS } from "./names.js";
 import { SEVERITY, type WireDiagnostic, type WirePath } from "./protocol/messages.js";
+import { RESOURCES } from "./schemas.js";
+
+/** The steps to an attribute that has a line. Terraform finds no line for a block, or deep inside an expression. */
+function locate(attributes: readonly Attribute[], [name, ...rest]: Path): Path {
+  const attribute = attributes.find((each) => each.name === name);
+  const inner = attribute && blockOf(attribute);
+  if (name === undefined) return attributes.slice(0, 1).map((first) => first.name);
+  if (!inner) return [name];
+  if (attribute.type.is !== "list") return [name, ...locate(inner, rest)];
+  const [index, ...inItem] = rest;
+  return index === undefined ? [name] : [name, index, ...locate(inner, inItem)];
+}
+
+const INPUTS = Object.values(RESOURCES).flatMap(({ inputs }) => inputs);
 
 /** `path` has Terraform's names. */
 export function wirePath(path: Path): WirePath {
-  // Terraform finds the line of an attribute, but not the line of a block or of a value deep inside an expression.
-  const isInBlock = path[0] === attributeName("windows");
-  const located = isInBlock ? [...path, ...(path.length === 2 ? ["name"] : [])] : path.slice(0, 1);
+  const located = locate(INPUTS, path);
   return { steps: located.map((step) => (typeof step === "number" ? { index: step } : { name: step })) };
 }
 

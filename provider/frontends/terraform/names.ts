@@ -23,7 +23,7 @@ export function kindOf(typeName: string): Kind | undefined {
 
 /** A repeated block is named after one of its items. */
 export function attributeName(key: string): string {
-  return key === "windows" || key === "exceptions" ? key.slice(0, -1) : snakeCase(key);
+  return ["windows", "exceptions", "triggers"].includes(key) ? key.slice(0, -1) : snakeCase(key);
 }
 
 export const TERRAFORM_TERMS: Terms = {

@@ -9,7 +9,7 @@ import { isEquivalentText } from "../../model/compare.js";
 import { locationInputsOf } from "../../model/inputs.js";
 import type { Kind } from "../../model/kinds.js";
 import { parse } from "../../model/parse.js";
-import { UNKNOWN } from "../../model/unknown.js";
+import { isTree, UNKNOWN } from "../../model/unknown.js";
 import { PLATFORMS, platformOf } from "../../platforms/index.js";
 import { type Attribute, blockOf, toInputs, toValues, type Values } from "./attributes.js";
 import { RESOURCES, STATE_ATTRIBUTE } from "./schemas.js";
@@ -44,6 +44,7 @@ function withSpellingOf(attributes: readonly Attribute[], values: Values, model?
       );
       return [attribute.name, blocks];
     }
+    if (inner && isTree(own) && isTree(other)) return [attribute.name, withSpellingOf(inner, own, other)];
     return [attribute.name, isEquivalentText(attribute.key, own, other) ? other : own];
   });
   return Object.fromEntries(entries);

@@ -22,14 +22,16 @@ function expression(value: unknown): string {
   return `{ ${fields.map(([key, item]) => `${quoted(key)} = ${expression(item)}`).join(", ")} }`;
 }
 
+const BLOCKS = ["autoscaling", "triggers", "authenticationRef", "windows", "exceptions"];
+
 /** Uses the same layout as `terraform fmt`. */
-function block(header: string, { windows = [], exceptions = [], ...settings }: Values): string[] {
-  const given = Object.entries(settings).filter(([, value]) => value !== undefined);
+function block(header: string, values: Values): string[] {
+  const given = Object.entries(values).filter(([key, value]) => value !== undefined && !BLOCKS.includes(key));
   const width = Math.max(...given.map(([key]) => attributeName(key).length));
   const body = [
     ...given.map(([key, value]) => `${attributeName(key).padEnd(width)} = ${expression(value)}`),
-    ...Object.entries({ windows, exceptions }).flatMap(([key, items]) =>
-      (items as Values[]).flatMap((item) => ["", ...block(attributeName(key), item)]),
+    ...BLOCKS.flatMap((key) =>
+      [values[key] ?? []].flat().flatMap((item) => ["", ...block(attributeName(key), item as Values)]),
     ),
   ];
   return [`${header} {`, ...body.map((line) => line && `  ${line}`), "}"];

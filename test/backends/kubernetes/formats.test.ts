@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { annotationFor, entriesOf, rendererOf } from "../../../provider/backends/kubernetes/scaling/format.js";
+import { annotationsFor, entriesOf, rendererOf } from "../../../provider/backends/kubernetes/scaling/format.js";
 import { handEditsOf } from "../../../provider/backends/kubernetes/scaling/scaled-object.js";
 import { isManaged } from "../../../provider/backends/kubernetes/workload.js";
 
@@ -58,13 +58,12 @@ test("the phrases for hand edits stay the same, because state stores them", () =
   ]);
 });
 
-test.each(["v1-schedule", "v1-schedule-on-demand"])("the annotations of %s are written back byte for byte", (name) => {
-  const object = fixture(name);
-  const { DeploymentSchedule, OnDemandConfig } = entriesOf(object);
-  expect({
-    ...annotationFor("DeploymentSchedule", DeploymentSchedule),
-    ...annotationFor("OnDemandConfig", OnDemandConfig),
-  }).toEqual(object.metadata.annotations);
+test.each(["v1-schedule", "v1-schedule-on-demand"])("a write changes only the version of %s's annotations", (name) => {
+  const { metadata } = fixture(name);
+  const upgraded = JSON.parse(
+    JSON.stringify(metadata.annotations).replaceAll(/(version\\":)1/g, (_, key) => `${key}2`),
+  );
+  expect(annotationsFor(entriesOf({ metadata }))).toEqual(upgraded);
 });
 
 describe.each(["mlsched/deployment-schedule", "mlsched/on-demand-config"])("the annotation %s", (key) => {
@@ -75,8 +74,8 @@ describe.each(["mlsched/deployment-schedule", "mlsched/on-demand-config"])("the 
   };
 
   test("is refused in a newer format", () => {
-    expect(readAfter(() => '{"version":2,"anything":[]}')).toThrow(
-      `The annotation ${key} of ScaledObject fraud/scorer has format 2, and this release of mlsched reads up to 1. Upgrade mlsched. [newer-format]`,
+    expect(readAfter(() => '{"version":3,"anything":[]}')).toThrow(
+      `The annotation ${key} of ScaledObject fraud/scorer has format 3, and this release of mlsched reads up to 2. Upgrade mlsched. [newer-format]`,
     );
   });
 

@@ -1,35 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import type { ScaledObjectSpec } from "../../../provider/backends/kubernetes/objects.js";
 import { LATEST_RENDERER } from "../../../provider/backends/kubernetes/scaling/format.js";
 
 import { objectNameFor } from "../../../provider/backends/kubernetes/workload.js";
 import { toleranceRefusal } from "../../../provider/platforms/kubernetes.js";
 
-/**
- * The count that KEDA and the HPA reach from `running`, after every cooldown. The cluster tests check a few schedules
- * against the real programs. This model checks thousands.
- */
-function simulate(spec: ScaledObjectSpec, isOpen: (start: string) => boolean, requested: boolean, running: number) {
-  const values = spec.triggers.map(({ type, metadata }) => {
-    if (type !== "cron") return requested ? 1e-6 : 0;
-    return isOpen(metadata.start!) ? Number(metadata.desiredReplicas) : 0;
-  });
-  const formula = spec.advanced?.scalingModifiers?.formula;
-  const names = spec.triggers.map(({ name }) => name!);
-  const metrics: number[] = formula ? [Function("float", ...names, `return ${formula}`)(Number, ...values)] : values;
-  if (spec.idleReplicaCount === 0 && metrics.every((metric) => metric === 0)) return 0;
-  let count = running;
-  for (let cycle = 0; cycle < 3; cycle++) {
-    const proposed = metrics.map((metric) => (Math.abs(metric - count) * 10 <= count ? count : Math.ceil(metric)));
-    const isInBounds = count >= spec.minReplicaCount! && count <= spec.maxReplicaCount!;
-    count = Math.min(
-      spec.maxReplicaCount!,
-      Math.max(spec.minReplicaCount!, isInBounds ? Math.max(...proposed) : count),
-    );
-  }
-  return count;
-}
+import { kedaModel } from "./keda-model.js";
 
 const count = fc.oneof(fc.nat(4), fc.nat(30));
 const cases = fc.record({
@@ -37,11 +13,12 @@ const cases = fc.record({
   counts: fc.array(count, { maxLength: 5 }),
   enabled: fc.boolean(),
   onDemand: fc.boolean(),
+  closed: fc.nat(1),
   moments: fc.array(fc.record({ open: fc.subarray([0, 1, 2, 3, 4]), requested: fc.boolean() }), { minLength: 8 }),
 });
 
 test("every valid schedule runs at exactly the count that the scaling rules give", () => {
-  const property = fc.property(cases, ({ replicas, counts, enabled, onDemand, moments }) => {
+  const property = fc.property(cases, ({ replicas, counts, enabled, onDemand, closed, moments }) => {
     const all = [replicas, ...counts];
     fc.pre(!all.some((each) => toleranceRefusal(each, all)) && (replicas > 0 || !onDemand));
     const windows = counts.map((desiredReplicas, at) => ({
@@ -63,8 +40,8 @@ test("every valid schedule runs at exactly the count that the scaling rules give
       const active = windows.filter((_, at) => enabled && open.includes(at));
       const highest = Math.max(...active.map(({ desiredReplicas }) => desiredReplicas));
       const awake = requested || highest > 0 ? Math.max(highest, replicas) : 0;
-      const isOpen = (start: string) => open.some((at) => windows[at]?.startCron === start);
-      running = simulate(spec, isOpen, requested, running);
+      const isOpen = ({ start }: Record<string, string>) => open.some((at) => windows[at]?.startCron === start);
+      running = kedaModel(spec)({ isOpen, requested, closed }, running);
       expect(running).toBe(onDemand ? awake : active.length > 0 ? highest : replicas);
     }
   });

@@ -179,15 +179,15 @@ describe.concurrent("what Kubernetes refuses", () => {
       });
       await expectRefusal(run, kind, id, code, message);
     };
-    const removeFromSchema = (name: string, field: string) =>
+    const removeFromSchema = (name: string, field: string, part = "spec") =>
       bare.api.patch(ref("CustomResourceDefinition", undefined, name), [
-        { op: "remove", path: `/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/${field}` },
+        { op: "remove", path: `/spec/versions/0/schema/openAPIV3Schema/properties/${part}/properties/${field}` },
       ]);
 
     await refused("DeploymentSchedule", "not-installed", /KEDA is not installed/);
     await bare.install("keda");
-    await removeFromSchema("scaledobjects.keda.sh", "fallback/properties/behavior");
-    await refused("DeploymentSchedule", "too-old", /KEDA is too old.*before 2\.20/);
+    await removeFromSchema("scaledobjects.keda.sh", "triggersTypes", "status");
+    await refused("DeploymentSchedule", "too-old", /KEDA is too old.*before 2\.16/);
     await bare.install("keda");
     await refused("OnDemandConfig", "not-installed", /HTTP add-on is not installed/);
     await bare.install("httpAddOn");

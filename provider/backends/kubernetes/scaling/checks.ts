@@ -7,7 +7,6 @@ import { FRESH } from "../../run-cache.js";
 import type { Cluster } from "../cluster.js";
 import {
   AUTOSCALERS,
-  INTERCEPTOR_ROUTES,
   type KubeObject,
   type Resource,
   SCALED_OBJECTS,
@@ -15,49 +14,15 @@ import {
   SERVICES,
 } from "../objects.js";
 import { ADD_ON_SERVICES, isManaged, objectNameFor, scales } from "../workload.js";
-import type { ScalingKind } from "./entries.js";
-import { configuredReplicas, entriesOf } from "./format.js";
+import { configuredReplicas, type Entries, type ScalingKind, withoutEndedOverride } from "./entries.js";
+import { entriesOf } from "./format.js";
+import { addOnReleaseFault, kedaFault } from "./releases.js";
 import { type DeploymentRef, handEditsOf, kedaStatusFault, nameTaken } from "./scaled-object.js";
-
-interface Schema {
-  readonly properties?: Readonly<Record<string, Schema>>;
-  readonly enum?: readonly string[];
-}
-
-/** Ordinary users cannot read a release's version. They can read its schema, so `isRecent` looks for a new field. */
-async function releaseFault(
-  cluster: Cluster,
-  resource: Resource,
-  isRecent: (spec: Schema["properties"]) => unknown,
-): Promise<Fault | undefined> {
-  const { apiVersion, kind, extension } = resource;
-  const check = async (options?: Freshness): Promise<Fault | undefined> => {
-    const missing = await cluster.missingKind(resource, options);
-    if (missing) return missing;
-    const openApi = (await cluster.document(`/openapi/v3/apis/${apiVersion}`, options)) as {
-      components?: { schemas?: Record<string, Schema> };
-    };
-    const [, schema] =
-      Object.entries(openApi.components?.schemas ?? {}).find(([name]) => name.endsWith(`.${kind}`)) ?? [];
-    if (isRecent(schema?.properties?.spec?.properties)) return undefined;
-    const problem = `${extension?.name} is too old: the cluster's ${kind} CRD is from a release before ${extension?.oldest}.`;
-    return new Fault("too-old", problem, `Upgrade to ${extension?.oldest} or later, with its CRDs.`);
-  };
-  // Check again without the cache, because this run may have installed the release.
-  return (await check()) && check(FRESH);
-}
-
-/** Before 2.20, KEDA counts closed windows wrongly, or fails on a cron that contains a comma. */
-function kedaFault(cluster: Cluster): Promise<Fault | undefined> {
-  return releaseFault(cluster, SCALED_OBJECTS, (spec) =>
-    spec?.fallback?.properties?.behavior?.enum?.includes("scalingModifiers"),
-  );
-}
+import { planFor, toleranceFault, unsupportedErrors } from "./supported.js";
 
 /** Checks the HTTP add-on's release and its namespace. `setAt` says where the user can set the namespace. */
 export async function addOnFault(cluster: Cluster, kedaNamespace: string, setAt: string): Promise<Fault | undefined> {
-  // Before 0.15, the add-on confuses the two metrics of mlsched's InterceptorRoute.
-  const fault = await releaseFault(cluster, INTERCEPTOR_ROUTES, (spec) => spec?.coldStart?.properties?.placeholder);
+  const fault = await addOnReleaseFault(cluster);
   if (fault) return fault;
   const services = await cluster.list(SERVICES, kedaNamespace).catch((error: unknown) => {
     if (!hasCode(error, "forbidden")) throw error;
@@ -74,7 +39,7 @@ export async function addOnFault(cluster: Cluster, kedaNamespace: string, setAt:
 }
 
 /** Other people's objects that scale the Deployment or use its name. KEDA's webhook checks too, but may be down. */
-async function conflictingObjects(ref: DeploymentRef, options?: Freshness): Promise<Fault[]> {
+export async function conflictingObjects(ref: DeploymentRef, options?: Freshness): Promise<Fault[]> {
   const { cluster, namespace, deployment } = ref;
   const [scaledObjects, autoscalers] = await Promise.all([
     cluster.list(SCALED_OBJECTS, namespace, options),
@@ -103,18 +68,31 @@ async function conflictingObjects(ref: DeploymentRef, options?: Freshness): Prom
   ];
 }
 
+async function listedObject(ref: DeploymentRef, options?: Freshness): Promise<ScaledObject | undefined> {
+  const listed = await ref.cluster.list(SCALED_OBJECTS, ref.namespace, options);
+  return listed.find((each) => isManaged(each) && each.metadata.name === objectNameFor(ref.deployment));
+}
+
+function entriesAfter<K extends ScalingKind>(kind: K, { desired, now }: Change<K>, object?: ScaledObject): Entries {
+  return withoutEndedOverride({ ...entriesOf(object), [kind]: { config: desired } }, now);
+}
+
 /** Why KEDA could not carry out this change. Disabling an existing config is always allowed. */
 export async function kedaErrors<K extends ScalingKind>(
   ref: DeploymentRef,
-  { current, desired }: Change<K>,
+  kind: K,
+  change: Change<K>,
   options?: Freshness,
 ): Promise<Diagnostic[]> {
+  const { current, desired } = change;
   if (current.exists && !desired.enabled) return [];
   const [keda, conflicts] = await Promise.all([kedaFault(ref.cluster), conflictingObjects(ref, options)]);
-  return [
-    ...(keda ? [errorAt(["namespace"], ref.namespace, keda)] : []),
-    ...conflicts.map((fault) => errorAt(["deployment"], ref.deployment, fault)),
-  ];
+  const unsupported = keda
+    ? [errorAt(["namespace"], ref.namespace, keda)]
+    : (await unsupportedErrors(ref.cluster, entriesAfter(kind, change, await listedObject(ref)))).map((error) =>
+        kind === "DeploymentSchedule" ? error : { ...error, path: [] },
+      );
+  return [...unsupported, ...conflicts.map((fault) => errorAt(["deployment"], ref.deployment, fault))];
 }
 
 function replicasWarning<K extends ScalingKind>(kind: K, { desired }: Change<K>, object: ScaledObject): Diagnostic[] {
@@ -141,6 +119,14 @@ function handEditsWarning<K extends ScalingKind>({ current }: Change<K>, object:
   return [warningAt([], undefined, new Fault("undoes-hand-edits", problem, fix))];
 }
 
+/** A write must succeed during an override, even if the HPA then cannot reach one of the counts. */
+function overrideWarning(entries: Entries): Diagnostic[] {
+  const stuck = entries.Override && toleranceFault(planFor(entries));
+  if (!stuck) return [];
+  const fix = "The override's count is among those counts. Change the override, or clear it.";
+  return [warningAt([], undefined, new Fault(stuck.code, stuck.messages.problem, fix))];
+}
+
 /** The errors from `findErrors`, and the warnings about changing an existing ScaledObject. */
 export async function validateScaling<K extends ScalingKind>(
   ref: DeploymentRef,
@@ -148,16 +134,16 @@ export async function validateScaling<K extends ScalingKind>(
   change: Change<K>,
   findErrors: (options?: Freshness) => Promise<Diagnostic[]>,
 ): Promise<Diagnostic[]> {
-  const [cached, listed] = await Promise.all([findErrors(), ref.cluster.list(SCALED_OBJECTS, ref.namespace)]);
+  const [cached, object] = await Promise.all([findErrors(), listedObject(ref)]);
   // Check again without the cache, because this run may have fixed the cause.
   const errors = cached.length > 0 ? await findErrors(FRESH) : [];
-  const object = listed.find((each) => isManaged(each) && each.metadata.name === objectNameFor(ref.deployment));
   if (!object) return errors;
   const status = kedaStatusFault(object);
   return [
     ...errors,
     ...replicasWarning(kind, change, object),
     ...handEditsWarning(change, object),
+    ...overrideWarning(entriesAfter(kind, change, object)),
     ...(status ? [warningAt([], undefined, status)] : []),
   ];
 }

@@ -15,7 +15,8 @@ import {
   type ScaledObject,
 } from "../objects.js";
 import { isHealthy, isManaged, isPaused, scales, type Workload, workloadOf } from "../workload.js";
-import { configuredReplicas, entriesOf } from "./format.js";
+import { configuredReplicas } from "./entries.js";
+import { entriesOf } from "./format.js";
 import { type DeploymentRef, getManagedObject } from "./scaled-object.js";
 
 const GPU = /\/(gpu|mig-.+)$/;

@@ -1,5 +1,5 @@
-// The stored format of a ScaledObject. A DeploymentSchedule and an OnDemandConfig share one ScaledObject. Each keeps an
-// entry in its own annotation, and the spec is rendered from both entries.
+// The stored format of a ScaledObject. A DeploymentSchedule, an OnDemandConfig and an override share one ScaledObject.
+// Each keeps an entry in its own annotation, and the spec is rendered from all the entries.
 //
 // The spec is part of the format: a spec that differs from the rendering counts as a hand edit. So the annotations'
 // version selects the renderer, and a released renderer never changes. To render differently, add a renderer to
@@ -7,6 +7,7 @@
 
 import { z } from "zod";
 import { parseCron } from "../../../core/cron.js";
+import { parseDateRange, parseDateTime } from "../../../core/date-text.js";
 import { Fault, formatPath, type Path } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
 import { parseZoneName } from "../../../core/zone-name.js";
@@ -14,8 +15,9 @@ import type { OnDemandSettings } from "../../../model/spec.js";
 import { type Annotation, formatAnnotation, PREFIX, readAnnotation } from "../annotations.js";
 import { type InterceptorRoute, type KubeObject, SCALED_OBJECTS, type ScaledObjectSpec } from "../objects.js";
 import type { ServicePort } from "../workload.js";
-import type { Entries, Entry, ScalingKind } from "./entries.js";
+import { configuredReplicas, type Entries, type Entry, type EntryKind } from "./entries.js";
 import * as v1 from "./render-v1.js";
+import * as v2 from "./v2/index.js";
 
 export interface Renderer {
   scaledObjectSpec(deployment: string, entries: Entries, configured: number): ScaledObjectSpec;
@@ -28,14 +30,43 @@ export interface Renderer {
 }
 
 /** Version 1 comes first. */
-const RENDERERS: readonly Renderer[] = [v1];
+const RENDERERS: readonly Renderer[] = [v1, v2];
 const VERSION = RENDERERS.length;
 export const LATEST_RENDERER = RENDERERS[VERSION - 1] as Renderer;
 
 const count = z.int().nonnegative();
 const textFor = (parse: (text: string) => unknown) => z.string().refine((text) => !(parse(text) instanceof Fault));
 
-const SCHEMAS: { [K in ScalingKind]: z.ZodType<Entry<K>> } = {
+const bounds = { desiredReplicas: count, maxReplicas: count.optional() };
+
+const exception = z
+  .object({
+    name: z.string(),
+    dates: z.array(textFor(parseDateRange)).optional(),
+    opensAt: textFor(parseDateTime).optional(),
+    closesAt: textFor(parseDateTime).optional(),
+    timezone: textFor(parseZoneName),
+    ...bounds,
+    followsRoute: z.boolean().optional(),
+  })
+  .refine(({ dates, opensAt, closesAt }) => dates || (opensAt && closesAt));
+
+const autoscaling = z.object({
+  maxReplicas: count,
+  stabilizationSeconds: count,
+  triggers: z.array(
+    z.object({
+      type: z.string(),
+      name: z.string().optional(),
+      metadata: z.record(z.string(), z.string()),
+      metricType: z.string().optional(),
+      useCachedMetrics: z.boolean().optional(),
+      authenticationRef: z.object({ name: z.string(), kind: z.string().optional() }).optional(),
+    }),
+  ),
+});
+
+const SCHEMAS: { [K in EntryKind]: z.ZodType<Entry<K>> } = {
   DeploymentSchedule: z.object({
     modified: z.string(),
     config: z.object({
@@ -47,9 +78,12 @@ const SCHEMAS: { [K in ScalingKind]: z.ZodType<Entry<K>> } = {
           startCron: textFor(parseCron),
           endCron: textFor(parseCron),
           timezone: textFor(parseZoneName),
-          desiredReplicas: count,
+          ...bounds,
         }),
       ),
+      exceptions: z.array(exception).optional(),
+      defaultReplicas: count.optional(),
+      autoscaling: autoscaling.optional(),
     }),
   }),
   OnDemandConfig: z.object({
@@ -63,52 +97,51 @@ const SCHEMAS: { [K in ScalingKind]: z.ZodType<Entry<K>> } = {
       services: z.record(z.string(), z.object({ name: z.string(), port: count.optional() })).optional(),
     }),
   }),
+  Override: z.object({
+    replicas: count,
+    override: z.object({ from: count, to: count, reason: z.string(), desiredReplicas: count }),
+  }),
 };
 
-function annotationOf<K extends ScalingKind>(kind: K): Annotation<Entry<K>> {
-  const name = kind === "DeploymentSchedule" ? "deployment-schedule" : "on-demand-config";
-  return { key: PREFIX + name, version: VERSION, schema: SCHEMAS[kind] };
+const KEYS: Readonly<Record<EntryKind, string>> = {
+  DeploymentSchedule: "deployment-schedule",
+  OnDemandConfig: "on-demand-config",
+  Override: "override",
+};
+const ENTRY_KINDS = Object.keys(KEYS) as EntryKind[];
+
+function annotationOf<K extends EntryKind>(kind: K): Annotation<Entry<K>> {
+  return { key: PREFIX + KEYS[kind], version: VERSION, schema: SCHEMAS[kind] };
 }
 
-function readEntry<K extends ScalingKind>(object: KubeObject | undefined, kind: K) {
+function readEntry<K extends EntryKind>(object: KubeObject | undefined, kind: K) {
   return object && readAnnotation(SCALED_OBJECTS, object, annotationOf(kind));
 }
 
-/** Throws `newer-format` or `bad-annotation` for either entry, because the spec depends on both. */
+/** Throws `newer-format` or `bad-annotation` for any entry, because the spec depends on all of them. */
 export function entriesOf(object: KubeObject | undefined): Entries {
-  return {
-    DeploymentSchedule: readEntry(object, "DeploymentSchedule")?.value,
-    OnDemandConfig: readEntry(object, "OnDemandConfig")?.value,
-  };
+  return Object.fromEntries(ENTRY_KINDS.map((kind) => [kind, readEntry(object, kind)?.value]));
 }
 
-/** The annotation change that stores an entry. With no entry, the change removes the annotation. */
-export function annotationFor<K extends ScalingKind>(kind: K, entry?: Entry<K>): Record<string, string | undefined> {
-  const annotation = annotationOf(kind);
-  return { [annotation.key]: entry && formatAnnotation(annotation, SCHEMAS[kind].parse(entry)) };
+/** The annotation changes that store these entries, all in the latest format, and remove the others. */
+export function annotationsFor(entries: Entries): Record<string, string | undefined> {
+  return Object.fromEntries(
+    ENTRY_KINDS.map((kind) => {
+      const [annotation, entry] = [annotationOf(kind), entries[kind]];
+      return [annotation.key, entry && formatAnnotation(annotation, SCHEMAS[kind].parse(entry))];
+    }),
+  );
 }
 
-/** The renderer of a ScaledObject and its InterceptorRoute. The newer of the two annotations selects it. */
+/** The renderer of a ScaledObject and its InterceptorRoute. The newest of the annotations selects it. */
 export function rendererOf(object: KubeObject): Renderer {
-  const versions = [readEntry(object, "DeploymentSchedule"), readEntry(object, "OnDemandConfig")];
-  return RENDERERS[Math.max(...versions.map((entry) => entry?.version ?? 1)) - 1] as Renderer;
+  return RENDERERS[Math.max(...ENTRY_KINDS.map((kind) => readEntry(object, kind)?.version ?? 1)) - 1] as Renderer;
 }
 
 /** The spec that belongs to a ScaledObject's annotations. Both writing and the check for hand edits use it. */
 export function renderSpec(deployment: string, object: KubeObject): ScaledObjectSpec {
   const entries = entriesOf(object);
   return rendererOf(object).scaledObjectSpec(deployment, entries, configuredReplicas(entries) ?? 0);
-}
-
-/**
- * The configured replica count. The two entries disagree halfway through a run that changes both. Then an enabled entry
- * beats a disabled entry, and after that the higher count wins. So the order of the writes does not matter.
- */
-export function configuredReplicas(entries: Entries): number | undefined {
-  const configs = [entries.DeploymentSchedule, entries.OnDemandConfig].flatMap((entry) => entry?.config ?? []);
-  const enabled = configs.filter((config) => config.enabled);
-  const counts = (enabled.length > 0 ? enabled : configs).flatMap(({ replicas }) => replicas ?? []);
-  return counts.length > 0 ? Math.max(...counts) : undefined;
 }
 
 const isObject = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;

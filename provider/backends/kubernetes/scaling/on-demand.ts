@@ -3,6 +3,7 @@
 
 import { type Diagnostic, errorAt, Failure, Fault } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
+import type { Minute } from "../../../core/time.js";
 import type { OnDemandSettings } from "../../../model/spec.js";
 import type { Change, Freshness, Live } from "../../backend.js";
 import { FRESH } from "../../run-cache.js";
@@ -64,12 +65,12 @@ async function findService(
 }
 
 /** For a config that is disabled, or whose Deployment is gone. Removes the entry last, so it can be repeated. */
-export async function deleteOnDemandObjects(ref: DeploymentRef): Promise<void> {
+export async function deleteOnDemandObjects(ref: DeploymentRef, now: Minute): Promise<void> {
   await reroute(ref.cluster, ref.namespace, ref.deployment);
   // Without the InterceptorRoute, the interceptor returns 404 for requests that a gateway still sends to it.
   await waitForGateways(ref.cluster, ref.namespace);
   await deleteInterceptorRoute(ref);
-  await removeEntry(ref, KIND);
+  await removeEntry(ref, KIND, now);
 }
 
 export class OnDemandConfigs implements KindBackend<typeof KIND> {
@@ -132,7 +133,7 @@ export class OnDemandConfigs implements KindBackend<typeof KIND> {
     return this.#liveOf(ref, await makeSnapshot(ref, deployment, written), routeAfter);
   }
 
-  async remove({ parent }: Live<typeof KIND>): Promise<void> {
+  async remove({ parent }: Live<typeof KIND>, now: Minute): Promise<void> {
     const ref = this.refOf(parent.id);
     const { cluster, namespace, deployment } = ref;
     const [object, route] = await Promise.all([getManagedObject(ref), getInterceptorRoute(ref)]);
@@ -151,7 +152,7 @@ export class OnDemandConfigs implements KindBackend<typeof KIND> {
     if (!entries.DeploymentSchedule) await cluster.requirePermission("delete", SCALED_OBJECTS, metadata);
 
     await disableOnDemand(ref);
-    await deleteOnDemandObjects(ref);
+    await deleteOnDemandObjects(ref, now);
   }
 
   async #check(
@@ -166,7 +167,7 @@ export class OnDemandConfigs implements KindBackend<typeof KIND> {
     const kedaNamespace = this.addOn.namespace ?? current.interceptor?.backendRef.namespace ?? DEFAULT_KEDA_NAMESPACE;
     const isDisabling = current.exists && !desired.enabled;
     const [keda, target, addOn, grant] = await Promise.all([
-      kedaErrors(ref, change, options),
+      kedaErrors(ref, KIND, change, options),
       findService(ref, deployment, desired, { ...options, keep: isDisabling ? route : undefined }),
       isDisabling || addOnFault(cluster, kedaNamespace, this.addOn.setAt),
       desired.enabled && missingGrant(cluster, namespace, ref.deployment, kedaNamespace, options),

@@ -1,10 +1,11 @@
-// Reads and writes the ScaledObject that a DeploymentSchedule and an OnDemandConfig share. Each write changes one
-// entry, renders the whole spec again, and fails with a conflict if the object changed after it was read.
+// Reads and writes the ScaledObject that a DeploymentSchedule, an OnDemandConfig and an override share. Each write
+// changes one entry, renders the whole spec again, and fails with a conflict if the object changed meanwhile.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { Failure, Fault } from "../../../core/diagnostic.js";
 import { formatDuration } from "../../../core/duration.js";
 import { printable, quote } from "../../../core/text.js";
+import type { Minute } from "../../../core/time.js";
 import type { Change } from "../../backend.js";
 import { timestamp, withKeys } from "../annotations.js";
 import { type Cluster, editedElsewhere, retryOnConflict } from "../cluster.js";
@@ -19,16 +20,16 @@ import {
   PAUSED_REPLICAS,
   RELEASING,
 } from "../workload.js";
-import type { Entry, ScalingKind } from "./entries.js";
 import {
-  annotationFor,
   configuredReplicas,
-  differences,
-  entriesOf,
-  LATEST_RENDERER,
-  rendererOf,
-  renderSpec,
-} from "./format.js";
+  type Entries,
+  type Entry,
+  type EntryKind,
+  type ScalingKind,
+  withoutEndedOverride,
+} from "./entries.js";
+import { annotationsFor, differences, entriesOf, LATEST_RENDERER, rendererOf, renderSpec } from "./format.js";
+import { unsupportedErrors } from "./supported.js";
 
 /** Names a Deployment in a cluster. The Deployment may not exist. */
 export interface DeploymentRef {
@@ -52,12 +53,12 @@ async function waitForKeda(ref: DeploymentRef, step: string, isDone: () => Promi
 }
 
 /** These annotations stop KEDA from following the spec without pausing it, so each counts as a hand edit. */
-const OVERRIDES = ["paused-scale-in", "paused-scale-out", "force-activation"].map(
+const KEDA_FLAGS = ["paused-scale-in", "paused-scale-out", "force-activation"].map(
   (name) => `autoscaling.keda.sh/${name}`,
 );
 
-const overridesOn = (object: ScaledObject | undefined): string[] =>
-  OVERRIDES.filter((annotation) => object && isFlagSet(object, annotation));
+const flagsOn = (object: ScaledObject | undefined): string[] =>
+  KEDA_FLAGS.filter((annotation) => object && isFlagSet(object, annotation));
 
 const same = (a: unknown, b: unknown): boolean => differences(a, b, []).length === 0;
 
@@ -84,22 +85,17 @@ async function getAfterDeletion(ref: DeploymentRef): Promise<ScaledObject | unde
 /** State stores these phrases and compares them as text: do not reword them. */
 export function handEditsOf(deployment: string, object: ScaledObject): string[] {
   const edits = differences(object.spec, renderSpec(deployment, object), ["spec"]);
-  edits.push(...overridesOn(object).map((annotation) => `the annotation ${annotation} was added`));
+  edits.push(...flagsOn(object).map((annotation) => `the annotation ${annotation} was added`));
   if (object.metadata.annotations?.[RELEASING] !== undefined) edits.push("a removal was begun and not finished");
   return edits.map((edit) => `ScaledObject ${object.metadata.name}: ${edit}`);
 }
 
 /** Keeps other people's labels, annotations and finalizers. Cancels an unfinished removal. */
-function withEntry<K extends ScalingKind>(
-  ref: DeploymentRef,
-  object: ScaledObject | undefined,
-  kind: K,
-  entry?: Entry<K>,
-) {
+function withEntries(ref: DeploymentRef, object: ScaledObject | undefined, entries: Entries) {
   const { namespace, deployment } = ref;
   const removalPause = object && !isPausedObject(object) && { [PAUSED_REPLICAS]: undefined };
-  const dropped = Object.fromEntries([RELEASING, ...overridesOn(object)].map((annotation) => [annotation, undefined]));
-  const changes = { ...annotationFor(kind, entry), ...dropped, ...removalPause };
+  const dropped = Object.fromEntries([RELEASING, ...flagsOn(object)].map((annotation) => [annotation, undefined]));
+  const changes = { ...annotationsFor(entries), ...dropped, ...removalPause };
   const metadata = {
     ...object?.metadata,
     namespace,
@@ -116,7 +112,7 @@ export function throwIfPaused({ deployment }: DeploymentRef, object: ScaledObjec
   throw new Failure("paused", problem, "Resume it by removing that annotation, and try again.");
 }
 
-/** If someone deletes both annotations, KEDA still runs the spec, but the configured count is lost. */
+/** If someone deletes the annotations, KEDA still runs the spec, but the configured count is lost. */
 export function throwIfCountLost({ namespace, deployment }: DeploymentRef, object: ScaledObject | undefined): void {
   if (!object || configuredReplicas(entriesOf(object)) !== undefined) return;
   throw new Failure(
@@ -146,6 +142,29 @@ function resetIdleTimer({ cluster }: DeploymentRef, object: ScaledObject): Promi
   return cluster.patchStatus(SCALED_OBJECTS, object, { lastActiveTime: timestamp(Date.now() + 1000) });
 }
 
+/** mlsched's ScaledObject, if there is one. Throws if it cannot be written. */
+export async function getWritableObject(ref: DeploymentRef): Promise<ScaledObject | undefined> {
+  const object = await getAfterDeletion(ref);
+  if (object && !isManaged(object)) throw Failure.of(nameTaken(SCALED_OBJECTS, object));
+  throwIfPaused(ref, object);
+  return object;
+}
+
+/** Creates or replaces the ScaledObject. Call it inside `retryOnConflict`. */
+export async function putEntries(
+  ref: DeploymentRef,
+  object: ScaledObject | undefined,
+  entries: Entries,
+): Promise<ScaledObject> {
+  const next = withEntries(ref, object, entries);
+  if (!object) return ref.cluster.create(SCALED_OBJECTS, next);
+  const startsOnDemand = addOnNamespaceOf(next) && !addOnNamespaceOf(object);
+  return ref.cluster.replace(
+    SCALED_OBJECTS,
+    startsOnDemand ? withEntries(ref, await resetIdleTimer(ref, object), entries) : next,
+  );
+}
+
 /** Stores one kind's config, and returns the ScaledObject. `extra` holds the entry's other fields. */
 export function storeEntry<K extends ScalingKind>(
   ref: DeploymentRef,
@@ -154,20 +173,20 @@ export function storeEntry<K extends ScalingKind>(
   extra: Omit<Entry<K>, "config" | "modified">,
 ): Promise<ScaledObject> {
   return retryOnConflict(async () => {
-    let object = await getAfterDeletion(ref);
-    if (object && !isManaged(object)) throw Failure.of(nameTaken(SCALED_OBJECTS, object));
-    throwIfPaused(ref, object);
+    const object = await getWritableObject(ref);
     if (!isAsExpected(ref, object, kind, change)) throw editedElsewhere(kind, ref.deployment);
-    const entry = { ...extra, config: change.desired, modified: timestamp(Date.now()) } as Entry<K>;
-    const before = entriesOf(object)[kind];
-    const isStored = same(before, { ...entry, modified: before?.modified });
+    const before = entriesOf(object);
+    const after = (modified: string | undefined): Entries =>
+      withoutEndedOverride({ ...before, [kind]: { ...extra, config: change.desired, modified } }, change.now);
+    const isStored = same(before, after(before[kind]?.modified));
     if (object && isStored && rendererOf(object) === LATEST_RENDERER && !handEditsOf(ref.deployment, object).length) {
       return object;
     }
-    const next = withEntry(ref, object, kind, entry);
-    if (!object) return ref.cluster.create(SCALED_OBJECTS, next);
-    if (addOnNamespaceOf(next) && !addOnNamespaceOf(object)) object = await resetIdleTimer(ref, object);
-    return ref.cluster.replace(SCALED_OBJECTS, withEntry(ref, object, kind, entry));
+    const entries = after(timestamp(Date.now()));
+    // The other resource may have been written since this change was checked.
+    const [error] = await unsupportedErrors(ref.cluster, entries);
+    if (error) throw Failure.of(error);
+    return putEntries(ref, object, entries);
   });
 }
 
@@ -175,11 +194,12 @@ export function storeEntry<K extends ScalingKind>(
 export function disableOnDemand(ref: DeploymentRef): Promise<void> {
   return retryOnConflict(async () => {
     const object = await getManagedObject(ref);
-    const entry = entriesOf(object).OnDemandConfig;
+    const entries = entriesOf(object);
+    const entry = entries.OnDemandConfig;
     if (!entry?.config.enabled) return;
     throwIfPaused(ref, object);
     const disabled = { ...entry, config: { ...entry.config, enabled: false } };
-    await ref.cluster.replace(SCALED_OBJECTS, withEntry(ref, object, "OnDemandConfig", disabled));
+    await putEntries(ref, object, { ...entries, OnDemandConfig: disabled });
   });
 }
 
@@ -189,7 +209,7 @@ export function disableOnDemand(ref: DeploymentRef): Promise<void> {
  * Removing the last entry deletes the ScaledObject. Before that, a KEDA pause sets the configured count and removes the
  * HPA, which could change the count again. The entry stays until the end, so an interrupted removal can be repeated.
  */
-async function removalStep(ref: DeploymentRef, kind: ScalingKind): Promise<boolean> {
+async function removalStep(ref: DeploymentRef, kind: EntryKind, now: Minute): Promise<boolean> {
   const { cluster, namespace } = ref;
   const [object, deployment] = await Promise.all([
     getManagedObject(ref),
@@ -199,12 +219,15 @@ async function removalStep(ref: DeploymentRef, kind: ScalingKind): Promise<boole
   if (deployment) throwIfCountLost(ref, object);
   if (!object || !entries[kind]) return true;
   if (deployment) throwIfPaused(ref, object);
-  if (Object.values({ ...entries, [kind]: undefined }).some(Boolean)) {
-    await cluster.replace(SCALED_OBJECTS, withEntry(ref, object, kind));
+  const count = configuredReplicas(entries) ?? 0;
+  const { Override, ...resources } = withoutEndedOverride({ ...entries, [kind]: undefined }, now);
+  // If the Deployment is gone, an override would apply to the next Deployment of that name.
+  const left = { ...resources, Override: deployment && Override && { ...Override, replicas: count } };
+  if (Object.values(left).some(Boolean)) {
+    await putEntries(ref, object, left);
     return true;
   }
 
-  const count = configuredReplicas(entries);
   const { metadata, status } = object;
   // If KEDA has not added its finalizer, it has not started to scale the Deployment.
   const isPausedAtCount = status?.pausedReplicaCount === count || !metadata.finalizers?.length;
@@ -221,22 +244,22 @@ async function removalStep(ref: DeploymentRef, kind: ScalingKind): Promise<boole
   return false;
 }
 
-export function removeEntry(ref: DeploymentRef, kind: ScalingKind): Promise<void> {
+export function removeEntry(ref: DeploymentRef, kind: EntryKind, now: Minute): Promise<void> {
   const step = `return the deployment ${quote(ref.deployment)} to its configured count`;
-  return waitForKeda(ref, step, () => retryOnConflict(() => removalStep(ref, kind)));
+  return waitForKeda(ref, step, () => retryOnConflict(() => removalStep(ref, kind, now)));
 }
+
+const FAILING = ["Ready=False", "HPAActive=False", "Fallback=True"];
 
 /** The error that KEDA reports in the ScaledObject's status, if any. */
 export function kedaStatusFault(object: ScaledObject): Fault | undefined {
   const { metadata, status } = object;
-  const failing = status?.conditions?.find(
-    (condition) => ["Ready", "HPAActive"].includes(condition.type) && condition.status === "False",
-  );
+  const failing = status?.conditions?.find(({ type, status }) => FAILING.includes(`${type}=${status}`));
   if (failing === undefined || isPausedObject(object)) return undefined;
   const reason = printable(failing.message ?? "").replace(/\.$/, "");
   return new Fault(
     "keda-trouble",
-    `KEDA reports ${failing.type}=False on ScaledObject ${quote(metadata.name)}: ${reason}.`,
+    `KEDA reports ${failing.type}=${failing.status} on ScaledObject ${quote(metadata.name)}: ${reason}.`,
     `See \`kubectl describe -n ${metadata.namespace} scaledobject ${metadata.name}\`.`,
   );
 }

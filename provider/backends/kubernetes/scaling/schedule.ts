@@ -1,26 +1,46 @@
 // DeploymentSchedule on Kubernetes.
 
+import { readDated } from "../../../core/dates.js";
 import { Failure } from "../../../core/diagnostic.js";
 import { winningScalingWindow } from "../../../core/rules.js";
-import { minuteOf } from "../../../core/time.js";
+import { type Minute, minuteOf } from "../../../core/time.js";
 import { isOpen } from "../../../core/window.js";
+import { highestCeilingFirst } from "../../../model/autoscaling.js";
+import type { ScalingConfig } from "../../../model/config.js";
 import type { Live } from "../../backend.js";
 import { FRESH } from "../../run-cache.js";
 import type { KindBackend } from "../cluster.js";
 import { kedaErrors, validateScaling } from "./checks.js";
 import { existingDeployment, lastModified, makeSnapshot, readSnapshot, type Snapshot } from "./deployments.js";
 import { entriesOf } from "./format.js";
-import { type DeploymentRef, handEditsOf, kedaStatusFault, removeEntry, storeEntry } from "./scaled-object.js";
+import { changeOverride } from "./override.js";
+import {
+  type DeploymentRef,
+  getManagedObject,
+  handEditsOf,
+  kedaStatusFault,
+  removeEntry,
+  storeEntry,
+} from "./scaled-object.js";
 
 const KIND = "DeploymentSchedule";
 
+/** Computed here, because KEDA's status shows every trigger as inactive when the spec has a formula. */
+function winnerAt({ windows, exceptions = [], autoscaling }: ScalingConfig, at: Minute): string | undefined {
+  const open = highestCeilingFirst(windows, autoscaling).filter((window) => isOpen(window, at));
+  return (exceptions.find((exception) => readDated(exception).isOpen(at)) ?? winningScalingWindow(open))?.name;
+}
+
 function liveOf(ref: DeploymentRef, { parent, object }: Snapshot): Live<typeof KIND> {
-  const entry = entriesOf(object)[KIND];
-  if (!object || !entry) return { parent, exists: false, config: { enabled: false, windows: [] } };
+  const { [KIND]: entry, Override } = entriesOf(object);
+  const override = Override?.override;
+  if (!object || !entry) {
+    const overridden = object && override && { override, trouble: kedaStatusFault(object) };
+    return { parent, exists: false, config: { enabled: false, windows: [] }, ...overridden };
+  }
   const { config, modified } = entry;
   const now = minuteOf(new Date());
-  // Computed here, because KEDA's status shows every trigger as inactive when the spec has a formula.
-  const open = config.enabled && !parent.paused ? config.windows.filter((window) => isOpen(window, now)) : [];
+  const isOverridden = override && override.from <= now && now < override.to;
   const handEdits = handEditsOf(ref.deployment, object);
   return {
     parent,
@@ -29,7 +49,8 @@ function liveOf(ref: DeploymentRef, { parent, object }: Snapshot): Live<typeof K
     handEdits,
     trouble: kedaStatusFault(object),
     lastModifiedTime: lastModified(modified, [object], handEdits),
-    activeWindow: winningScalingWindow(open)?.name,
+    override,
+    activeWindow: config.enabled && !parent.paused && !isOverridden ? winnerAt(config, now) : undefined,
   };
 }
 
@@ -43,17 +64,24 @@ export function deploymentSchedules(refOf: (deploymentId: string) => DeploymentR
 
     validate(change) {
       const ref = refOf(change.current.parent.id);
-      return validateScaling(ref, KIND, change, (options) => kedaErrors(ref, change, options));
+      return validateScaling(ref, KIND, change, (options) => kedaErrors(ref, KIND, change, options));
     },
 
     async write(change) {
       const ref = refOf(change.current.parent.id);
       const deployment = await existingDeployment(ref, FRESH);
-      const [error] = await kedaErrors(ref, change, { fresh: !change.current.exists });
+      const [error] = await kedaErrors(ref, KIND, change, { fresh: !change.current.exists });
       if (error) throw Failure.of(error);
       return liveOf(ref, await makeSnapshot(ref, deployment, await storeEntry(ref, KIND, change, {})));
     },
 
-    remove: ({ parent }) => removeEntry(refOf(parent.id), KIND),
+    remove: ({ parent }, now) => removeEntry(refOf(parent.id), KIND, now),
+
+    async override(change) {
+      const ref = refOf(change.current.parent.id);
+      await changeOverride(ref, change);
+      if (change.dryRun) return change.current;
+      return liveOf(ref, await makeSnapshot(ref, await existingDeployment(ref, FRESH), await getManagedObject(ref)));
+    },
   };
 }

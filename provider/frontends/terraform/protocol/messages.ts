@@ -75,7 +75,7 @@ const PARTS: Readonly<Record<string, Fields>> = {
   },
 };
 
-export const NESTING = { list: 2, map: 4 } as const;
+export const NESTING = { single: 1, list: 2, map: 4 } as const;
 
 const type = [1, "string"] as const;
 const packed = (number: number) => [number, "Packed"] as const;

@@ -26,8 +26,9 @@ function wireBlock(description: string, attributes: readonly Attribute[]): objec
     attributes: attributes.filter((attribute) => !blockOf(attribute)).map(wireAttribute),
     blocks: attributes.flatMap((attribute) => {
       const inner = blockOf(attribute);
-      const { name, description } = attribute;
-      return inner ? [{ name, block: wireBlock(description, inner), nesting: NESTING.list }] : [];
+      const { name, description, type } = attribute;
+      const nesting = type.is === "list" ? NESTING.list : NESTING.single;
+      return inner ? [{ name, block: wireBlock(description, inner), nesting }] : [];
     }),
   };
 }

@@ -1,0 +1,87 @@
+// Whether the installed KEDA can carry out what a ScaledObject's entries ask for together.
+
+import { type Diagnostic, errorAt, Fault, type Message } from "../../../core/diagnostic.js";
+import { plural, quote } from "../../../core/text.js";
+import { measuresPods } from "../../../model/autoscaling.js";
+import { thresholdsOf } from "../../../platforms/keda-triggers.js";
+import { toleranceRefusal } from "../../../platforms/kubernetes.js";
+import type { Cluster } from "../cluster.js";
+import { configuredReplicas, type Entries } from "./entries.js";
+import { hasKeda } from "./releases.js";
+import { floorsOf } from "./v2/floors.js";
+import { metricsOf } from "./v2/formula.js";
+import { type Plan, planOf } from "./v2/plan.js";
+
+export const planFor = (entries: Entries): Plan => planOf(entries, configuredReplicas(entries) ?? 0);
+
+/** What makes a plan with autoscaling need KEDA's formula. */
+function formulaCause(entries: Entries, { dated, ranges }: Plan): string {
+  if (entries.Override) return "an override";
+  if (dated.length > 0) return "an exception";
+  if (ranges.some(({ ceiling }) => ceiling === 0 || ceiling !== ranges[0]?.ceiling))
+    return "a ceiling that changes or is 0";
+  return "a set of windows below the default count that do not all repeat weekly in one time zone";
+}
+
+const PER_CONTAINER = new Fault(
+  "trigger-not-supported",
+  "KEDA then ignores a trigger that names a container.",
+  "Remove containerName, so that the trigger measures the whole pod.",
+);
+
+async function formulaErrors(cluster: Cluster, entries: Entries, plan: Plan): Promise<Diagnostic[]> {
+  if (!plan.autoscaling || floorsOf(plan)) return [];
+  const cause = `With autoscaling, ${formulaCause(entries, plan)}`;
+  if (metricsOf(plan).length > 0 && !(await hasKeda(cluster, "2.20"))) {
+    const problem = `${cause} needs KEDA 2.20 or later, and this cluster's KEDA is older. An older KEDA would not hold the floor while the metric's source is down.`;
+    const fix = "Upgrade KEDA to 2.20 or later, with its CRDs. Until then, use only windows, and one ceiling for all.";
+    return [errorAt(["autoscaling"], undefined, new Fault("too-old", problem, fix))];
+  }
+  return plan.autoscaling.triggers.flatMap((trigger, index) => {
+    const fault = measuresPods(trigger) ? trigger.metadata.containerName && PER_CONTAINER : thresholdsOf(trigger);
+    if (!(fault instanceof Fault)) return [];
+    const explained = new Fault(fault.code, `${cause} needs KEDA's formula. ${fault.problem}`, fault.messages.fix);
+    return [errorAt(["autoscaling", "triggers", index], undefined, explained)];
+  });
+}
+
+/** A request wakes the whole configured count, at any time. */
+function ceilingErrors(entries: Entries, { onDemand, autoscaling }: Plan): Diagnostic[] {
+  const schedule = entries.DeploymentSchedule?.config;
+  if (!onDemand || !autoscaling?.triggers.length || !schedule?.enabled) return [];
+  const configured = configuredReplicas(entries) ?? 0;
+  const bounds = [{ ...autoscaling, name: undefined }, ...(schedule.exceptions ?? []), ...schedule.windows];
+  const low = bounds.find(({ maxReplicas = configured }) => maxReplicas < configured);
+  if (!low) return [];
+  const problem: Message = (t) =>
+    `On demand, a request wakes ${plural(configured, "replica")} at any time. But ${low.name ? quote(low.name) : t.input("autoscaling")} has ${t.code({ maxReplicas: low.maxReplicas })}.`;
+  const fix: Message = (t) =>
+    `Raise that ceiling to ${configured} or more, or disable the ${t.resource("OnDemandConfig")}. If you change both resources, apply that change first.`;
+  return [errorAt([], undefined, new Fault("ceiling-on-demand", problem, fix))];
+}
+
+/** The first count of the plan that the HPA would not always reach. */
+export function toleranceFault({ levels }: Plan): Fault | undefined {
+  return levels.map((level) => toleranceRefusal(level, levels)).find(Boolean);
+}
+
+async function onDemandErrors(cluster: Cluster, { onDemand }: Plan): Promise<Diagnostic[]> {
+  if (!onDemand || (await hasKeda(cluster, "2.17"))) return [];
+  const problem = "On-demand needs KEDA 2.17 or later. This cluster's KEDA cannot read the HTTP add-on's metrics.";
+  return [errorAt([], undefined, new Fault("too-old", problem, "Upgrade KEDA to 2.17 or later, with its CRDs."))];
+}
+
+/** The paths are those of a DeploymentSchedule. */
+export async function unsupportedErrors(cluster: Cluster, entries: Entries): Promise<Diagnostic[]> {
+  const plan = planFor(entries);
+  // Removing the other entries is always allowed, so the schedule must also work without them.
+  const alone = { DeploymentSchedule: entries.DeploymentSchedule };
+  const ofAlone = await formulaErrors(cluster, alone, planFor(alone));
+  const stuck = toleranceFault(planFor({ ...entries, Override: undefined }));
+  return [
+    ...(await onDemandErrors(cluster, plan)),
+    ...(ofAlone.length > 0 ? ofAlone : await formulaErrors(cluster, entries, plan)),
+    ...ceilingErrors(entries, plan),
+    ...(stuck ? [errorAt([], undefined, stuck)] : []),
+  ];
+}

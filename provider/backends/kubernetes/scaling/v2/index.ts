@@ -1,0 +1,106 @@
+// Version 2 of the specs that KEDA runs. Once it is released, do not change what this folder renders: every existing
+// object would show drift. format.ts says how to add a version.
+
+import { cronFields } from "../../../../core/cron.js";
+import { LIMITS } from "../../../../core/limits.js";
+import type { CronTiming } from "../../../../core/window.js";
+import { type AutoscalingTrigger, measuresPods } from "../../../../model/autoscaling.js";
+import { KEDA_DEFAULT_SECONDS } from "../../../../platforms/kubernetes.js";
+import type { ScaledObjectSpec, Trigger } from "../../objects.js";
+import { objectNameFor, scalerAddress } from "../../workload.js";
+import type { Entries } from "../entries.js";
+import { type Floor, floorsOf } from "./floors.js";
+import { formulaOf, metricsOf, NAMES, OPEN } from "./formula.js";
+import { metricFor, type Plan, planOf } from "./plan.js";
+
+export { interceptorRouteSpec } from "../render-v1.js";
+
+const POLLING_SECONDS = 10;
+
+/** A ScaledObject needs a trigger, even when its formula reads none. */
+const PLACEHOLDER = { startCron: "0 0 1 1 *", endCron: "1 0 1 1 *", timezone: "UTC" };
+
+/** From its first failure, a trigger reads as nil, and the formula still runs. KEDA requires `replicas`. */
+const NIL_ON_FAILURE = { behavior: "scalingModifiers", failureThreshold: 0, replicas: 1 };
+
+/** By default, an HPA scales up in steps. */
+function hpaConfig(stabilizationWindowSeconds: number): object {
+  return {
+    behavior: {
+      scaleUp: {
+        stabilizationWindowSeconds: 0,
+        selectPolicy: "Max",
+        policies: [{ type: "Pods", value: LIMITS.replicas, periodSeconds: 15 }],
+      },
+      scaleDown: {
+        stabilizationWindowSeconds,
+        selectPolicy: "Max",
+        policies: [{ type: "Percent", value: 100, periodSeconds: 15 }],
+      },
+    },
+  };
+}
+
+function cronTrigger({ startCron, endCron, timezone }: Required<CronTiming>, metric: number): Trigger {
+  const [start, end] = [cronFields(startCron).join(" "), cronFields(endCron).join(" ")];
+  return { type: "cron", metadata: { start, end, timezone, desiredReplicas: String(metric) } };
+}
+
+function requestTriggers(deployment: string, { onDemand }: Plan): Trigger[] {
+  if (!onDemand) return [];
+  const metadata = {
+    scalerAddress: scalerAddress(onDemand.kedaNamespace),
+    interceptorRoute: objectNameFor(deployment),
+  };
+  return [{ type: "external-push", metadata }];
+}
+
+/** KEDA drops a field that is false when it writes the object back, which would look like a hand edit. */
+function passedThrough({ useCachedMetrics, ...trigger }: AutoscalingTrigger): Trigger {
+  return { ...trigger, ...(useCachedMetrics && { useCachedMetrics }) };
+}
+
+/** Only the user's triggers have names here, so the names cannot clash. */
+function floorTriggers(deployment: string, plan: Plan, floors: readonly Floor[]): Trigger[] {
+  return [
+    ...floors.map(({ timing, floor }) => cronTrigger(timing, metricFor(floor, plan))),
+    ...requestTriggers(deployment, plan),
+    ...(plan.autoscaling?.triggers ?? []).map(passedThrough),
+  ];
+}
+
+/** A formula reads each trigger by its name. So mlsched's names replace the user's, which may not be identifiers. */
+function formulaTriggers(deployment: string, plan: Plan): Trigger[] {
+  const read = [
+    ...plan.windows.map(({ timing }, index) => ({ ...cronTrigger(timing, OPEN), name: NAMES.window(index) })),
+    ...requestTriggers(deployment, plan).map((trigger) => ({ ...trigger, name: NAMES.requests })),
+    ...metricsOf(plan).map((trigger, index) => ({ ...passedThrough(trigger), name: NAMES.metric(index) })),
+  ];
+  return [
+    ...(read.length > 0 ? read : [{ ...cronTrigger(PLACEHOLDER, 1), name: "unused" }]),
+    ...(plan.autoscaling?.triggers ?? []).filter(measuresPods).map(({ name, ...trigger }) => passedThrough(trigger)),
+  ];
+}
+
+/** With no enabled resource and no override, the spec keeps the configured count. */
+export function scaledObjectSpec(deployment: string, entries: Entries, configured: number): ScaledObjectSpec {
+  const plan = planOf(entries, configured);
+  const { levels, ranges, autoscaling, onDemand } = plan;
+  const floors = floorsOf(plan);
+  const stabilization = autoscaling?.stabilizationSeconds ?? 0;
+  // The HPA's stabilization does not cover the last step, to zero. KEDA's cooldown does.
+  const cooldownPeriod = onDemand ? (onDemand.config.idleSeconds ?? KEDA_DEFAULT_SECONDS.idle) : stabilization;
+  const scalingModifiers = { formula: formulaOf(plan), target: "1", activationTarget: "0", metricType: "AverageValue" };
+  return {
+    scaleTargetRef: { name: deployment },
+    pollingInterval: POLLING_SECONDS,
+    minReplicaCount: levels[0] ?? 1,
+    maxReplicaCount: levels.at(-1) ?? 1,
+    cooldownPeriod,
+    ...(cooldownPeriod > 0 && { initialCooldownPeriod: cooldownPeriod }),
+    ...(ranges.some(({ floor }) => floor === 0) && { idleReplicaCount: 0 }),
+    ...(!floors && metricsOf(plan).length > 0 && { fallback: NIL_ON_FAILURE }),
+    advanced: { ...(!floors && { scalingModifiers }), horizontalPodAutoscalerConfig: hpaConfig(stabilization) },
+    triggers: floors ? floorTriggers(deployment, plan, floors) : formulaTriggers(deployment, plan),
+  };
+}

@@ -1,0 +1,62 @@
+// A metric that moves a deployment's count. Beside it, each count of a schedule is a floor, and has a ceiling.
+// Stored objects are generated from these rules, so a change to one needs a new format version.
+
+/** One of KEDA's own triggers. */
+export interface AutoscalingTrigger {
+  readonly type: string;
+  readonly name?: string;
+  readonly metadata: Readonly<Record<string, string>>;
+  readonly metricType?: string;
+  readonly useCachedMetrics?: boolean;
+  readonly authenticationRef?: { readonly name: string; readonly kind?: string };
+}
+
+export interface Autoscaling {
+  /** The ceiling, unless a window or an exception has its own. */
+  readonly maxReplicas: number;
+  /** How long a fall of the count waits. */
+  readonly stabilizationSeconds: number;
+  readonly triggers: readonly AutoscalingTrigger[];
+}
+
+export const DEFAULT_STABILIZATION_SECONDS = 300;
+
+/** A window, an exception, or the default count. */
+export interface Bounds {
+  readonly desiredReplicas: number;
+  readonly maxReplicas?: number;
+}
+
+/** `cpu` and `memory` measure running pods. So they cannot start a deployment that has none. */
+export function measuresPods({ type }: Pick<AutoscalingTrigger, "type">): boolean {
+  return type === "cpu" || type === "memory";
+}
+
+/** The most replicas that can run within these bounds. */
+export function ceilingOf(
+  { desiredReplicas, maxReplicas }: Bounds,
+  autoscaling: Autoscaling,
+  isOnDemand: boolean,
+): number {
+  if (autoscaling.triggers.length === 0) return desiredReplicas;
+  const nothingCanStartIt = desiredReplicas === 0 && !isOnDemand && autoscaling.triggers.every(measuresPods);
+  return nothingCanStartIt ? 0 : Math.max(desiredReplicas, maxReplicas ?? autoscaling.maxReplicas);
+}
+
+/** Of open windows with the same floor, the first wins. In this order, that is the one with the highest ceiling. */
+export function highestCeilingFirst<W extends Bounds>(windows: readonly W[], autoscaling?: Autoscaling): readonly W[] {
+  if (!autoscaling) return windows;
+  const ceiling = ({ maxReplicas = autoscaling.maxReplicas }: W): number => maxReplicas;
+  return windows.toSorted((a, b) => ceiling(b) - ceiling(a));
+}
+
+/** An override gets the highest ceiling of those in force, so that it never takes capacity away. Zero turns it off. */
+export function overrideBounds(
+  count: number,
+  autoscaling: Autoscaling | undefined,
+  inForce: readonly Bounds[],
+): Bounds {
+  if (!autoscaling) return { desiredReplicas: count };
+  const highest = Math.max(autoscaling.maxReplicas, ...inForce.flatMap(({ maxReplicas }) => maxReplicas ?? []));
+  return { desiredReplicas: count, maxReplicas: count === 0 ? 0 : highest };
+}

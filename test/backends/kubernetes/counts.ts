@@ -1,0 +1,51 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { V1Deployment } from "@kubernetes/client-node";
+import { expect } from "vitest";
+import { admin, eventually, ref } from "../../support/cluster/index.js";
+
+export const MINUTE = 60_000;
+
+/** The start of the first minute that is at least this many seconds away. */
+export const minuteAfter = (seconds: number) => Math.ceil((Date.now() + seconds * 1000) / MINUTE) * MINUTE;
+
+export const until = (at: number) => sleep(Math.max(0, at - Date.now()));
+
+/** An exception between two whole minutes. */
+export function exception(name: string, opens: number, closes: number, desiredReplicas: number) {
+  const text = (at: number) => new Date(at).toISOString().slice(0, 16).replace("T", " ");
+  return { name, opensAt: text(opens), closesAt: text(closes), timezone: "UTC", desiredReplicas };
+}
+
+/** Records each count that a namespace's Deployments are set to, with when it was seen, which is never too early. */
+export async function watchCounts(namespace: string) {
+  const history = new Map<string, { at: number; count: number }[]>();
+  let deployments: ReadonlyMap<string, V1Deployment> | undefined;
+  deployments = await admin.mirror<V1Deployment>(ref("Deployment", namespace), () => {
+    for (const { metadata, spec } of deployments?.values() ?? []) {
+      const counts = history.get(metadata!.name!) ?? [];
+      if (counts.at(-1)?.count !== spec!.replicas) counts.push({ at: Date.now(), count: spec!.replicas! });
+      history.set(metadata!.name!, counts);
+    }
+  });
+  const changesSince = (name: string, from: number) => (history.get(name) ?? []).filter(({ at }) => at >= from);
+  const now = (name: string) => history.get(name)?.at(-1)?.count;
+
+  return {
+    now,
+    since: (name: string, from: number) => changesSince(name, from).map(({ count }) => count),
+    settles: (name: string, count: number) => eventually(() => expect(now(name), name).toBe(count)),
+    /** The count changes to `count` at `edge`: not before `waitSeconds` have passed, and within 30 s after that. */
+    async movesAt(name: string, edge: number, count: number, waitSeconds = 0) {
+      await until(edge);
+      const { at } = await eventually(
+        () =>
+          changesSince(name, edge).find((change) => change.count === count) ??
+          expect.fail(`${name} is at ${now(name)}, not ${count}`),
+        50 + waitSeconds,
+      );
+      // A wait counts from KEDA's last poll before the edge, which is up to 10 s earlier.
+      expect((at - edge) / 1000, `seconds until ${name} had ${count}`).toBeGreaterThanOrEqual(waitSeconds - 12);
+      expect((at - edge) / 1000, `seconds until ${name} had ${count}`).toBeLessThanOrEqual(waitSeconds + 30);
+    },
+  };
+}
