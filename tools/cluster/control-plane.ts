@@ -64,6 +64,7 @@ export function startControllerManager({ kubeconfig }: Access): void {
   const controllers = [
     "deployment",
     "replicaset",
+    "statefulset",
     "endpointslice",
     "horizontalpodautoscaling",
     "garbagecollector",

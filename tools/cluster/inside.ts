@@ -12,6 +12,7 @@ import { startKubelet } from "./node/kubelet.js";
 import { startServices } from "./node/services.js";
 import { logTails } from "./processes.js";
 import { currentRig, describeRig, host, ports, ranges } from "./rig.js";
+import { startWorkloadControllers } from "./workload-controllers.js";
 
 const rig = currentRig();
 
@@ -37,7 +38,7 @@ const server = await startApiServer("kube-apiserver", ports.apiServer);
 await installCrds(server, "keda", "httpAddOn", "gatewayApi");
 startControllerManager(server);
 await Promise.all([startKubelet(server.api), startServices(server.api)]);
-await Promise.all([startKeda(server), startHttpAddOn(server), startGateway(server)]);
+await Promise.all([startKeda(server), startHttpAddOn(server), startGateway(server), startWorkloadControllers(server)]);
 console.error(`The test cluster started in ${Math.round((Date.now() - started) / 1000)} s.`);
 
 const env = {

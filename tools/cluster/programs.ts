@@ -13,9 +13,17 @@ if (!kedaModule) throw new Error(`MLSCHED_TEST_KEDA must be one of ${Object.keys
 const keda = { module: join(import.meta.dirname, kedaModule), path: "github.com/kedacore/keda/v2" };
 const addOn = { module: join(import.meta.dirname, "http-add-on"), path: "github.com/kedacore/http-add-on" };
 const gatewayApi = "sigs.k8s.io/gateway-api@v1.6.1";
+const lws = { module: join(import.meta.dirname, "lws"), path: "sigs.k8s.io/lws" };
+const kserve = { module: join(import.meta.dirname, "kserve"), path: "github.com/kserve/kserve" };
 
 /** A project that extends the Kubernetes API. */
-export type Extension = "keda" | "httpAddOn" | "gatewayApi";
+export type Extension = "keda" | "httpAddOn" | "gatewayApi" | "leaderWorkerSet" | "kserve";
+
+export interface WorkloadController {
+  readonly binary: string;
+  /** The folder of its Go module, which has its webhooks and its settings. */
+  readonly source: string;
+}
 
 /** Where the cluster's programs and definition files are. */
 export interface Programs {
@@ -32,6 +40,8 @@ export interface Programs {
   readonly kedaWebhooks: string;
   readonly interceptor: string;
   readonly scaler: string;
+  /** Present only when MLSCHED_TEST_CONTROLLERS is set. */
+  readonly workloadControllers?: Readonly<Record<"lws" | "kserve", WorkloadController>>;
   readonly crds: Readonly<Record<Extension, readonly string[]>>;
 }
 
@@ -42,6 +52,10 @@ export async function installPrograms(): Promise<Programs> {
     goTool({ module: keda.module, importPath: `${keda.path}/cmd/${name}`, name: `keda-${name}` });
   const addOnTool = (name: string) =>
     goTool({ module: addOn.module, importPath: `${addOn.path}/${name}`, name: `keda-http-${name}` });
+  const controller = async ({ module, path }: typeof lws, command: string, name: string) => ({
+    binary: await goTool({ module, importPath: `${path}/${command}`, name }),
+    source: await sourceOf(module, path),
+  });
   return {
     etcd: join(servers, "etcd"),
     apiServer: join(servers, "kube-apiserver"),
@@ -55,19 +69,33 @@ export async function installPrograms(): Promise<Programs> {
     kedaWebhooks: await kedaTool("webhooks"),
     interceptor: await addOnTool("interceptor"),
     scaler: await addOnTool("scaler"),
+    workloadControllers: process.env.MLSCHED_TEST_CONTROLLERS
+      ? {
+          lws: await controller(lws, "cmd", "lws-manager"),
+          kserve: await controller(kserve, "cmd/manager", "kserve-manager"),
+        }
+      : undefined,
     crds: {
       keda: await crdFiles(keda.module, keda.path, "bases"),
       httpAddOn: await crdFiles(addOn.module, addOn.path, "bases"),
       gatewayApi: await crdFiles(import.meta.dirname, gatewayApi, "standard"),
+      leaderWorkerSet: await crdFiles(lws.module, lws.path, "bases"),
+      kserve: await crdFiles(kserve.module, kserve.path, "minimal", "minimal/clusterstoragecontainer"),
     },
   };
 }
 
-async function crdFiles(cwd: string, goModule: string, set: string): Promise<string[]> {
+async function sourceOf(cwd: string, goModule: string): Promise<string> {
   const { stdout } = await execa("go", ["mod", "download", "-json", goModule], { cwd });
-  const folder = join((JSON.parse(stdout) as { Dir: string }).Dir, "config/crd", set);
-  // Gateway API keeps an admission policy among its definitions.
-  return readdirSync(folder)
-    .filter((file) => !file.includes("_vap_"))
-    .map((file) => join(folder, file));
+  return (JSON.parse(stdout) as { Dir: string }).Dir;
+}
+
+async function crdFiles(cwd: string, goModule: string, ...sets: string[]): Promise<string[]> {
+  const source = await sourceOf(cwd, goModule);
+  // A definition is named GROUP_PLURAL.yaml. Gateway API keeps an admission policy among them.
+  return sets.flatMap((set) =>
+    readdirSync(join(source, "config/crd", set))
+      .filter((file) => file.includes("_") && !file.includes("_vap_"))
+      .map((file) => join(source, "config/crd", set, file)),
+  );
 }
