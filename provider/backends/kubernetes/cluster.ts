@@ -34,7 +34,14 @@ interface Discovery {
     readonly name: string;
     readonly versions: readonly { readonly groupVersion: string }[];
   }[];
-  readonly resources?: readonly { readonly name: string }[];
+  readonly resources?: readonly ServedResource[];
+}
+
+/** A kind, or a subresource with a name such as `deployments/scale`. */
+interface ServedResource {
+  readonly name: string;
+  readonly kind: string;
+  readonly namespaced: boolean;
 }
 
 const PAGE_SIZE = "500";
@@ -103,11 +110,23 @@ export class Cluster {
       return new Fault("not-installed", `${extension.name} is not installed in this cluster.`, `Install ${wanted}.`);
     }
     if (group.versions.some(({ groupVersion }) => groupVersion === apiVersion)) {
-      const { resources = [] } = (await this.document(`/apis/${apiVersion}`, options)) as Discovery;
-      if (resources.some(({ name }) => name === plural)) return undefined;
+      if ((await this.resourcesOf(apiVersion, options)).some(({ name }) => name === plural)) return undefined;
     }
     const problem = `${extension.name} is too old: the cluster has no ${kind} in ${apiVersion}.`;
     return new Fault("too-old", problem, `Upgrade to ${wanted}, with its CRDs.`);
+  }
+
+  /** The API versions of a group, the preferred one first. Cached for the run. */
+  async versionsOf(group: string, options?: Freshness): Promise<string[]> {
+    if (group === "") return ["v1"];
+    const { groups = [] } = (await this.document("/apis", options)) as Discovery;
+    return groups.find(({ name }) => name === group)?.versions.map(({ groupVersion }) => groupVersion) ?? [];
+  }
+
+  /** Cached for the run. */
+  async resourcesOf(apiVersion: string, options?: Freshness): Promise<readonly ServedResource[]> {
+    const path = `/${apiVersion.includes("/") ? "apis" : "api"}/${apiVersion}`;
+    return ((await this.document(path, options)) as Discovery).resources ?? [];
   }
 
   /** Throws `forbidden` unless the user has the permission. Call it before a change that must not stop halfway. */
@@ -124,10 +143,18 @@ export class Cluster {
     throw forbidden(actionOn(verb, resource, namespace, name, subresource));
   }
 
-  async get<T extends KubeObject>(resource: Resource<T>, namespace: string, name: string): Promise<T | undefined> {
-    const reply = await this.#transport.send("GET", pathOf(resource, namespace, name));
+  async get<T extends KubeObject>(
+    resource: Resource<T>,
+    namespace: string,
+    name: string,
+    subresource?: string,
+  ): Promise<T | undefined> {
+    const reply = await this.#transport.send(
+      "GET",
+      pathOf(resource, namespace, name) + (subresource ? `/${subresource}` : ""),
+    );
     if (isNotFound(reply, name) || (await this.#missingKindAfter(resource, reply))) return undefined;
-    return bodyOf(actionOn("get", resource, namespace, name), reply, "metadata");
+    return bodyOf(actionOn("get", resource, namespace, name, subresource), reply, "metadata");
   }
 
   /** Fetches every page. Cached for the run. */

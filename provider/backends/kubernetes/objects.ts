@@ -31,32 +31,64 @@ export interface KubeObject {
   readonly metadata: Metadata;
 }
 
+export interface PodTemplate {
+  readonly metadata?: { readonly labels?: Labels };
+  readonly spec: { readonly containers: readonly { readonly resources?: { readonly limits?: Labels } }[] };
+}
+
+/** A Deployment, or another kind of workload in that shape. The other kind is in its name, as in `StatefulSet/llm`. */
 export interface KubeDeployment extends KubeObject {
-  readonly spec: {
-    readonly replicas?: number;
-    readonly template: {
-      readonly metadata?: { readonly labels?: Labels };
-      readonly spec: { readonly containers: readonly { readonly resources?: { readonly limits?: Labels } }[] };
-    };
-  };
+  readonly spec: { readonly replicas?: number; readonly template: PodTemplate };
   readonly status?: { readonly availableReplicas?: number };
+  /** Absent for a Deployment. */
+  readonly otherKind?: { readonly gpus?: number };
 }
 
 export interface Service extends KubeObject {
   readonly spec: {
     readonly type?: string;
+    readonly clusterIP?: string;
     readonly selector?: Labels;
     readonly ports?: readonly { readonly port: number; readonly protocol?: string }[];
   };
 }
 
-interface ScaleTargetRef {
+export interface ScaleTargetRef {
   readonly name: string;
   readonly kind?: string;
+  readonly apiVersion?: string;
+  readonly envSourceContainerName?: string;
+}
+
+interface ScalingRules {
+  readonly stabilizationWindowSeconds?: number;
+  readonly selectPolicy?: string;
+  readonly policies?: readonly object[];
+  readonly tolerance?: string;
+}
+
+export type HpaBehavior = { readonly scaleUp?: ScalingRules; readonly scaleDown?: ScalingRules };
+
+interface ResourceMetric {
+  readonly name: string;
+  readonly container?: string;
+  readonly target: { readonly type: string; readonly averageUtilization?: number; readonly averageValue?: string };
+}
+
+export interface HpaMetric extends Partial<Record<"pods" | "object" | "external", { metric: { name: string } }>> {
+  readonly type: string;
+  readonly resource?: ResourceMetric;
+  readonly containerResource?: ResourceMetric;
 }
 
 export interface Autoscaler extends KubeObject {
-  readonly spec: { readonly scaleTargetRef: ScaleTargetRef };
+  readonly spec: {
+    readonly scaleTargetRef: ScaleTargetRef;
+    readonly minReplicas?: number;
+    readonly maxReplicas: number;
+    readonly metrics?: readonly HpaMetric[];
+    readonly behavior?: HpaBehavior;
+  };
 }
 
 export interface Trigger {
@@ -79,7 +111,8 @@ export interface ScaledObjectSpec {
   readonly fallback?: object;
   readonly advanced?: {
     readonly scalingModifiers?: Labels;
-    readonly horizontalPodAutoscalerConfig?: object;
+    readonly horizontalPodAutoscalerConfig?: { readonly behavior?: HpaBehavior };
+    readonly restoreToOriginalReplicaCount?: boolean;
   };
   readonly triggers: readonly Trigger[];
 }
