@@ -4,7 +4,16 @@ import { execa } from "execa";
 import { cache } from "./paths.js";
 
 /** The `bin` folder of an environment that holds these conda-forge packages, installed on first use. */
-export async function condaBin(...packages: string[]): Promise<string> {
+export function condaBin(...packages: string[]): Promise<string> {
+  return install(packages, []);
+}
+
+/** The `bin` folder of one package, without the packages that it depends on. */
+export function condaFiles(name: string): Promise<string> {
+  return install([name], ["--no-deps"]);
+}
+
+async function install(packages: readonly string[], flags: readonly string[]): Promise<string> {
   const prefix = join(cache, "conda", packages.join("+").replaceAll("=", "-"));
   const finished = join(prefix, ".finished");
   if (!existsSync(finished)) {
@@ -18,6 +27,7 @@ export async function condaBin(...packages: string[]): Promise<string> {
       "--override-channels",
       "--channel",
       "conda-forge",
+      ...flags,
       ...packages,
     ]);
     writeFileSync(finished, "");

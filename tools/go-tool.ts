@@ -10,17 +10,19 @@ export interface GoTool {
   readonly importPath: string;
   readonly name: string;
   readonly linkerFlags?: string;
+  /** The text of a tool of our own, so that it is built again when that changes. */
+  readonly source?: string;
 }
 
 // Tests do not need optimized programs or debug symbols, and Go compiles much faster without them.
 // The standard library stays optimized: it is small, and every Pulumi run derives its key there, at twice the speed.
-const COMPILER_FLAGS = ["-gcflags=all=-N -l -dwarf=false", "-gcflags=std=-dwarf=false"];
+export const COMPILER_FLAGS = ["-gcflags=all=-N -l -dwarf=false", "-gcflags=std=-dwarf=false"];
 
 /** The path of a Go tool's binary, built on first use and again when its go.mod changes. */
-export async function goTool({ module, importPath, name, linkerFlags = "" }: GoTool): Promise<string> {
+export async function goTool({ module, importPath, name, linkerFlags = "", source = "" }: GoTool): Promise<string> {
   const recipe = createHash("sha256")
     .update(readFileSync(join(module, "go.mod")))
-    .update(linkerFlags);
+    .update(linkerFlags + source);
   const binary = join(cache, `${name}-${recipe.digest("hex").slice(0, 12)}`, name);
   if (existsSync(binary)) return binary;
 

@@ -1,12 +1,14 @@
 import { installPrograms } from "./cluster/programs.js";
 import { condaBin } from "./conda.js";
 import { ensurePulumi } from "./pulumi/engine.js";
+import { pythonHostBin, sdkGenerator, yamlHost } from "./pulumi/languages.js";
 import { pythonWith } from "./python-venv.js";
 
 export const opentofuBin = (): Promise<string> => condaBin("opentofu");
 export const actionlintBin = (): Promise<string> => condaBin("actionlint", "shellcheck");
 export const node24Bin = (): Promise<string> => condaBin("nodejs=24");
 export const h2oPython = (): Promise<string> => pythonWith("h2o-mlops", "1.6.5");
+export const mypyPython = (): Promise<string> => pythonWith("mypy", "2.5.0");
 
 /** The outside tools of each test suite. */
 const SUITE_TOOLS: Readonly<Record<string, readonly (() => Promise<unknown>)[]>> = {
@@ -15,6 +17,7 @@ const SUITE_TOOLS: Readonly<Record<string, readonly (() => Promise<unknown>)[]>>
   interop: [ensurePulumi, h2oPython, actionlintBin],
   terraform: process.env.TERRAFORM ? [ensurePulumi] : [ensurePulumi, opentofuBin],
   install: [ensurePulumi, node24Bin],
+  plugin: [ensurePulumi, yamlHost, sdkGenerator, pythonHostBin, mypyPython],
   cluster: [ensurePulumi, opentofuBin, installPrograms],
 };
 
