@@ -72,6 +72,14 @@ export function bundleController(folder: string): Promise<void> {
   });
 }
 
+/** The native Pulumi plugin, as one script that needs only Node. */
+export function bundlePlugin(folder: string): Promise<void> {
+  return bundle(folder, {
+    entryPoints: { plugin: "provider/frontends/plugin/main.ts" },
+    outExtension: { ".js": ".cjs" },
+  });
+}
+
 /**
  * The Terraform provider, as one script that needs only Node. So the lock file's hash covers all the code that runs,
  * and users do not install the protocol's libraries.

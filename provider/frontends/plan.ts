@@ -29,6 +29,8 @@ export interface PlannedResource {
     readonly state?: string;
     /** The engine's refresh found that the server no longer has it. */
     readonly isGone?: boolean;
+    /** The provider that deletes it in a replacement, if the plan says. */
+    readonly provider?: PlannedProvider;
   };
   /** As the code has them. Absent when it will be deleted. */
   readonly inputs?: PlannedInputs;
@@ -36,7 +38,7 @@ export interface PlannedResource {
   readonly isRetained?: boolean;
   /** The old half of a replacement that did not finish. */
   readonly isDeposed?: boolean;
-  /** Absent when the plan does not say. Every resource of a Pulumi plan has the stack's. */
+  /** Absent when the plan does not say. */
   readonly provider?: PlannedProvider;
   /** The kubeconfig of its last apply. Only an engine that we run ourselves may give it, never a file. */
   readonly kubeconfig?: string;
@@ -46,10 +48,12 @@ export interface PlannedResource {
   readonly warnings?: readonly { readonly code: string; readonly message: string }[];
 }
 
-/** A stack's config, or one Terraform provider block. */
+/** A stack's config, an explicit provider of the Pulumi plugin, or one Terraform provider block. */
 export interface PlannedProvider {
   /** Such as `mlsched.eu`. Empty for the default provider. */
   readonly alias: string;
+  /** Present for a provider of the Pulumi plugin, unless its settings are those of the dynamic provider. */
+  readonly urn?: string;
   /** The settings to connect with. */
   readonly settings: Connection["given"];
   /** For each of its `SERVER_SETTINGS`, a text that is equal for two providers only if their values are equal. */

@@ -7,10 +7,10 @@ import type { Connection } from "../backends/settings.js";
 import { Failure } from "../core/diagnostic.js";
 import { printable, quote } from "../core/text.js";
 import type { Plan } from "../frontends/plan.js";
-import { connectionFrom } from "../frontends/pulumi/connection.js";
-import { MASKED, PREVIEW_ARGUMENTS } from "../frontends/pulumi/plan.js";
+import { PREVIEW_ARGUMENTS } from "../frontends/pulumi/plan.js";
 import type { Host } from "./host.js";
 import { parsePlan, readPlanFile, streamText, withProviders } from "./plan-file.js";
+import { ProjectSecrets } from "./project-secrets.js";
 import type { Report } from "./review-json.js";
 
 export interface PlanSource {
@@ -45,34 +45,11 @@ async function pulumi(args: readonly string[], { stack, cwd = ".", host }: PlanS
   throw new Failure("failed-preview", `\`pulumi ${args[0]}\` failed: ${cause}`, "Fix that error, or give a plan file.");
 }
 
-async function unmaskedSettings(project: PlanSource): Promise<Connection["given"]> {
-  const config: Record<string, { value?: string }> = JSON.parse(
-    await pulumi(["config", "--json", "--show-secrets"], project),
-  );
-  return connectionFrom((key) => config[key]?.value).given;
-}
-
 /** The provider runs in the project's folder, so that is where a relative path in the config starts. */
 function withPathsIn(folder: string, { caFile, kubeconfig, ...others }: Connection["given"]): Connection["given"] {
   const found = (path?: string): string | undefined =>
     path && existsSync(resolve(folder, path)) ? resolve(folder, path) : path;
   return { ...others, caFile: found(caFile), kubeconfig: found(kubeconfig) };
-}
-
-interface Exported {
-  readonly urn: string;
-  readonly inputs?: { readonly kubeconfig?: { readonly plaintext?: string } };
-}
-
-async function withKubeconfigs(resources: Plan["resources"], project: PlanSource): Promise<Plan["resources"]> {
-  if (!resources.some(({ stored }) => stored?.kubeconfigId !== undefined)) return resources;
-  const exported: Exported[] = JSON.parse(await pulumi(["stack", "export", "--show-secrets"], project)).deployment
-    .resources;
-  const secrets = new Map(exported.map(({ urn, inputs }) => [urn, inputs?.kubeconfig?.plaintext]));
-  return resources.map((resource) => ({
-    ...resource,
-    kubeconfig: JSON.parse(secrets.get(resource.address) ?? "null") ?? undefined,
-  }));
 }
 
 /** Pulumi also looks for its project file in the folders above. */
@@ -105,10 +82,13 @@ async function previewProject(project: PlanSource): Promise<Plan> {
   }
   refuseTerraformFolder(folder);
   const plan = parsePlan(await pulumi(PREVIEW_ARGUMENTS, project), SOURCE);
-  const given = plan.providers[0]?.settings ?? {};
-  const settings = Object.values(given).includes(MASKED) ? await unmaskedSettings(project) : given;
-  const withSettings = withProviders(plan, (provider) => ({ ...provider, settings: withPathsIn(folder, settings) }));
-  return { ...withSettings, resources: await withKubeconfigs(withSettings.resources, project) };
+  const secrets = new ProjectSecrets((args) => pulumi(args, project));
+  const settings = await Promise.all(plan.providers.map((provider) => secrets.settingsOf(provider)));
+  const withSettings = withProviders(plan, (provider) => ({
+    ...provider,
+    settings: withPathsIn(folder, settings[plan.providers.indexOf(provider)] ?? {}),
+  }));
+  return { ...withSettings, resources: await secrets.withKubeconfigs(withSettings.resources) };
 }
 
 /** From a file, from standard input for `-`, or by running `pulumi preview`. */

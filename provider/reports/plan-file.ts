@@ -7,7 +7,8 @@ import { Failure } from "../core/diagnostic.js";
 import { LIMITS } from "../core/limits.js";
 import { byName, quote } from "../core/text.js";
 import type { Plan, PlannedProvider, PlannedResource, PlanReader } from "../frontends/plan.js";
-import { MASKED, pulumiReader } from "../frontends/pulumi/plan.js";
+import { pulumiReader } from "../frontends/pulumi/plan.js";
+import { isHiddenSetting } from "../frontends/pulumi/plan-providers.js";
 import { terraformReader } from "../frontends/terraform/plan.js";
 import { isTree } from "../model/unknown.js";
 import type { Host } from "./host.js";
@@ -114,7 +115,11 @@ async function fileText(file: string, source: string): Promise<string> {
 /** The same plan, with each provider replaced. */
 export function withProviders(plan: Plan, replace: (provider: PlannedProvider) => PlannedProvider): Plan {
   const replaced = new Map(plan.providers.map((provider) => [provider, replace(provider)]));
-  const resources = plan.resources.map((each) => ({ ...each, provider: each.provider && replaced.get(each.provider) }));
+  const moved = <Owner extends { provider?: PlannedProvider }>(owner: Owner): Owner => ({
+    ...owner,
+    provider: owner.provider && replaced.get(owner.provider),
+  });
+  const resources = plan.resources.map((each) => ({ ...moved(each), stored: each.stored && moved(each.stored) }));
   return { ...plan, providers: [...replaced.values()], resources };
 }
 
@@ -125,7 +130,7 @@ export function withProviders(plan: Plan, replace: (provider: PlannedProvider) =
 function withSafeSettings({ settings, ...provider }: PlannedProvider): PlannedProvider {
   const { context, kedaNamespace } = settings;
   const safe = Object.entries({ context, kedaNamespace });
-  return { ...provider, settings: Object.fromEntries(safe.filter(([, value]) => value && value !== MASKED)) };
+  return { ...provider, settings: Object.fromEntries(safe.filter(([, value]) => value && !isHiddenSetting(value))) };
 }
 
 /** `-` means standard input. */

@@ -5,17 +5,16 @@ import { printable, quote, shellQuote } from "../../core/text.js";
 import type { Step } from "../../model/fleet.js";
 import { DEFINITIONS, type Kind } from "../../model/kinds.js";
 import { SECRET, UNKNOWN } from "../../model/unknown.js";
-import type { Engine, Given, Plan, PlannedInputs, PlannedProvider, PlannedResource, PlanReader } from "../plan.js";
-import { allDependencies, providerOf, SERVER_SETTINGS } from "../plan.js";
-import { connectionFrom } from "./connection.js";
-import { type Props, TYPE_PREFIX } from "./wire.js";
+import type { Engine, Given, Plan, PlannedInputs, PlannedResource, PlanReader } from "../plan.js";
+import { allDependencies } from "../plan.js";
+import { nameIn, PROVIDER_TYPE, TOKEN_PREFIX } from "../plugin/names.js";
+import { PlanProviders } from "./plan-providers.js";
+import { MASKED, type Props, TYPE_PREFIX, UNKNOWN_VALUE } from "./wire.js";
 
 // Reads the output of `pulumi preview --json`.
 
 export const PREVIEW_ARGUMENTS: readonly string[] = ["preview", "--json", "--show-sames", "--show-replacement-steps"];
-export const MASKED = "[secret]";
 
-const NOT_KNOWN_YET = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 const STACK_TYPE = "pulumi:pulumi:Stack";
 const LONGEST_ERROR = 400;
 const command = `pulumi ${PREVIEW_ARGUMENTS.join(" ")}`;
@@ -34,6 +33,9 @@ const resourceState = z.object({
   id: z.string().optional(),
   inputs: properties,
   outputs: properties,
+  provider: z.string().optional(),
+  /** The program only reads it, with `get`. */
+  external: z.boolean().optional(),
   retainOnDelete: z.boolean().optional(),
   dependencies: z.array(z.string()).optional(),
 });
@@ -61,23 +63,32 @@ type DigestStep = Digest["steps"][number];
 const MAIN_STEPS: readonly string[] = ["same", "create", "update", "replace", "delete"] satisfies Step[];
 /** The parts of a replacement, and the reads of `--refresh`. The main steps already hold their results. */
 const OTHER_STEPS = ["create-replacement", "delete-replaced", "remove-pending-replace", "refresh"];
+/** Only the plugin has these. `asManaged` turns them into main steps where they change what the stack manages. */
+const READ_STEPS = ["import", "import-replacement", "read", "read-replacement", "discard", "discard-replaced"];
 
 const typeOf = ({ newState, oldState }: DigestStep): string => (newState ?? oldState)?.type ?? "";
+
+/** The last part of a type of the dynamic provider or the plugin. Undefined for any other type. */
+function kindIn(step: DigestStep): string | undefined {
+  const type = typeOf(step);
+  const prefix = [TYPE_PREFIX, TOKEN_PREFIX].find((each) => type.startsWith(each));
+  return prefix && type.slice(prefix.length);
+}
 
 /** Skipping an unknown step would leave a resource out of the review. */
 function refuseUnknownStep(step: DigestStep): void {
   const { op } = step;
-  if (!typeOf(step).startsWith(TYPE_PREFIX) || MAIN_STEPS.includes(op) || OTHER_STEPS.includes(op)) return;
+  if (kindIn(step) === undefined || [MAIN_STEPS, OTHER_STEPS, READ_STEPS].some((ops) => ops.includes(op))) return;
   const problem = `The plan has a step ${quote(op)}, which this mlsched does not know.`;
   throw new Failure("not-a-plan", problem, `Make it again with \`${command}\`, or upgrade mlsched.`);
 }
 
 function withMarkers(value: unknown, depth: number): unknown {
   if (value === MASKED) return SECRET;
-  if (value === NOT_KNOWN_YET) return UNKNOWN;
+  if (value === UNKNOWN_VALUE) return UNKNOWN;
   if (typeof value !== "object" || value === null) return value;
   // No valid input is nested this deep, so the value does not matter.
-  if (depth > 4) return null;
+  if (depth > 8) return null;
   if (Array.isArray(value)) return value.map((item) => withMarkers(item, depth + 1));
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withMarkers(item, depth + 1)]));
 }
@@ -87,14 +98,28 @@ function inputsOf({ inputs = {} }: z.infer<typeof resourceState>): PlannedInputs
   const visible = Object.entries(others).filter(([key]) => !key.startsWith("__"));
   const given = withMarkers(Object.fromEntries(visible), 0) as Given;
   if (!kubeconfig) return { given };
-  const [position = "", digest = NOT_KNOWN_YET] = Array.isArray(ids) ? ids.map(String) : [];
-  return { given, kubeconfigId: digest === NOT_KNOWN_YET ? position : digest };
+  const [position = "", digest = UNKNOWN_VALUE] = Array.isArray(ids) ? ids.map(String) : [];
+  return { given, kubeconfigId: digest === UNKNOWN_VALUE ? position : digest };
 }
 
-function resourceOf(step: DigestStep, provider: PlannedProvider): PlannedResource[] {
-  const [{ op, urn, oldState, newState }, type] = [step, typeOf(step)];
-  if (!type.startsWith(TYPE_PREFIX)) return [];
-  const kind = type.slice(TYPE_PREFIX.length);
+/** The step without the resources that the program only reads. `updated` has the URNs of the main steps. */
+function asManaged(step: DigestStep, updated: ReadonlySet<string>): DigestStep {
+  const { op, urn, oldState, newState } = step;
+  // An import is followed by an update only if the code differs from the server.
+  if (op === "import" && newState && !updated.has(urn)) {
+    return { op: "same", urn, newState, oldState: { ...newState, id: "" } };
+  }
+  if (op === "read" && oldState && !oldState.external) {
+    return { op: "delete", urn, oldState: { ...oldState, retainOnDelete: true } };
+  }
+  if (op !== "replace") return step;
+  if (newState?.external) return oldState?.external ? { ...step, op: "read" } : { op: "delete", urn, oldState };
+  return oldState?.external ? { op: "create", urn, newState } : step;
+}
+
+function resourceOf(step: DigestStep, providers: PlanProviders): PlannedResource[] {
+  const [{ op, urn, oldState, newState }, kind] = [step, kindIn(step)];
+  if (kind === undefined) return [];
   if (!Object.hasOwn(DEFINITIONS, kind)) {
     throw new Failure("newer-format", `This mlsched has no resource ${printable(kind)}.`, "Upgrade mlsched.");
   }
@@ -102,13 +127,18 @@ function resourceOf(step: DigestStep, provider: PlannedProvider): PlannedResourc
   if (op === "same" && oldState?.id === undefined) return [];
   const state = oldState?.outputs?.__state;
   const isDeposed = op === "delete-replaced";
+  const provider = providers.of((newState ?? oldState)?.provider);
   return [
     {
       kind: kind as Kind,
-      name: urn.split("::").slice(3).join("::"),
+      name: nameIn(urn),
       address: isDeposed ? `${urn} (replaced ${oldState?.id})` : urn,
       step: isDeposed ? "delete" : (op as Step),
-      stored: oldState && { ...inputsOf(oldState), state: state === MASKED ? undefined : String(state) },
+      stored: oldState && {
+        ...inputsOf(oldState),
+        state: state === MASKED || oldState.id === "" ? undefined : String(state),
+        provider: op === "replace" ? providers.of(oldState.provider) : undefined,
+      },
       inputs: newState && !isDeposed ? inputsOf(newState) : undefined,
       isRetained: op !== "same" && op !== "update" && oldState?.retainOnDelete,
       isDeposed,
@@ -163,23 +193,24 @@ function read(json: object): Plan | undefined {
   refuseFailed(digest);
   const { steps, changeSummary, config = {} } = digest;
   steps.forEach(refuseUnknownStep);
-  const main = steps.filter(({ op }) => MAIN_STEPS.includes(op));
+  const isMain = ({ op }: DigestStep): boolean => MAIN_STEPS.includes(op);
+  const updated = new Set(steps.filter(isMain).map(({ urn }) => urn));
+  const main = steps.map((step) => asManaged(step, updated)).filter(isMain);
   // A preview always has a step for the stack itself. `pulumi refresh` has only a refresh step for it.
   const isRefresh = steps.some(({ op }) => op === "refresh") && !main.some((step) => typeOf(step) === STACK_TYPE);
   if (main.length === 0 || isRefresh) return undefined;
   const isPartial = (changeSummary?.same ?? 0) > steps.filter(({ op }) => op === "same").length;
-  const settings = connectionFrom((key) => config[key]).given;
-  const provider = providerOf(
-    "",
-    settings,
-    SERVER_SETTINGS.filter((name) => settings[name] === MASKED),
+  const explicit = main.filter((step) => typeOf(step) === PROVIDER_TYPE);
+  const providers = new PlanProviders(
+    config,
+    new Map(explicit.map(({ urn, newState, oldState }) => [urn, (newState ?? oldState)?.inputs ?? {}])),
   );
   return {
     engine: PULUMI,
     resources: [...main, ...pendingDeletes(steps)]
-      .flatMap((step) => resourceOf(step, provider))
+      .flatMap((step) => resourceOf(step, providers))
       .map(contextIn(main, digest)),
-    providers: [provider],
+    providers: providers.all(),
     partial: isPartial
       ? `This preview is partial: it leaves out the unchanged resources. Make it with \`${command}\`.`
       : undefined,

@@ -15,6 +15,9 @@ export const UNKNOWN_VALUE = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 export const SIG_KEY = "4dabf18193072939515e22adb298388d";
 export const SECRET_SIG = "1b47061264138c4ac30d75fd1eb44270";
 
+/** What a saved preview shows in place of a secret. */
+export const MASKED = "[secret]";
+
 /** Pulumi leaves properties that start with two underscores out of its diffs. */
 export interface HiddenInputs {
   /** A dynamic provider is not told which resource a call is for. */

@@ -19,8 +19,8 @@ export const secret = (value: unknown) => js(`pulumi.secret(${toSource(value)})`
 export const unknown = (value: unknown) =>
   js(`pulumi.output(pulumi.runtime.isDryRun() ? pulumi.unknown : ${toSource(value)})`);
 
-export function programSource(body: string) {
-  return `const pulumi = require("@pulumi/pulumi");\nconst mlsched = require("mlsched");\n${body}\n`;
+export function programSource(body: string, sdk = "mlsched") {
+  return `const pulumi = require("@pulumi/pulumi");\nconst mlsched = require("${sdk}");\n${body}\n`;
 }
 
 export function declarationSource(declarations: readonly Declaration[]) {

@@ -5,6 +5,7 @@ import { execa } from "execa";
 import { ensurePulumi, type Pulumi } from "../../../tools/pulumi/engine.js";
 import { isolatedEnvironment } from "../../../tools/pulumi/environment.js";
 import { isDeclared, nameOf, type Report, readEvents } from "./events.js";
+import { addPlugin, PLUGIN_SDK } from "./plugin.js";
 import { type Declaration, declarationSource, programSource } from "./program.js";
 import { createProject, nodeOptions, writeFiles } from "./project.js";
 
@@ -42,6 +43,7 @@ let engine: Promise<Pulumi> | undefined;
 export class Stack {
   private readonly running = new Set<Running>();
   private runs = 0;
+  private sdk = "mlsched";
 
   private constructor(
     /** The folder that holds Pulumi.yaml. */
@@ -68,6 +70,8 @@ export class Stack {
     const stack = new Stack(directory ?? join(scratch, "project"), environment, pulumi.command, scratch);
     try {
       if (!directory) await createProject(stack.directory);
+      // This is how the tests of the dynamic provider also run against the plugin.
+      if (process.env.MLSCHED_TEST_FRONT_END === "plugin") await stack.usePlugin();
       await stack.write(files);
       await stack.succeed(["stack", "init", "test"]);
     } catch (error) {
@@ -77,13 +81,19 @@ export class Stack {
     return stack;
   }
 
+  /** In later programs, `mlsched` is the SDK of the native plugin. */
+  async usePlugin() {
+    await addPlugin(this.directory, this.env.PULUMI_HOME!);
+    this.sdk = PLUGIN_SDK;
+  }
+
   write(files: Record<string, string>) {
     return writeFiles(this.directory, files);
   }
 
   /** Replaces the program with CommonJS that has `pulumi` and `mlsched` in scope. `exports` are the stack's outputs. */
   program(source: string) {
-    return this.write({ "index.js": programSource(source) });
+    return this.write({ "index.js": programSource(source, this.sdk) });
   }
 
   /** Replaces the program with these resources. `epilogue` follows them, and finds them in `resources` by name. */

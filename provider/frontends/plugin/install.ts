@@ -1,0 +1,47 @@
+import { cp, mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { PACKAGE, VERSION } from "./names.js";
+
+const PROGRAM = `pulumi-resource-${PACKAGE}`;
+const NEEDS_NODE = "The mlsched plugin needs Node.js 20.19+ or 22.12+";
+const NO_NODE = `${NEEDS_NODE}, and there is no node on PATH. Install it, so that "node --version" works.`;
+
+/** What starts the plugin. `start.cjs` is in old JavaScript, so that any Node.js can print its message. */
+const LAUNCHERS: Readonly<Record<string, string>> = {
+  [PROGRAM]: `#!/bin/sh
+command -v node >/dev/null || { echo '${NO_NODE}' >&2; exit 1; }
+exec node "\${0%/*}/start.cjs" "$@"
+`,
+  [`${PROGRAM}.cmd`]: `@where /q node || (echo ${NO_NODE} 1>&2 & exit /b 1)\r
+@node "%~dp0start.cjs" %*\r
+`,
+  "start.cjs": `var version = process.versions.node.split(".").map(Number);
+if (version[0] > 22 || version[1] >= { 20: 19, 22: 12 }[version[0]]) {
+  require("./plugin.cjs");
+} else {
+  console.error('${NEEDS_NODE}, but "node --version" prints ' + process.version + ". Install a newer one.");
+  process.exitCode = 1;
+}
+`,
+};
+
+/** Copies the plugin to where Pulumi looks for this version, and returns that folder. Other versions stay. */
+export async function installPlugin(pulumiHome: string): Promise<string> {
+  const bundle = join(dirname(require.resolve("mlsched/package.json")), "dist/plugin");
+  const folder = join(pulumiHome, "plugins", `resource-${PACKAGE}-v${VERSION}`);
+  await mkdir(dirname(folder), { recursive: true });
+  // Renamed at the end, so that an interrupted install never looks finished.
+  const partial = await mkdtemp(join(pulumiHome, "mlsched-install-"));
+  try {
+    const files = join(partial, "plugin");
+    await cp(bundle, files, { recursive: true });
+    for (const [name, text] of Object.entries(LAUNCHERS)) await writeFile(join(files, name), text, { mode: 0o755 });
+    await rm(folder, { recursive: true, force: true });
+    await rename(files, folder);
+  } finally {
+    await rm(partial, { recursive: true, force: true });
+  }
+  // Pulumi leaves this file when its own download of the plugin fails, and then ignores the folder.
+  await rm(`${folder}.partial`, { force: true });
+  return folder;
+}

@@ -1,0 +1,74 @@
+import { promisify } from "node:util";
+import { credentials, type handleUnaryCall, Server, ServerCredentials, status } from "@grpc/grpc-js";
+import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb.js";
+import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb.js";
+import { type IResourceProviderServer, ResourceProviderService } from "@pulumi/pulumi/proto/provider_grpc_pb.js";
+import { type JavaScriptValue, Struct } from "google-protobuf/google/protobuf/struct_pb.js";
+import { Failure } from "../../core/diagnostic.js";
+import type { Values } from "./values.js";
+
+// The gRPC connections with Pulumi's engine.
+
+type Calls = Pick<
+  IResourceProviderServer,
+  | "getPluginInfo"
+  | "getSchema"
+  | "checkConfig"
+  | "diffConfig"
+  | "configure"
+  | "check"
+  | "diff"
+  | "create"
+  | "read"
+  | "update"
+  | "delete"
+  | "invoke"
+  | "cancel"
+>;
+
+/** The calls that the plugin serves. The engine gets "unimplemented" for the others, and allows for that. */
+export type Handlers = {
+  readonly [Name in keyof Calls]: Calls[Name] extends handleUnaryCall<infer Request, infer Response>
+    ? (request: Request) => Promise<Response>
+    : never;
+};
+
+export const valuesIn = (struct: Struct | undefined): Values => struct?.toJavaScript() ?? {};
+
+/** Going through JSON drops each `undefined`, which a Struct cannot hold. */
+export const structOf = (values: Values): Struct =>
+  Struct.fromJavaScript(JSON.parse(JSON.stringify(values)) as Record<string, JavaScriptValue>);
+
+/** An error for the user has no stack. Any other error is a bug, and its stack helps to find it. */
+function detailsOf(error: Error): string {
+  return error instanceof Failure ? error.message : error.stack || error.message;
+}
+
+/** Serves on a free local port, and returns the port. */
+export function serve(handlers: Handlers): Promise<number> {
+  const unary =
+    (handler: (request: never) => Promise<unknown>): handleUnaryCall<never, unknown> =>
+    ({ request }, respond) =>
+      void handler(request).then(
+        (response) => respond(null, response),
+        (error: Error) => respond({ code: status.UNKNOWN, details: detailsOf(error) }),
+      );
+  const server = new Server({ "grpc.max_receive_message_length": -1, "grpc.enable_channelz": 0 });
+  const calls = Object.entries(handlers).map(([name, handler]) => [name, unary(handler)]);
+  server.addService(ResourceProviderService, Object.fromEntries(calls));
+  return promisify(server.bindAsync.bind(server))("127.0.0.1:0", ServerCredentials.createInsecure());
+}
+
+/** Returns a function that shows warnings under the resource with this URN. */
+export function warningsTo(
+  engineAddress: string,
+): (urn: string | undefined, messages: readonly string[]) => Promise<void> {
+  // The engine is on this machine, whatever the proxy variables say.
+  const engine = new EngineClient(engineAddress, credentials.createInsecure(), { "grpc.enable_http_proxy": 0 });
+  const log = promisify<LogRequest, unknown>(engine.log.bind(engine));
+  return async (urn = "", messages) => {
+    for (const message of messages) {
+      await log(new LogRequest().setSeverity(LogSeverity.WARNING).setUrn(urn).setMessage(message));
+    }
+  };
+}
