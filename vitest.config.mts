@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 /** A suite is named by its files' ending, as in `lifecycle.engine.test.ts`; the rest need no outside tool. */
-const suites = ["engine", "browser", "cluster", "install", "interop", "terraform"];
+const suites = ["engine", "browser", "cluster", "install", "interop", "terraform", "slow"];
 const minutes = (count: number) => count * 60_000;
 
 export default defineConfig({
@@ -23,7 +23,7 @@ export default defineConfig({
         test: {
           name,
           include: [`test/**/*.${name}.test.ts`],
-          globalSetup: name === "cluster" ? [] : ["test/support/global-setup.ts"],
+          globalSetup: name === "cluster" || name === "slow" ? [] : ["test/support/global-setup.ts"],
           testTimeout: minutes(10),
           hookTimeout: minutes(20),
         },

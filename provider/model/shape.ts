@@ -133,7 +133,8 @@ export function checkShape(schema: z.ZodObject, given: object): { draft: Draft; 
   for (const issue of issues.filter((each) => each.code === "unrecognized_keys")) {
     const path = issue.path as Path;
     const object = valueAt(draft, path) as Tree;
-    const { shape } = schemaAt(schema, path) as z.ZodObject;
+    const found = schemaAt(schema, path);
+    const { shape } = (found instanceof z.ZodOptional ? found.unwrap() : found) as z.ZodObject;
     for (const key of issue.keys) {
       const value = object[key];
       const unused = Object.entries(shape).filter(([input]) => object[input] === undefined);
@@ -151,8 +152,15 @@ export function checkShape(schema: z.ZodObject, given: object): { draft: Draft; 
     const path = issue.path as Path;
     const value = valueAt(draft, path);
     if (value === UNKNOWN) continue;
+    const mayHoldCredential = path[0] === "kubeconfig" || (path[0] === "autoscaling" && isTree(value));
     const shown = path[0] === "kubeconfig" ? null : value;
-    diagnostics.push(errorAt(path, shown ?? undefined, faultOf(issue, shown, schemaAt(schema, path))));
+    diagnostics.push(
+      errorAt(
+        path,
+        mayHoldCredential ? undefined : (shown ?? undefined),
+        faultOf(issue, shown, schemaAt(schema, path)),
+      ),
+    );
     (valueAt(draft, path.slice(0, -1)) as Tree)[path.at(-1) as string] = UNKNOWN;
   }
   return { draft: draft as Draft, diagnostics };

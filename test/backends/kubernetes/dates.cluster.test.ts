@@ -257,7 +257,8 @@ function onDemandTests() {
     await apply(run(), KIND, id, schedule(configFrom(opens)));
     await counts.settles(name, 0);
     stop();
-    await counts.movesAt(name, opens, 3);
+    // KEDA starts the configured count. The HPA reads no metric while one scaler is down, so it goes no higher.
+    await counts.movesAt(name, opens, 2);
   });
 
   test("with dates, a stopped HTTP scaler freezes the count, and a read reports it", async () => {
@@ -276,7 +277,7 @@ function onDemandTests() {
 describe.concurrent("on demand", () => {
   if (hasOnDemand) return onDemandTests();
   test("it is refused, naming the release of KEDA that it needs", async () => {
-    await expect(onDemandWorkload("too-old")).rejects.toMatchObject(failure("too-old", "KEDA 2.17 or later"));
+    await expect(onDemandWorkload("too-old")).rejects.toMatchObject(failure("too-old", "KEDA 2.18 or later"));
     expect(await admin.list(ref("InterceptorRoute", namespace))).toEqual([]);
   });
 });

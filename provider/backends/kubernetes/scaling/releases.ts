@@ -16,7 +16,10 @@ type SchemaTest = (fields: Schema["properties"]) => unknown;
 
 const KEDA_RELEASES = {
   "2.16": (fields) => fields?.status?.properties?.triggersTypes,
-  "2.17": (fields) => fields?.spec?.properties?.fallback?.properties?.behavior,
+  "2.18": (fields) => {
+    const hpa = fields?.spec?.properties?.advanced?.properties?.horizontalPodAutoscalerConfig;
+    return hpa?.properties?.behavior?.properties?.scaleUp?.properties?.tolerance;
+  },
   "2.20": (fields) => fields?.spec?.properties?.fallback?.properties?.behavior?.enum?.includes("scalingModifiers"),
 } satisfies Record<string, SchemaTest>;
 

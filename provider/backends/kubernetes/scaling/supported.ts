@@ -66,9 +66,10 @@ export function toleranceFault({ levels }: Plan): Fault | undefined {
 }
 
 async function onDemandErrors(cluster: Cluster, { onDemand }: Plan): Promise<Diagnostic[]> {
-  if (!onDemand || (await hasKeda(cluster, "2.17"))) return [];
-  const problem = "On-demand needs KEDA 2.17 or later. This cluster's KEDA cannot read the HTTP add-on's metrics.";
-  return [errorAt([], undefined, new Fault("too-old", problem, "Upgrade KEDA to 2.17 or later, with its CRDs."))];
+  if (!onDemand || (await hasKeda(cluster, "2.18"))) return [];
+  const problem =
+    "On-demand needs KEDA 2.18 or later. This cluster's KEDA is older, and would put the deployment to sleep while a window is open.";
+  return [errorAt([], undefined, new Fault("too-old", problem, "Upgrade KEDA to 2.18 or later, with its CRDs."))];
 }
 
 /** The paths are those of a DeploymentSchedule. */
