@@ -2,7 +2,9 @@ import * as pulumi from "@pulumi/pulumi";
 import { kubeconfigDigest } from "../provider/frontends/plan.js";
 import { providerStub, TYPE_PREFIX } from "../provider/frontends/pulumi/wire.js";
 import { DEFINITIONS, type Kind } from "../provider/model/kinds.js";
+import { claimParent, claimsOfProgram } from "./claims.js";
 import { isDeferred, kubeconfigPosition, recordForFindings } from "./findings.js";
+import { previewProps } from "./preview.js";
 import type { Status } from "./types.js";
 
 /** The paths of the secret inputs. Each item of a plain list has its own path. */
@@ -36,14 +38,17 @@ function propsOf(
   parent?: pulumi.Resource,
 ): pulumi.Inputs {
   const { kubeconfig, ...inputs } = args;
+  const urn = new Promise((resolve) => pulumi.createUrn(name, TYPE_PREFIX + kind, parent).apply(resolve));
   return {
     ...Object.fromEntries(DEFINITIONS[kind].outputs.map((output) => [output, undefined])),
     ...inputs,
     ...(kubeconfig !== undefined && kubeconfigProps(kubeconfig)),
+    ...previewProps(),
     __state: undefined,
     __provider: providerStub(kind),
     // This is a promise, because an output would make the resource depend on its parent's other children.
-    __urn: new Promise((resolve) => pulumi.createUrn(name, TYPE_PREFIX + kind, parent).apply(resolve)),
+    // It waits for the claims to load, so that the program cannot end before it has made them.
+    __urn: Promise.all([urn, claimsOfProgram()]).then(([value]) => value),
     // Pulumi spends time on each property, even an undefined one.
     ...(isDeferred(inputs) && { __secrets: secretPaths(inputs) }),
   };
@@ -57,7 +62,9 @@ export abstract class ScheduleResource extends pulumi.CustomResource {
   declare readonly lastModifiedTime: pulumi.Output<string | undefined>;
 
   protected constructor(kind: Kind, name: string, args: object, opts?: pulumi.CustomResourceOptions) {
-    super(TYPE_PREFIX + kind, name, propsOf(kind, name, args, opts?.parent), opts);
+    const props = propsOf(kind, name, args, opts?.parent);
+    super(TYPE_PREFIX + kind, name, props, opts);
+    claimParent(this, kind, props);
     recordForFindings(this, kind, name, args);
   }
 }

@@ -69,6 +69,14 @@ export interface Freshness {
   readonly fresh?: boolean;
 }
 
+/** Which resource owns a config, by the `ownerId` of its state. A config with no owner belongs to any state that holds it. */
+export interface Owners {
+  read(kind: Kind, parentId: string): Promise<string | undefined>;
+  set(kind: Kind, parentId: string, ownerId: string): Promise<void>;
+  /** Does nothing unless this is the owner. */
+  clear(kind: Kind, parentId: string, ownerId: string): Promise<void>;
+}
+
 /**
  * One server, for one run. Creating it does no I/O. A method that cannot do its job throws a `Failure`, with the code
  * `not-configured` when the address or the credentials are missing. A thing counts as absent only when the server says
@@ -76,6 +84,8 @@ export interface Freshness {
  */
 export interface Backend {
   readonly platform: Platform;
+  /** Absent when the server has no place to record an owner. */
+  readonly owners?: Owners;
 
   /** What state records to identify this server. It holds no credential and no local path. */
   server(): Promise<string>;

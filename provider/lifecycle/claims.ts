@@ -1,41 +1,97 @@
+import { createHash } from "node:crypto";
 import pLimit, { type LimitFunction } from "p-limit";
+import type { Claim, ClaimLog } from "./claim-file.js";
 
-/**
- * Which resource of the program owns each parent, for one run. A parent has two keys, both from `locationKey`: one for
- * the location as written, and one for the server and id that it was resolved to.
- */
+/** A claim file holds no name and no kubeconfig, because either may be secret. */
+function digest(key: string): string {
+  return createHash("sha256").update(key).digest("hex").slice(0, 32);
+}
+
+/** A stored resource that is about to be deleted. Both keys come from `locationKey`. */
+export interface Leaving {
+  /** For the server and the id that its location was resolved to. */
+  readonly idKey: string;
+  /** For its location as written. */
+  readonly nameKey: string;
+  readonly ownerId: string;
+}
+
+/** One parent for each owner. A later claim of an owner replaces its earlier one. */
+class Parents {
+  private readonly keys = new Map<string, string | undefined>();
+  private readonly owners = new Map<string | undefined, Set<string>>();
+
+  set(owner: string, key: string | undefined): void {
+    if (this.keys.get(owner) !== key) this.owners.get(this.keys.get(owner))?.delete(owner);
+    this.keys.set(owner, key);
+    this.owners.set(key, (this.owners.get(key) ?? new Set<string>()).add(owner));
+  }
+
+  has(owner: string): boolean {
+    return this.keys.has(owner);
+  }
+
+  /** The earliest comes first. */
+  ownersOf(key: string): string[] {
+    return [...(this.owners.get(key) ?? [])];
+  }
+}
+
+/** Which resource of the program owns each parent, for one run. The run's processes share their claims in `log`. */
 export class Claims {
-  private readonly byWritten = new Map<string, string>();
-  private readonly byId = new Map<string, string>();
-  private readonly declared = new Set<string>();
-  private readonly resolved = new Set<string>();
+  private readonly parents: Readonly<Record<Claim["type"], Parents>> = {
+    name: new Parents(),
+    id: new Parents(),
+    "program-name": new Parents(),
+    "program-id": new Parents(),
+  };
+  private readonly ownerIds = new Map<string, string>();
   private readonly released = new Set<string>();
   private readonly queues = new Map<string, LimitFunction>();
 
-  /** Records that the program has this resource. Returns the other owner, if one already named the same parent. */
-  declare(owner: string, writtenKey: string | undefined): string | undefined {
-    this.declared.add(owner);
-    return writtenKey === undefined ? undefined : claim(this.byWritten, writtenKey, owner);
-  }
+  constructor(private readonly log: ClaimLog) {}
 
-  /** False for a resource that is only in the state, such as one that is refreshed before it is deleted. */
-  isDeclared(owner: string): boolean {
-    return this.declared.has(owner);
+  /** Records that the engine has shown this resource. Returns the other owner, if one already named the same parent. */
+  declare(owner: string, nameKey: string | undefined): string | undefined {
+    return this.claim("name", owner, nameKey);
   }
 
   /** Records the parent's id. Returns the other owner, if there is one. */
   bind(owner: string, idKey: string): string | undefined {
-    this.resolved.add(owner);
-    return claim(this.byId, idKey, owner);
+    return this.claim("id", owner, idKey);
+  }
+
+  /** For a Pulumi program. It sees every resource, also those that `--target` hides from the providers. */
+  declareInProgram(owner: string, nameKey: string): void {
+    this.log.append({ type: "program-name", owner, key: digest(nameKey) });
+  }
+
+  /** Like `declareInProgram`, for the parent that the resource has in the state. */
+  bindInProgram(owner: string, idKey: string, ownerId: string): void {
+    this.log.append({ type: "program-id", owner, key: digest(idKey), ownerId });
+  }
+
+  /** False for a resource that is only in the state, such as one that is refreshed before it is deleted. */
+  isDeclared(owner: string): boolean {
+    return this.read().name.has(owner);
   }
 
   /** Once a resource's parent id is known, its name is ignored: another deployment may have taken that name. */
-  isClaimed(idKey: string, writtenKey: string | undefined): boolean {
-    const writer = writtenKey === undefined ? undefined : this.byWritten.get(writtenKey);
-    return this.byId.has(idKey) || (writer !== undefined && !this.resolved.has(writer));
+  isClaimed({ idKey, nameKey }: Leaving): boolean {
+    const { name, id } = this.read();
+    return id.ownersOf(digest(idKey)).length > 0 || name.ownersOf(digest(nameKey)).some((owner) => !id.has(owner));
   }
 
-  /** Records that this parent's config is planned to be deleted. */
+  /** A resource on the same parent that the program has, and that the engine has left out of this run. */
+  skippedOwner({ idKey, nameKey, ownerId }: Leaving): string | undefined {
+    const { name, "program-name": inCode, "program-id": inState } = this.read();
+    // In `pulumi destroy --run-program`, the program also has the resource that is being deleted.
+    return [...inState.ownersOf(digest(idKey)), ...inCode.ownersOf(digest(nameKey))].find(
+      (owner) => !name.has(owner) && this.ownerIds.get(owner) !== ownerId,
+    );
+  }
+
+  /** Records that this process deletes the parent's config, or plans to. */
   release(idKey: string): void {
     this.released.add(idKey);
   }
@@ -50,10 +106,19 @@ export class Claims {
     this.queues.set(parentId, queue);
     return queue(task);
   }
-}
 
-function claim(owners: Map<string, string>, key: string, owner: string): string | undefined {
-  const first = owners.get(key) ?? owner;
-  owners.set(key, first);
-  return first === owner ? undefined : first;
+  private claim(type: "name" | "id", owner: string, given: string | undefined): string | undefined {
+    const key = given && digest(given);
+    this.log.append({ type, owner, key });
+    const [first] = key === undefined ? [] : this.read()[type].ownersOf(key);
+    return first === owner ? undefined : first;
+  }
+
+  private read(): Claims["parents"] {
+    for (const { type, owner, key, ownerId } of this.log.readNew()) {
+      this.parents[type].set(owner, key);
+      if (ownerId !== undefined) this.ownerIds.set(owner, ownerId);
+    }
+    return this.parents;
+  }
 }

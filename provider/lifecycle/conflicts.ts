@@ -1,8 +1,8 @@
 import type { Live } from "../backends/backend.js";
 import type { FrontEnd } from "../backends/settings.js";
 import type { Diagnostic, Message, Terms } from "../core/diagnostic.js";
-import { errorAt, Failure, Fault, inTerms, warningAt } from "../core/diagnostic.js";
-import { printable, quote } from "../core/text.js";
+import { errorAt, Failure, Fault, inTerms, isError, warningAt } from "../core/diagnostic.js";
+import { printable, quote, shellQuote } from "../core/text.js";
 import { DEFINITIONS, type Kind } from "../model/kinds.js";
 import type { Named } from "../model/parents.js";
 import { type Field, inputsOfField } from "../model/spec.js";
@@ -11,7 +11,7 @@ import { inputsFor } from "../model/to-inputs.js";
 // The messages for when a server is not as the program or the state expects.
 
 /** These messages show a server's config, which may hold values that the user marked as secret. */
-export const CODES_THAT_SHOW_CONFIG: readonly string[] = ["already-exists", "edited-elsewhere"];
+export const CODES_THAT_SHOW_CONFIG: readonly string[] = ["already-exists", "edited-elsewhere", "deleted-edit"];
 
 function subject(kind: Kind, parent: Named): string {
   return `${DEFINITIONS[kind].parentKey} ${quote(parent.name)}`;
@@ -92,16 +92,50 @@ export function sharedParent(kind: Kind, other: string, frontEnd: FrontEnd): Dia
   return errorAt([parentKey], undefined, new Fault("shared-parent", problem, "Merge the two resources."));
 }
 
-/** Only Terraform needs this. Its apply does not tell the provider about the resources that stay. */
-export function deletedByAnother(kind: Kind): Diagnostic {
-  const { parentKey, noun } = DEFINITIONS[kind];
-  const fault = new Fault(
-    "shared-parent",
-    ({ resource }) =>
-      `Another ${resource(kind)} on the same ${parentKey} will be destroyed, which would also delete this resource's ${noun}.`,
-    ({ forget }) => `Remove the other resource from the state instead, with ${forget}.`,
+export function deletedEdit(kind: Kind, live: Live<Kind>, deployments: readonly Named[]): Diagnostic {
+  const what = `The ${DEFINITIONS[kind].noun} of the ${subject(kind, live.parent)}`;
+  const problem: Message = (terms) =>
+    `${what} was changed elsewhere before this delete. This is what was deleted:${configAsCode(kind, live, deployments, terms)}`;
+  return warningAt(
+    [],
+    undefined,
+    new Fault("deleted-edit", problem, "To get it back, add a resource with these values."),
   );
-  return errorAt([parentKey], undefined, fault);
+}
+
+function leftOnServer(kind: Kind, parent: Named, reason: string, fix: Message): Diagnostic {
+  const problem = `The ${DEFINITIONS[kind].noun} of the ${subject(kind, parent)} stays on the server, because ${reason}.`;
+  return warningAt([], undefined, new Fault("left-on-server", problem, fix));
+}
+
+export function leftForSkipped(kind: Kind, parent: Named, owner: string): Diagnostic {
+  const reason = `the program still declares it, as ${printable(owner)}`;
+  return leftOnServer(kind, parent, reason, "Apply that resource, if you have not yet. It then manages what is there.");
+}
+
+export function leftForOwner(kind: Kind, parent: Named): Diagnostic {
+  const fix: Message = ({ code }) =>
+    `To remove it, delete that resource too. If that resource no longer exists, create one with ${code({ adopt: true })}, and delete it.`;
+  return leftOnServer(kind, parent, "another resource has taken it over", fix);
+}
+
+/** Adds what only this engine's user can do about a diagnostic of the resource `owner`. */
+export function withEngineAdvice(diagnostic: Diagnostic, frontEnd: FrontEnd, owner: string): Diagnostic {
+  const withFix = (advice: string): Diagnostic => {
+    const { code, messages } = diagnostic;
+    return { ...diagnostic, ...new Fault(code, messages.problem, (t) => `${inTerms(messages.fix, t)} ${advice}`) };
+  };
+  if (diagnostic.code === "taken-over" && frontEnd === "terraform") {
+    return withFix(
+      "If you renamed this resource, add a `moved` block. Without one, destroying the old resource can delete what the new one manages: with `-target`, or from a plan that was made in another folder.",
+    );
+  }
+  if (diagnostic.code !== "paused" || !isError(diagnostic)) return diagnostic;
+  const how =
+    frontEnd === "terraform"
+      ? "add `-exclude=ADDRESS` with this resource's address in OpenTofu, or a `-target` for each of the others in Terraform"
+      : `run \`pulumi up --exclude ${printable(shellQuote(owner))}\`, with one --exclude for each paused resource`;
+  return withFix(`To apply the other changes first, ${how}.`);
 }
 
 export function wrongServer(recorded: string, configured: string): Failure {

@@ -2,9 +2,10 @@ import type { Preset } from "../backends/backend.js";
 import type { Connection } from "../backends/settings.js";
 import type { Diagnostic } from "../core/diagnostic.js";
 import type { Kind } from "../model/kinds.js";
-import { planDelete, remove } from "./delete.js";
+import { type ClaimLog, claimsInMemory } from "./claim-file.js";
+import { leave, planDelete, remove } from "./delete.js";
 import type { Result } from "./outputs.js";
-import { type Action, check, diff } from "./preview.js";
+import { type Action, check, diff, previewUpdate } from "./preview.js";
 import { importById, type LookupResult, lookUp, read } from "./read.js";
 import { type Declared, Run } from "./run.js";
 import type { Stored } from "./state.js";
@@ -17,8 +18,9 @@ import { create, update } from "./write.js";
 export class Lifecycle {
   private readonly run: Run;
 
-  constructor(connection: Connection, clock: () => Date = () => new Date()) {
-    this.run = new Run(connection, clock);
+  /** If several processes serve the run, they must share their `claims`. */
+  constructor(connection: Connection, clock: () => Date = () => new Date(), claims: ClaimLog = claimsInMemory()) {
+    this.run = new Run(connection, clock, claims);
   }
 
   /** Call it for each resource of the program, before `diff`. `previous` are its last inputs, unless it is new. */
@@ -28,6 +30,11 @@ export class Lifecycle {
 
   diff(kind: Kind, stored: Stored, declared: Declared): Promise<Action> {
     return diff(this.run, kind, stored, declared);
+  }
+
+  /** Call it in a preview, after `diff` has said "update". It finds an edit that would make the update fail. */
+  previewUpdate(kind: Kind, stored: Stored, declared: Declared): Promise<Diagnostic[]> {
+    return previewUpdate(this.run, kind, stored, declared);
   }
 
   create(kind: Kind, declared: Declared): Promise<Result> {
@@ -48,7 +55,13 @@ export class Lifecycle {
     return planDelete(this.run, kind, stored);
   }
 
-  delete(kind: Kind, stored: Stored): Promise<void> {
+  /** In place of `delete`, when the plan has found that another resource has the config. */
+  leave(kind: Kind, stored: Stored): Promise<void> {
+    return leave(this.run, kind, stored);
+  }
+
+  /** Returns the warnings. */
+  delete(kind: Kind, stored: Stored): Promise<Diagnostic[]> {
     return remove(this.run, kind, stored);
   }
 

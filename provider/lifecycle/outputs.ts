@@ -9,7 +9,7 @@ import { type Deployment, type Endpoint, referenceTo } from "../model/parents.js
 import { parseSettings } from "../model/spec.js";
 import { inputsFor } from "../model/to-inputs.js";
 import { compact } from "../model/unknown.js";
-import { type State, stateOf } from "./state.js";
+import { type Recorded, type State, stateOf } from "./state.js";
 
 // A resource's outputs: their one declaration, and their values. They never count as a change.
 
@@ -74,7 +74,7 @@ export function statusOf({ parent, config, activeWindow }: Live<Kind>): Status {
 export function resultOf(
   kind: Kind,
   live: Live<Kind>,
-  recorded: Pick<State, "server" | "inputs" | "applied" | "seen">,
+  recorded: Recorded,
   deployments: readonly Deployment[],
   warnings: readonly Diagnostic[] = [],
 ): Result {

@@ -1,16 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Backend, Live } from "../backends/backend.js";
 import { type Diagnostic, Failure, hasCode, isError, throwErrors } from "../core/diagnostic.js";
+import type { Minute } from "../core/time.js";
 import { changedFields, locationKey, mayDiffer } from "../model/compare.js";
 import { compile } from "../model/compile.js";
 import type { Kind } from "../model/kinds.js";
-import { parse, parseStored } from "../model/parse.js";
+import { type Parsed, parse, parseStored } from "../model/parse.js";
 import { FIELDS, type Location, managedFields, type PartialSpec, type Spec } from "../model/spec.js";
 import { PLATFORMS } from "../platforms/index.js";
-import { deletedByAnother, onlyOfflineChecks, parentGone } from "./conflicts.js";
+import { onlyOfflineChecks, parentGone, withEngineAdvice } from "./conflicts.js";
+import { findEdit, hasWorkToDo } from "./edits.js";
 import { findTargets, locate } from "./locate.js";
 import { plansRenewal } from "./renewal.js";
 import type { Declared, Run } from "./run.js";
-import { resolvedKey, type Stored, storedInputs } from "./state.js";
+import { currentInputs, resolvedKey, type State, type Stored, storedInputs } from "./state.js";
 import { type Proposal, propose, type WriteRequest } from "./write.js";
 
 // The two steps of a preview: `check` finds a resource's errors, and `diff` tells what an apply would do to it.
@@ -18,7 +21,7 @@ import { type Proposal, propose, type WriteRequest } from "./write.js";
 /** These stay errors even where the same run may still create a missing scope or parent. */
 const ALWAYS_ERRORS = ["already-exists", "shared-parent", "bad-setting"];
 
-async function askServer(run: Run, owner: string, request: WriteRequest, mayHaveMoved: boolean): Promise<Proposal> {
+async function askServer(run: Run, owner: string, request: WriteRequest, isNewPlace: boolean): Promise<Proposal> {
   const { known } = request.parsed;
   const { kind, location } = known;
   const stopWith = (...serverChecks: Diagnostic[]): Proposal => ({
@@ -32,18 +35,50 @@ async function askServer(run: Run, owner: string, request: WriteRequest, mayHave
     if (scopeId === undefined) return stopWith(...diagnostics);
     if (parent === undefined) {
       // A stored resource keeps its parent when a newer deployment gets the same name.
-      const unresolved = diagnostics.filter(({ code }) => mayHaveMoved || code !== "ambiguous-name");
+      const unresolved = diagnostics.filter(({ code }) => isNewPlace || code !== "ambiguous-name");
       return stopWith(...unresolved, ...(await findTargets(backend, scopeId, known, request.fields)).diagnostics);
     }
     const conflicts = run.bind(owner, kind, await backend.server(), parent.id);
     if (conflicts.length > 0) return stopWith(...conflicts);
     const live = await backend.read(kind, parent.id);
+    if (live) run.checked.set(owner, live);
     return live ? await propose(backend, live, request) : stopWith(parentGone(kind, parent));
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     if (error.fault.code !== "not-configured") return stopWith(...error.diagnostics);
     return run.isFirst(error.message) ? stopWith(onlyOfflineChecks(error.fault)) : stopWith();
   }
+}
+
+function mayHaveMoved(parsed: Parsed, before: Parsed | undefined): boolean {
+  return before === undefined || mayDiffer(before, parsed, ["location"]).length > 0;
+}
+
+/** What an apply would write. Undefined when that needs no check. */
+function requestOf(parsed: Parsed, before: Parsed | undefined, now: Minute): WriteRequest | undefined {
+  const { known, platform } = parsed;
+  const fields = before && !mayHaveMoved(parsed, before) ? changedFields(before, parsed) : managedFields(parsed);
+  // An unchanged schedule costs no request. A schedule that would fail today's checks can still be disabled.
+  const sendsNothingNew = fields.every((field) => field === "enabled" && known.enabled === false);
+  if (platform === undefined || sendsNothingNew) return undefined;
+  const compiled = compile(known, fields, platform, now, parsed.spec !== undefined);
+  return { parsed, fields, compiled, isNew: !before, now };
+}
+
+/** The results of a proposal, as a preview shows them. */
+function shownInPreview(
+  { platform, diagnostics: offline }: Parsed,
+  { clockChecks, serverChecks }: Proposal,
+): Diagnostic[] {
+  const asWarning = (diagnostic: Diagnostic): Diagnostic =>
+    ALWAYS_ERRORS.includes(diagnostic.code) ? diagnostic : { ...diagnostic, severity: "warning" };
+  // Skip the warnings for a window that already has an error.
+  const isWorthShowing = (diagnostic: Diagnostic): boolean =>
+    isError(diagnostic) || !offline.some((other) => isError(other) && other.path[1] === diagnostic.path[1]);
+  return [
+    ...clockChecks.filter(isWorthShowing),
+    ...(platform?.sameRunMayCreateParents ? serverChecks.map(asWarning) : serverChecks),
+  ];
 }
 
 /** Every error and warning of a resource at once. `previous` are its last inputs, unless it is new. */
@@ -54,36 +89,53 @@ export async function check(
   previous?: object,
 ): Promise<Diagnostic[]> {
   const parsed = parse(kind, given, PLATFORMS);
-  const { known, platform, diagnostics: offline } = parsed;
   const conflicts = run.declare(owner, parsed);
-  if (conflicts.length > 0) return [...offline, ...conflicts];
-
   const before = previous && parseStored(kind, previous, PLATFORMS);
-  const mayHaveMoved = before === undefined || mayDiffer(before, parsed, ["location"]).length > 0;
-  const fields = mayHaveMoved ? managedFields(parsed) : changedFields(before, parsed);
-  // An unchanged schedule costs no request. A schedule that would fail today's checks can still be disabled.
-  const sendsNothingNew = fields.every((field) => field === "enabled" && known.enabled === false);
-  if (platform === undefined || sendsNothingNew) return [...offline];
+  const request = conflicts.length > 0 ? undefined : requestOf(parsed, before, run.now());
+  if (request === undefined) return [...parsed.diagnostics, ...conflicts];
 
-  const now = run.now();
-  const request = {
-    parsed,
-    fields,
-    compiled: compile(known, fields, platform, now, parsed.spec !== undefined),
-    isNew: !previous,
-    now,
-  };
-  const { clockChecks, serverChecks } = await askServer(run, owner, request, mayHaveMoved);
-  const asWarning = (diagnostic: Diagnostic): Diagnostic =>
-    ALWAYS_ERRORS.includes(diagnostic.code) ? diagnostic : { ...diagnostic, severity: "warning" };
-  // Skip the warnings for a window that already has an error.
-  const isWorthShowing = (diagnostic: Diagnostic): boolean =>
-    isError(diagnostic) || !offline.some((other) => isError(other) && other.path[1] === diagnostic.path[1]);
+  const proposal = await askServer(run, owner, request, mayHaveMoved(parsed, before));
+  const advised = proposal.serverChecks.map((each) => withEngineAdvice(each, run.frontEnd, owner));
+  return [...parsed.diagnostics, ...shownInPreview(parsed, { ...proposal, serverChecks: advised })];
+}
+
+/**
+ * What a preview says about a write over `live`, apart from the offline checks. For a review, which has no run.
+ * `state` is absent for a create or a replacement.
+ */
+export async function checkWrite(
+  backend: Backend,
+  live: Live<Kind>,
+  { parsed, state, now }: { parsed: Parsed; state?: State; now: Minute },
+): Promise<Diagnostic[]> {
+  const request = requestOf(parsed, state && parseStored(parsed.known.kind, currentInputs(state), PLATFORMS), now);
   return [
-    ...offline,
-    ...clockChecks.filter(isWorthShowing),
-    ...(platform.sameRunMayCreateParents ? serverChecks.map(asWarning) : serverChecks),
+    ...(request ? shownInPreview(parsed, await propose(backend, live, request)) : []),
+    ...(state ? await findEdit(backend, live, { parsed, state, now }) : []),
   ];
+}
+
+export async function previewUpdate(
+  run: Run,
+  kind: Kind,
+  { state }: Stored,
+  declared: Declared,
+): Promise<Diagnostic[]> {
+  if (run.claims.isReleased(resolvedKey(kind, state.server, state.parent.id))) return [];
+  const parsed = parse(kind, declared.given, PLATFORMS);
+  const fields = changedFields(parseStored(kind, currentInputs(state), PLATFORMS), parsed);
+  const now = run.now();
+  if (!hasWorkToDo(fields, state, state, now)) return [];
+  try {
+    const backend = await run.backendFor(parsed.known.location);
+    if (backend === undefined) return [];
+    const live = run.checked.get(declared.owner) ?? (await backend.read(kind, state.parent.id));
+    return live ? await findEdit(backend, live, { parsed, state, now }) : [];
+  } catch (error) {
+    // Other errors belong to `check` and to the write.
+    if (!(error instanceof Failure)) throw error;
+    return [];
+  }
 }
 
 /** An update may write nothing, for example when it only stores a new credential. */
@@ -132,10 +184,9 @@ export async function diff(run: Run, kind: Kind, stored: Stored, { owner, given 
   if (run.claims.isDeclared(owner)) {
     if (!changed) await unlessNotConfigured(run.backendOf(stored));
     else if (await hasNewParent(run, stored, ...changed)) return "replace";
-    if (run.claims.isReleased(resolvedKey(kind, state.server, state.parent.id))) {
-      throw new Failure([deletedByAnother(kind)]);
-    }
     throwErrors(run.bind(owner, kind, state.server, state.parent.id));
+    // Another resource on this parent is deleted. Terraform's apply hears of this one only if it has an update.
+    if (run.claims.isReleased(resolvedKey(kind, state.server, state.parent.id))) return "update";
   }
   const renews = run.claims.isDeclared(owner) && plansRenewal(run, state);
   return changed || renews || state.seen?.handEdits !== undefined ? "update" : "none";

@@ -21,7 +21,7 @@ import type { Stored } from "./state.js";
 
 /** Undefined when the config or its parent is gone. */
 export async function read(run: Run, kind: Kind, stored: Stored): Promise<Result | undefined> {
-  const { server, parent, inputs, applied } = stored.state;
+  const { server, ownerId, parent, inputs, applied } = stored.state;
   const backend = await run.backendOf(stored);
   const live = await backend.read(kind, parent.id);
   // A server may store nothing for a config that is disabled and empty.
@@ -34,8 +34,8 @@ export async function read(run: Run, kind: Kind, stored: Stored): Promise<Result
   const warnings = trouble && run.isFirst(trouble.problem) ? [warningAt([], undefined, trouble)] : [];
   const isAsApplied = handEdits === undefined && isDeepStrictEqual(observed, inputs);
   const recorded = isAsApplied
-    ? { server, inputs, applied: live.config }
-    : { server, inputs, applied, seen: compact({ config: live.config, inputs: observed, handEdits }) };
+    ? { server, ownerId, inputs, applied: live.config }
+    : { server, ownerId, inputs, applied, seen: compact({ config: live.config, inputs: observed, handEdits }) };
   const result = resultOf(kind, live, recorded, deployments, warnings);
   return isDue(live.renewal, run.now()) ? { ...result, state: { ...result.state, wasRenewalDue: true } } : result;
 }
@@ -92,7 +92,11 @@ function locationInputsIn(kind: Kind, id: string): object {
 
 export async function importById(run: Run, kind: Kind, id: string): Promise<Result> {
   const found = await lookUp(run, kind, locationInputsIn(kind, id), { tidy: true });
-  if (found.exists) return found;
+  if (found.exists) {
+    // An import writes nothing, so it shares the id of the owner that the server has.
+    const ownerId = await (await run.backendOf(found)).owners?.read(kind, found.state.parent.id);
+    return { ...found, state: compact({ ...found.state, ownerId }) };
+  }
   const { parentKey, noun } = DEFINITIONS[kind];
   const problem = `The ${parentKey} ${quote(found.state.parent.name)} has no ${noun}.`;
   throw new Failure("nothing-to-import", problem, "Create the resource instead of importing it.");

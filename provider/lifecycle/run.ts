@@ -1,4 +1,4 @@
-import type { Backend } from "../backends/backend.js";
+import type { Backend, Live } from "../backends/backend.js";
 import { Backends } from "../backends/index.js";
 import type { Connection, FrontEnd } from "../backends/settings.js";
 import type { Diagnostic } from "../core/diagnostic.js";
@@ -7,6 +7,7 @@ import { locationKey } from "../model/compare.js";
 import type { Kind } from "../model/kinds.js";
 import type { Location, PartlyKnown } from "../model/spec.js";
 import { platformOf } from "../platforms/index.js";
+import type { ClaimLog } from "./claim-file.js";
 import { Claims } from "./claims.js";
 import { sharedParent, wrongServer } from "./conflicts.js";
 import { resolvedKey, type Stored } from "./state.js";
@@ -21,15 +22,19 @@ export interface Declared {
 
 /** What the steps of one preview, apply or refresh share. */
 export class Run {
-  readonly claims = new Claims();
+  readonly claims: Claims;
   readonly frontEnd: FrontEnd;
   readonly backends: Backends;
+  /** What each resource's check has read, so that the rest of its preview needs no request. */
+  readonly checked = new Map<string, Live<Kind>>();
   private readonly shown = new Set<string>();
 
   constructor(
     connection: Connection,
     private readonly clock: () => Date,
+    log: ClaimLog,
   ) {
+    this.claims = new Claims(log);
     this.frontEnd = connection.frontEnd;
     this.backends = new Backends(connection);
   }
@@ -50,12 +55,16 @@ export class Run {
     return platform && server && this.backends.for(platform, server);
   }
 
+  /** The server that a stored resource's settings lead to. */
+  backendNamedBy({ state, kubeconfig }: Stored): Promise<Backend> {
+    return this.backends.for(platformOf(state.parent.id).name, { kubeconfig, context: state.inputs.context?.trim() });
+  }
+
   /** The server that a stored resource is on. Fails when the configuration now leads to another server. */
-  async backendOf({ state, kubeconfig }: Stored): Promise<Backend> {
-    const context = state.inputs.context?.trim();
-    const backend = await this.backends.for(platformOf(state.parent.id).name, { kubeconfig, context });
-    if (await backend.isServer(state.server)) return backend;
-    throw wrongServer(state.server, await backend.server());
+  async backendOf(stored: Stored): Promise<Backend> {
+    const backend = await this.backendNamedBy(stored);
+    if (await backend.isServer(stored.state.server)) return backend;
+    throw wrongServer(stored.state.server, await backend.server());
   }
 
   /** Records that `owner` declares a resource. Returns an error if another resource names the same parent. */

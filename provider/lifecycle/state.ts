@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { z } from "zod";
 import type { Live } from "../backends/backend.js";
 import { Failure } from "../core/diagnostic.js";
@@ -25,6 +26,8 @@ export interface Remembered {
 export interface State {
   readonly version: typeof STATE_VERSION;
   readonly server: string;
+  /** Tells this resource apart from another one on the same parent. Use `ownerIdOf`, because older states have none. */
+  readonly ownerId?: string;
   readonly parent: Remembered;
   /** The deployments that an endpoint's config names, while they exist. */
   readonly targets?: readonly Remembered[];
@@ -49,6 +52,14 @@ export interface State {
 export function currentInputs(state: State): Inputs {
   return state.seen?.inputs ?? state.inputs;
 }
+
+/** An older state gets the same id each time, so that an update which is cut short cannot lose it. */
+export function ownerIdOf({ ownerId, inputs }: State): string {
+  return ownerId ?? createHash("sha256").update(JSON.stringify(inputs)).digest("hex").slice(0, 32);
+}
+
+/** The parts of a state that do not come from the server's answer. */
+export type Recorded = Pick<State, "server" | "ownerId" | "inputs" | "applied" | "seen">;
 
 /** A resource as a front end has stored it. */
 export interface Stored {
@@ -76,7 +87,7 @@ export function resolvedKey(kind: Kind, server: string, parentId: string): strin
 /** The state after the server has answered with `live`. `deployments` are those of the parent's scope. */
 export function stateOf(
   live: Live<Kind>,
-  { server, inputs, applied, seen }: Pick<State, "server" | "inputs" | "applied" | "seen">,
+  { server, ownerId, inputs, applied, seen }: Recorded,
   deployments: readonly Deployment[],
 ): State {
   const remember = ({ id, name, replicas, gpus }: Remembered): Remembered => compact({ id, name, replicas, gpus });
@@ -86,6 +97,7 @@ export function stateOf(
   return compact({
     version: STATE_VERSION,
     server,
+    ownerId,
     parent: remember(live.parent),
     targets: targets.length > 0 ? targets.map(remember) : undefined,
     inputs: compact({ ...inputs, kubeconfig: undefined }),

@@ -1,5 +1,6 @@
+import { randomUUID } from "node:crypto";
 import type { Backend, Change, Live } from "../backends/backend.js";
-import { type Diagnostic, Failure, isError, throwErrors } from "../core/diagnostic.js";
+import { type Diagnostic, Failure, type Fault, isError, throwErrors, warningAt } from "../core/diagnostic.js";
 import type { Minute } from "../core/time.js";
 import { changedFields } from "../model/compare.js";
 import type { Compiled } from "../model/compile.js";
@@ -13,12 +14,13 @@ import { isDue } from "../model/renewal.js";
 import { type Field, managedFields, mapTargets, TIMED_FIELDS } from "../model/spec.js";
 import { compact } from "../model/unknown.js";
 import { PLATFORMS } from "../platforms/index.js";
-import { alreadyExists, editedElsewhere, fieldIgnored, parentGone, paused, takenOver } from "./conflicts.js";
+import { alreadyExists, fieldIgnored, parentGone, paused, takenOver, withEngineAdvice } from "./conflicts.js";
+import { findEdit, hasWorkToDo } from "./edits.js";
 import { findTargets, locate, possibleTargets } from "./locate.js";
 import { type Result, resultOf, statusOf } from "./outputs.js";
 import { notRenewed } from "./renewal.js";
 import type { Declared, Run } from "./run.js";
-import { currentConfig, currentInputs, type State, type Stored } from "./state.js";
+import { currentConfig, currentInputs, ownerIdOf, resolvedKey, type State, type Stored } from "./state.js";
 
 // Create and update. A preview runs `propose` too, so it finds the errors that the write would find.
 
@@ -103,35 +105,27 @@ interface Job {
   /** The fields that the code has changed. */
   readonly fields: readonly Field[];
   /** Absent in a create. */
-  readonly previous?: { readonly state: State; readonly parsed: ValidResource };
+  readonly state?: State;
 }
 
-/** It checks field by field, so that the first half of an interrupted write does not look like someone else's edit. */
-function isEditedElsewhere({ parsed, fields, previous }: Job, live: Live<Kind>, desired: Config): boolean {
-  if (previous === undefined) return false;
-  const [{ kind }, { state }] = [parsed.spec, previous];
-  const managed = managedFields(previous.parsed).filter((field) => managedFields(parsed).includes(field));
-  const edited = differingFields(kind, currentConfig(state), live.config, managed);
-  const isAsRequested = (field: Field): boolean =>
-    fields.includes(field) && differingFields(kind, desired, live.config, [field]).length === 0;
-  return !edited.every(isAsRequested) || (live.handEdits ?? []).some((edit) => !state.seen?.handEdits?.includes(edit));
-}
-
-async function write(run: Run, job: Job): Promise<Result> {
-  const { parsed, backend, server, parent, previous } = job;
+async function write(run: Run, owner: string, job: Job): Promise<Result> {
+  const { parsed, backend, server, parent } = job;
   const { spec, inputs, platform } = parsed;
-  const [{ kind }, state] = [spec, previous?.state];
-  const live = await backend.read(kind, parent.id, { fresh: state && job.fields.includes("defaultTarget") });
+  const { kind } = spec;
+  const ownerId = job.state ? ownerIdOf(job.state) : randomUUID();
+  const live = await backend.read(kind, parent.id, { fresh: job.state && job.fields.includes("defaultTarget") });
   if (live === undefined) throw new Failure([parentGone(kind, parent)]);
+  // If the delete of another resource has just cleared the config, an update creates it again.
+  const state = run.claims.isReleased(resolvedKey(kind, server, parent.id)) && !live.exists ? undefined : job.state;
   const now = run.now();
-  if (state && job.fields.length === 0 && state.seen?.handEdits === undefined && !isDue(live.renewal, now)) {
+  if (state && !hasWorkToDo(job.fields, state, live, now)) {
     // Only a spelling or a credential has changed. Any drift stays, so that a refresh can show it.
     const deployments = await possibleTargets(backend, kind, parent);
-    return resultOf(kind, live, { server, inputs, applied: currentConfig(state) }, deployments);
+    return resultOf(kind, live, { server, ownerId, inputs, applied: currentConfig(state) }, deployments);
   }
 
   // A server may store nothing for an empty config, and so lose its other fields too.
-  const fields = state && !live.exists && isBlank(currentConfig(state)) ? managedFields(parsed) : job.fields;
+  const fields = !state || (!live.exists && isBlank(currentConfig(state))) ? managedFields(parsed) : job.fields;
   const compiled = compile(spec, fields, platform, now);
   const { change, clockChecks, serverChecks } = await propose(backend, live, {
     parsed,
@@ -140,24 +134,30 @@ async function write(run: Run, job: Job): Promise<Result> {
     isNew: !state,
     now,
   });
-  const diagnostics = [...clockChecks, ...serverChecks];
+  const edits = state ? await findEdit(backend, live, { parsed, state, now }) : [];
+  const diagnostics = [...clockChecks, ...serverChecks, ...edits].map((each) =>
+    withEngineAdvice(each, run.frontEnd, owner),
+  );
   // Fetched before the write, so that nothing can fail between the write and the state that records it.
   const deployments = await possibleTargets(backend, kind, parent);
-  if (change && isEditedElsewhere(job, live, change.desired))
-    diagnostics.push(editedElsewhere(kind, live, deployments));
   throwErrors(diagnostics);
   if (change === undefined) throw new Error("A write has neither a change nor an error.");
 
   const after = needsWrite(change) ? await backend.write(kind, change) : live;
+  if (after.exists) await backend.owners?.set(kind, parent.id, ownerId);
   const ignored = differingFields(kind, change.desired, after.config, statedFields(change)).map(fieldIgnored);
-  return resultOf(kind, after, { server, inputs, applied: after.config }, deployments, [...diagnostics, ...ignored]);
+  // A server's report of trouble may be older than the write, so only a new one is shown.
+  const isNews = ({ code }: Fault): boolean => ![live.trouble, ...diagnostics].some((known) => known?.code === code);
+  const trouble = after.trouble && isNews(after.trouble) ? [after.trouble] : [];
+  const warnings = [...diagnostics, ...ignored, ...trouble.map((fault) => warningAt([], undefined, fault))];
+  return resultOf(kind, after, { server, ownerId, inputs, applied: after.config }, deployments, warnings);
 }
 
 function claimAndWrite(run: Run, owner: string, job: Job): Promise<Result> {
   const { parsed, server, parent } = job;
   throwErrors(run.declare(owner, parsed));
   throwErrors(run.bind(owner, parsed.spec.kind, server, parent.id));
-  return run.claims.inTurn(parent.id, () => write(run, job));
+  return run.claims.inTurn(parent.id, () => write(run, owner, job));
 }
 
 export async function create(run: Run, kind: Kind, { owner, given }: Declared): Promise<Result> {
@@ -175,13 +175,12 @@ export async function create(run: Run, kind: Kind, { owner, given }: Declared): 
 
 export async function update(run: Run, kind: Kind, { state }: Stored, { owner, given }: Declared): Promise<Result> {
   const parsed = parseValid(kind, given, PLATFORMS);
-  const previous = { state, parsed: parseStored(kind, currentInputs(state), PLATFORMS) };
   // It uses the new kubeconfig, because the old one may have expired.
   const backend = await run.backendOf({
     state: { ...state, inputs: parsed.inputs },
     kubeconfig: parsed.inputs.kubeconfig,
   });
   const { server, parent } = state;
-  const fields = changedFields(previous.parsed, parsed);
-  return claimAndWrite(run, owner, { parsed, backend, server, parent, fields, previous });
+  const fields = changedFields(parseStored(kind, currentInputs(state), PLATFORMS), parsed);
+  return claimAndWrite(run, owner, { parsed, backend, server, parent, fields, state });
 }

@@ -10,6 +10,7 @@ import { FRESH, RunCache } from "../run-cache.js";
 import { badSetting, type Connection, setting, whereToSet } from "../settings.js";
 import { Cluster, type KindBackend } from "./cluster.js";
 import { namespaceFault, namespaceOf } from "./objects.js";
+import { kubernetesOwners } from "./owners.js";
 import { targetsOf } from "./routing/format.js";
 import { EndpointSchedules } from "./routing/schedule.js";
 import { listDeployments } from "./scaling/deployments.js";
@@ -45,6 +46,7 @@ export function kubernetesBackend(connection: Connection): Backend {
 
   return {
     platform: "kubernetes",
+    owners: kubernetesOwners(cluster, refOf),
     server: () => cluster.server(),
     isServer: async (recorded) => recorded === (await cluster.server()),
 

@@ -1,13 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { dynamic } from "@pulumi/pulumi";
-import { type Diagnostic, isError } from "../../core/diagnostic.js";
-import type { Lifecycle } from "../../lifecycle/index.js";
+import type { Connection } from "../../backends/settings.js";
+import { type Diagnostic, Failure, isError, throwErrors } from "../../core/diagnostic.js";
+import { Lifecycle } from "../../lifecycle/index.js";
 import type { Result } from "../../lifecycle/outputs.js";
 import type { Declared } from "../../lifecycle/run.js";
 import { currentInputs, parseState, type Stored } from "../../lifecycle/state.js";
 import { DEFINITIONS, type Kind } from "../../model/kinds.js";
 import { compact, UNKNOWN } from "../../model/unknown.js";
+import { claimsOfEngine } from "./engine-claims.js";
 import { formatHidingSecrets, messageFor } from "./secrets.js";
 import { type Props, SECRET_SIG, SIG_KEY, UNKNOWN_VALUE } from "./wire.js";
 
@@ -68,21 +70,40 @@ export async function withUserErrors<T>(props: Props, work: () => Promise<T>): P
   }
 }
 
+/** The lifecycle of one provider process. It shares its claims with the other processes of this engine's run. */
+export function lifecycleOfEngine(connection: Connection, engineAddress: string | undefined): Lifecycle {
+  return new Lifecycle(connection, undefined, claimsOfEngine(engineAddress, connection.env));
+}
+
+/** Shows each message as a warning, under the resource with this URN. */
+export type Warn = (urn: string | undefined, messages: readonly string[]) => Promise<void>;
+
+/** Shows errors, and makes the preview fail at its end. Returns false, and shows nothing, if it cannot. */
+export type FailLater = (urn: string | undefined, messages: readonly string[], file: string) => Promise<boolean>;
+
 /** Translates Pulumi's calls for one kind of resource. */
 export class Provider implements dynamic.ResourceProvider<Props, Props> {
   private readonly warned = new Set<string>();
+  /** The resources whose errors were shown, in a preview that goes on. */
+  private readonly refused = new Set<string | undefined>();
+  /** A refresh calls `diff` with no check before it. */
+  private readonly checked = new Set<string | undefined>();
+  private preview: Props["__preview"];
 
   constructor(
     private readonly kind: Kind,
     private readonly lifecycle: () => Lifecycle,
-    /** Shows each message under the resource with this URN. */
-    private readonly show: (urn: string | undefined, messages: readonly string[]) => Promise<void>,
+    private readonly showWarnings: Warn,
+    private readonly failLater?: FailLater,
   ) {}
 
-  async check(olds: Props, news: Props): Promise<dynamic.CheckResult<Props>> {
+  async check(olds: Props, { __preview, ...news }: Props): Promise<dynamic.CheckResult<Props>> {
+    this.preview ??= __preview;
+    this.checked.add(news.__urn);
     const previous = Object.keys(olds).length > 0 ? givenIn(olds) : undefined;
     const diagnostics = await this.lifecycle().check(this.kind, declaredIn(news), previous);
     await this.warn(diagnostics, news);
+    if (await this.refuseLater(diagnostics, news)) return { inputs: news };
     // With a property, the engine would print its whole value, or "<nil>" for a nested one.
     const failures = diagnostics
       .filter(isError)
@@ -92,11 +113,28 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
 
   diff(_id: string, olds: Props, news: Props): Promise<dynamic.DiffResult> {
     return withUserErrors(news, async () => {
-      const action = await this.lifecycle().diff(this.kind, storedIn(olds), declaredIn(news));
-      if (action === "replace") return { changes: true, replaces: [DEFINITIONS[this.kind].parentKey] };
-      // An input that has become secret needs an update, to remove its plain text from the state.
-      return { changes: action === "update" || !isDeepStrictEqual(olds.__secrets, news.__secrets) };
+      if (this.refused.has(news.__urn)) return { changes: true };
+      try {
+        const action = await this.lifecycle().diff(this.kind, storedIn(olds), declaredIn(news));
+        if (action === "replace") return { changes: true, replaces: [DEFINITIONS[this.kind].parentKey] };
+        // An error here stops the whole run. So outside a preview, the update refuses instead.
+        if (action === "update" && this.preview && this.checked.has(news.__urn)) {
+          throwErrors(await this.lifecycle().previewUpdate(this.kind, storedIn(olds), declaredIn(news)));
+        }
+        // An input that has become secret needs an update, to remove its plain text from the state.
+        return { changes: action === "update" || !isDeepStrictEqual(olds.__secrets, news.__secrets) };
+      } catch (error) {
+        if (error instanceof Failure && (await this.refuseLater(error.diagnostics, news))) return { changes: true };
+        throw error;
+      }
     });
+  }
+
+  /** For a host that is told when an update is a preview. It fails if the update would meet an edit. */
+  previewUpdate(olds: Props, news: Props): Promise<void> {
+    return withUserErrors(news, async () =>
+      throwErrors(await this.lifecycle().previewUpdate(this.kind, storedIn(olds), declaredIn(news))),
+    );
   }
 
   create(news: Props): Promise<dynamic.CreateResult<Props>> {
@@ -138,7 +176,16 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
   }
 
   delete(_id: string, olds: Props): Promise<void> {
-    return withUserErrors(olds, () => this.lifecycle().delete(this.kind, storedIn(olds)));
+    return withUserErrors(olds, async () => this.warn(await this.lifecycle().delete(this.kind, storedIn(olds)), olds));
+  }
+
+  /** True if there are errors, and they were shown in a way that lets the preview go on to the other resources. */
+  private async refuseLater(diagnostics: readonly Diagnostic[], props: Props): Promise<boolean> {
+    const messages = diagnostics.filter(isError).map((each) => formatHidingSecrets(each, props));
+    const file = this.preview?.failedFile;
+    if (messages.length === 0 || !file || !(await this.failLater?.(props.__urn, messages, file))) return false;
+    this.refused.add(props.__urn);
+    return true;
   }
 
   /** Shows each warning once, although both a check and a write return it. */
@@ -146,6 +193,6 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
     const messages = diagnostics.filter((each) => !isError(each)).map((each) => formatHidingSecrets(each, props));
     const fresh = messages.filter((message) => !this.warned.has(`${props.__urn} ${message}`));
     for (const message of fresh) this.warned.add(`${props.__urn} ${message}`);
-    return this.show(props.__urn, fresh);
+    return this.showWarnings(props.__urn, fresh);
   }
 }

@@ -1,20 +1,35 @@
-import { parseArgs } from "node:util";
+import { writeFileSync } from "node:fs";
 import * as pulumi from "@pulumi/pulumi";
+import { engineAddressIn } from "./engine-claims.js";
 
 let isConnected = false;
 
-/** Pulumi's host for dynamic providers gets the engine's address but does not connect, so warnings would go to stderr. */
+/** Pulumi's host for dynamic providers gets the engine's address but does not connect, so messages would go to stderr. */
 function connectToEngine(): void {
   isConnected = true;
-  const { positionals } = parseArgs({ strict: false, allowPositionals: true });
-  const engine = positionals.findLast((argument) => /^127\.0\.0\.1:\d+$/.test(argument));
+  const engine = engineAddressIn(process.argv);
   if (engine === undefined || pulumi.runtime.hasEngine()) return;
   pulumi.runtime.resetOptions(pulumi.getProject(), pulumi.getStack(), 1, engine, "", false, "");
 }
 
-/** Shows each message under the resource with this URN. */
-export async function warn(urn: string | undefined, messages: readonly string[]): Promise<void> {
+async function show(level: "warn" | "error", urn: string | undefined, messages: readonly string[]): Promise<void> {
   if (messages.length > 0 && !isConnected) connectToEngine();
   const resource = urn === undefined ? undefined : ({ urn: pulumi.output(urn) } as pulumi.Resource);
-  await Promise.all(messages.map((message) => pulumi.log.warn(message, resource)));
+  await Promise.all(messages.map((message) => pulumi.log[level](message, resource)));
+}
+
+/** Shows each message under the resource with this URN. */
+export function warn(urn: string | undefined, messages: readonly string[]): Promise<void> {
+  return show("warn", urn, messages);
+}
+
+/** Shows errors, and creates the file that makes the program fail the preview. False if it cannot create that file. */
+export async function failLater(urn: string | undefined, messages: readonly string[], file: string): Promise<boolean> {
+  try {
+    writeFileSync(file, "", { flag: "a" });
+  } catch {
+    return false;
+  }
+  await show("error", urn, messages);
+  return true;
 }

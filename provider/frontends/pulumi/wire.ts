@@ -10,7 +10,7 @@ export function providerStub(kind: Kind): string {
 
 export const TYPE_PREFIX = "pulumi-nodejs:dynamic/mlsched:";
 
-/** The engine's markers for a value that is not known yet, and for an object that wraps a secret. */
+/** How Pulumi sends a value that is not known yet, and the key and value that mark a secret. */
 export const UNKNOWN_VALUE = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 export const SIG_KEY = "4dabf18193072939515e22adb298388d";
 export const SECRET_SIG = "1b47061264138c4ac30d75fd1eb44270";
@@ -29,6 +29,11 @@ export interface HiddenInputs {
    * those of the program, and its digest. The digest is not known until the kubeconfig is.
    */
   readonly __kubeconfigId?: readonly [position: string, digest: string];
+  /**
+   * It is not told that a run is a preview. If it creates `failedFile`, the program fails the preview as it exits. That
+   * is empty when the program cannot. A check removes this input, so it is never stored.
+   */
+  readonly __preview?: { readonly failedFile: string };
 }
 
 export type Props = HiddenInputs & Readonly<Record<string, unknown>>;

@@ -8,6 +8,8 @@ import { PLATFORMS } from "../../platforms/index.js";
 import { toInputs, toValues, type Values } from "./attributes.js";
 import { diagnosticsOf, wireDiagnostic, wirePath } from "./diagnostics.js";
 import { attributeName, kindOf, PRESETS_TYPE, TYPE_NAMES } from "./names.js";
+import { formatNote, parseNote } from "./note.js";
+import { PlanClaims } from "./plan-claims.js";
 import { type Handlers, type Packed, pack, type Reply, type Request, unpack } from "./protocol/messages.js";
 import { wireSchema } from "./protocol/schema.js";
 import { type Outcome, Resources, storedIn } from "./resources.js";
@@ -44,12 +46,12 @@ function connectionFrom(config: Values, env: NodeJS.ProcessEnv): Connection {
   };
 }
 
-function replyOf({ state, diagnostics = [], replacedBy = [], note = "" }: Outcome): Reply {
+function replyOf({ state, diagnostics = [], replacedBy = [], note }: Outcome): Reply {
   return {
     state: pack(state),
     diagnostics: diagnostics.map(wireDiagnostic),
     replacedBy: replacedBy.map((key) => wirePath([attributeName(key)])),
-    note: Buffer.from(note),
+    note: formatNote(note),
   };
 }
 
@@ -86,8 +88,9 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
 
     async ConfigureProvider({ config }) {
       connection = connectionFrom(valuesIn(config), env);
-      lifecycle = new Lifecycle(connection);
-      resources = new Resources(lifecycle, connection);
+      const claims = new PlanClaims(env);
+      lifecycle = new Lifecycle(connection, undefined, claims);
+      resources = new Resources(lifecycle, connection, claims);
       return {};
     },
 
@@ -111,12 +114,12 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
 
     async PlanResourceChange(request) {
       const [kind, config] = [kindIn(request), unpack(request.config)];
-      if (config === null) return replyOf(await resources.planDelete(kind, valuesIn(request.prior)));
-      return replyOf(await resources.plan(kind, unpack(request.prior), config, request.note?.toString()));
+      if (config === null) return replyOf(resources.planDelete(kind, valuesIn(request.prior)));
+      return replyOf(await resources.plan(kind, unpack(request.prior), config, parseNote(request.note)));
     },
 
     async ApplyResourceChange(request) {
-      const [kind, planned, note] = [kindIn(request), unpack(request.planned), request.note?.toString()];
+      const [kind, planned, note] = [kindIn(request), unpack(request.planned), parseNote(request.note)];
       if (planned === null) return replyOf(await resources.delete(kind, valuesIn(request.prior), note));
       return replyOf(await resources.write(kind, unpack(request.prior), planned, valuesIn(request.config), note));
     },

@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { type Connection, pendingSetting } from "../../backends/settings.js";
 import { type Diagnostic, isError } from "../../core/diagnostic.js";
+import { isTakenOver } from "../../lifecycle/delete.js";
 import type { Lifecycle } from "../../lifecycle/index.js";
 import type { Result } from "../../lifecycle/outputs.js";
 import { currentInputs, parseState, type Stored, storedInputs } from "../../lifecycle/state.js";
@@ -12,6 +12,8 @@ import { parse } from "../../model/parse.js";
 import { isTree, UNKNOWN } from "../../model/unknown.js";
 import { PLATFORMS, platformOf } from "../../platforms/index.js";
 import { type Attribute, blockOf, toInputs, toValues, type Values } from "./attributes.js";
+import type { Note } from "./note.js";
+import type { PlanClaims } from "./plan-claims.js";
 import { RESOURCES, STATE_ATTRIBUTE } from "./schemas.js";
 
 // Translates between Terraform's calls about resources and the lifecycle.
@@ -57,11 +59,8 @@ export interface Outcome {
   /** The keys of the inputs that force a replacement. */
   readonly replacedBy?: readonly string[];
   /** Terraform passes it to the next call about this resource. */
-  readonly note?: string;
+  readonly note?: Note;
 }
-
-/** A rename is planned as a delete and a create. The deletes of one plan wait this long, in total, for the creates. */
-const RENAME_GRACE_MS = 1500;
 
 const keyOf = ({ code, path }: Diagnostic): string => JSON.stringify([code, path]);
 
@@ -72,11 +71,13 @@ export class Resources {
    * note: to the second half of a replacement, and to the write. Each owner has the warnings that it was shown.
    */
   readonly #owners = new Map<string, Set<string>>();
-  #grace: Promise<void> | undefined;
+  /** What each owner had in the state, for the second half of a replacement, which is not given that. */
+  readonly #stored = new Map<string, Stored>();
 
   constructor(
     private readonly lifecycle: Lifecycle,
     private readonly connection: Connection,
+    private readonly claims: PlanClaims,
   ) {}
 
   async read(kind: Kind, prior: Values): Promise<Outcome> {
@@ -97,9 +98,9 @@ export class Resources {
     return { ...inputValues(kind, result), ...computedValues(kind, result) };
   }
 
-  async plan(kind: Kind, prior: Values | null, config: Values, note = ""): Promise<Outcome> {
+  async plan(kind: Kind, prior: Values | null, config: Values, note: Note): Promise<Outcome> {
     const { inputs, computed } = RESOURCES[kind];
-    const owner = this.#owners.has(note) ? note : crypto.randomUUID();
+    const owner = note.owner && this.#owners.has(note.owner) ? note.owner : crypto.randomUUID();
     const declared = { owner, given: toInputs(inputs, config) };
     const stored = prior && storedIn(prior);
 
@@ -112,12 +113,15 @@ export class Resources {
     if (diagnostics.some(isError)) return { state: prior, diagnostics };
 
     const action = stored ? await this.lifecycle.diff(kind, stored, declared) : "create";
+    const edits = stored && action === "update" ? await this.lifecycle.previewUpdate(kind, stored, declared) : [];
+    if (edits.length > 0) return { state: prior, diagnostics: [...diagnostics, ...edits] };
+    if (stored) this.#stored.set(owner, stored);
     // Terraform sees no change if we answer with the stored spelling. This is decided value by value, so that the
     // apply, which knows more values, gets the same result as the plan.
     const planned = withSpellingOf(inputs, config, prior);
     if (prior && action === "none" && isDeepStrictEqual(toInputs(inputs, prior), toInputs(inputs, planned))) {
       // The note is needed, because `-replace` can still make this the first half of a replacement.
-      return { state: prior, diagnostics, note: owner };
+      return { state: prior, diagnostics, note: { owner } };
     }
     const unknown = Object.fromEntries(computed.map(({ name }) => [name, UNKNOWN]));
     const isReplaced = action === "replace";
@@ -126,18 +130,22 @@ export class Resources {
       // Terraform keeps only those that differ. Only the id differs when another parent has taken the name.
       replacedBy: isReplaced ? ["id", ...locationInputsOf(kind)] : [],
       diagnostics,
-      note: owner,
+      // A create may be the second half of a replacement, whose destroy gets the same note.
+      note: stored ? { owner } : { owner, ...this.#noteForDestroy(kind, this.#stored.get(owner)) },
     };
   }
 
-  /** Terraform plans the two halves of a rename in parallel, in no fixed order. */
-  async planDelete(kind: Kind, prior: Values): Promise<Outcome> {
-    this.#grace ??= sleep(RENAME_GRACE_MS);
-    await this.#grace;
-    return { state: null, note: this.lifecycle.planDelete(kind, storedIn(prior)) };
+  planDelete(kind: Kind, prior: Values): Outcome {
+    return { state: null, note: this.#noteForDestroy(kind, storedIn(prior)) };
   }
 
-  async write(kind: Kind, prior: Values | null, planned: Values, config: Values, owner = ""): Promise<Outcome> {
+  async write(
+    kind: Kind,
+    prior: Values | null,
+    planned: Values,
+    config: Values,
+    { owner = "" }: Note,
+  ): Promise<Outcome> {
     const { inputs } = RESOURCES[kind];
     // A plan mixes old and new spellings, which a server may refuse. Using only the config would lose `ignore_changes`.
     const declared = { owner, given: toInputs(inputs, withSpellingOf(inputs, planned, config)) };
@@ -150,9 +158,20 @@ export class Resources {
     };
   }
 
-  async delete(kind: Kind, prior: Values, note?: string): Promise<Outcome> {
-    if (note !== "leave") await this.lifecycle.delete(kind, storedIn(prior));
-    return { state: null };
+  async delete(kind: Kind, prior: Values, { plan, leave }: Note): Promise<Outcome> {
+    const stored = storedIn(prior);
+    const planned = plan === undefined ? undefined : this.claims.ofPlan(plan);
+    if (leave || (planned && isTakenOver(planned, kind, stored))) {
+      await this.lifecycle.leave(kind, stored);
+      return { state: null };
+    }
+    return { state: null, diagnostics: await this.lifecycle.delete(kind, stored) };
+  }
+
+  /** Terraform does not give the old state of a tainted resource to its plan. */
+  #noteForDestroy(kind: Kind, stored: Stored | undefined): Note {
+    this.claims.save();
+    return { plan: this.claims.id, leave: stored && this.lifecycle.planDelete(kind, stored) === "leave" };
   }
 
   /** Every error, and each warning once. */

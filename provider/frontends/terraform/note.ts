@@ -1,0 +1,22 @@
+import { z } from "zod";
+
+// What a planned change tells its apply. Terraform saves it in the plan, and applies a plan only with the same provider.
+
+const noteSchema = z.object({
+  /** Terraform does not say which resource a call is for, so a plan invents this. */
+  owner: z.string().optional(),
+  /** The id of the plan's claims. */
+  plan: z.uuid().optional(),
+  /** Another resource had already claimed the parent when the destroy was planned. */
+  leave: z.boolean().optional(),
+});
+
+export type Note = z.infer<typeof noteSchema>;
+
+export function formatNote(note: Note | undefined): Buffer {
+  return Buffer.from(note ? JSON.stringify(note) : "");
+}
+
+export function parseNote(bytes: Buffer | undefined): Note {
+  return noteSchema.parse(JSON.parse(bytes?.toString() || "{}"));
+}

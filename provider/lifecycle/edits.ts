@@ -1,0 +1,69 @@
+import type { Backend, Live } from "../backends/backend.js";
+import type { Diagnostic } from "../core/diagnostic.js";
+import type { Minute } from "../core/time.js";
+import { changedFields } from "../model/compare.js";
+import { compile } from "../model/compile.js";
+import { differingFields } from "../model/config.js";
+import type { Kind } from "../model/kinds.js";
+import { scopeIdOf } from "../model/parents.js";
+import { type Parsed, parseStored } from "../model/parse.js";
+import { isDue } from "../model/renewal.js";
+import { type Field, managedFields, mapTargets } from "../model/spec.js";
+import { PLATFORMS } from "../platforms/index.js";
+import { editedElsewhere } from "./conflicts.js";
+import { findTargets, possibleTargets } from "./locate.js";
+import { currentConfig, currentInputs, type State } from "./state.js";
+
+// Edits made elsewhere, which no refresh has shown. A preview, a review and a write all use these rules.
+
+/** Those of `fields` that the server holds differently from the state, and whether it has a new hand edit. */
+export function unseenEdits(
+  kind: Kind,
+  state: State,
+  live: Live<Kind>,
+  fields: readonly Field[],
+): { fields: Field[]; hasHandEdit: boolean } {
+  return {
+    fields: differingFields(kind, currentConfig(state), live.config, fields),
+    hasHandEdit: (live.handEdits ?? []).some((edit) => !state.seen?.handEdits?.includes(edit)),
+  };
+}
+
+/** False when only a spelling or a credential has changed. */
+export function hasWorkToDo(
+  changed: readonly Field[],
+  state: State,
+  { renewal }: Pick<State, "renewal">,
+  now: Minute,
+): boolean {
+  return changed.length > 0 || state.seen?.handEdits !== undefined || isDue(renewal, now);
+}
+
+/**
+ * The error `edited-elsewhere`, if an update from `state` to `parsed` is certain to meet an edit. It checks field by
+ * field, so that the first half of an interrupted write does not look like someone else's edit.
+ */
+export async function findEdit(
+  backend: Backend,
+  live: Live<Kind>,
+  { parsed, state, now }: { parsed: Parsed; state: State; now: Minute },
+): Promise<Diagnostic[]> {
+  const { known, unknown } = parsed;
+  const { kind } = known;
+  const before = parseStored(kind, currentInputs(state), PLATFORMS);
+  // A value that is not known yet may turn out to be unchanged, or to be what the server holds.
+  const isKnown = (field: Field): boolean => !unknown.includes(field);
+  const changed = changedFields(before, parsed).filter(isKnown);
+  if (!hasWorkToDo(changed, state, live, now)) return [];
+
+  const managed = managedFields(before).filter((field) => managedFields(parsed).includes(field) && isKnown(field));
+  const { fields, hasHandEdit } = unseenEdits(kind, state, live, managed);
+  const isAsRequested = async (): Promise<boolean> => {
+    if (!fields.every((field) => changed.includes(field))) return false;
+    const { idOf } = await findTargets(backend, scopeIdOf(live.parent.id), known, fields);
+    const wanted = mapTargets(compile(known, fields, before.platform, now, false).config, idOf);
+    return differingFields(kind, { ...live.config, ...wanted }, live.config, fields).length === 0;
+  };
+  if (!hasHandEdit && (fields.length === 0 || (await isAsRequested()))) return [];
+  return [editedElsewhere(kind, live, await possibleTargets(backend, kind, live.parent))];
+}

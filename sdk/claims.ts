@@ -1,0 +1,37 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { ProgramClaims } from "../provider/frontends/pulumi/program-claims.js";
+import { DEFINITIONS, type Kind } from "../provider/model/kinds.js";
+
+interface Engine {
+  getChannel(): { getTarget(): string };
+}
+
+/** One process can run many inline programs, each with its own engine. */
+const byEngine = new WeakMap<Engine, Promise<ProgramClaims>>();
+
+/** Undefined where nothing is deleted: in a preview, and in a unit test with mocks. */
+export function claimsOfProgram(): Promise<ProgramClaims> | undefined {
+  const engine = pulumi.runtime.getEngine() as Engine | undefined;
+  if (engine === undefined || pulumi.runtime.isDryRun()) return undefined;
+  const claims =
+    byEngine.get(engine) ??
+    import("../provider/frontends/pulumi/program-claims.js").then(
+      ({ ProgramClaims }) => new ProgramClaims(engine.getChannel().getTarget()),
+    );
+  byEngine.set(engine, claims);
+  return claims;
+}
+
+/** Claims the parent that the resource has in the code, and the one that it has in the state. */
+export function claimParent(resource: pulumi.Resource, kind: Kind, inputs: pulumi.Inputs): void {
+  const claims = claimsOfProgram();
+  if (claims === undefined) return;
+  const keys = ["workspace", "namespace", "kubeconfig", "context", DEFINITIONS[kind].parentKey];
+  const location = Object.fromEntries(keys.flatMap((key) => (inputs[key] === undefined ? [] : [[key, inputs[key]]])));
+  pulumi
+    .all([resource.urn, pulumi.output(location)])
+    .apply(async ([urn, given]) => (await claims).claimInputs(urn, kind, given));
+  pulumi
+    .all([resource.urn, Reflect.get(resource, "__state") as pulumi.Output<unknown>])
+    .apply(async ([urn, state]) => (await claims).claimState(urn, kind, state));
+}
