@@ -1,9 +1,11 @@
 import type { Command } from "commander";
 import {
+  addFindingFlag,
   addOutputFlags,
   addPlanFlags,
   addPriceFlag,
   addWeekFlag,
+  type FindingFlags,
   type OutputFlags,
   type PlanFlags,
   type PriceFlags,
@@ -11,7 +13,7 @@ import {
 } from "./flags.js";
 import type { Invocation } from "./invocation.js";
 
-interface Flags extends PlanFlags, OutputFlags, PriceFlags {
+interface Flags extends PlanFlags, OutputFlags, PriceFlags, FindingFlags {
   readonly context?: string;
   readonly unmanaged?: boolean;
 }
@@ -30,7 +32,7 @@ export function register(program: Command, cli: Invocation): void {
     .command("drift")
     .summary("compare the code with the live servers")
     .description("Compare the schedules in code with the schedules on the servers. This command only reads.");
-  addPriceFlag(addWeekFlag(addOutputFlags(addPlanFlags(command))))
+  addFindingFlag(addPriceFlag(addWeekFlag(addOutputFlags(addPlanFlags(command)))))
     .option("--unmanaged", "also report schedules in the same workspaces that this code does not manage")
     .option("--context <name>", "the kubeconfig context for resources that do not set one")
     .addHelpText("after", examples)
@@ -40,9 +42,10 @@ export function register(program: Command, cli: Invocation): void {
 async function run(cli: Invocation, file: string | undefined, flags: Flags): Promise<void> {
   const { stack, cwd, context, unmanaged, gpuHourPrice } = flags;
   const view = await viewOptions(flags);
-  const [{ loadPlan, notingEmptyPlan }, { drift }, { render }] = await Promise.all([
+  const [{ loadPlan, notingEmptyPlan }, { drift }, { hasErrorFinding }, { render }] = await Promise.all([
     import("../reports/load-plan.js"),
     import("../reports/drift.js"),
+    import("../reports/findings.js"),
     import("../reports/formats/index.js"),
   ]);
   const report = await cli.withProgress(async (host) => {
@@ -51,4 +54,7 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
   });
   await cli.write(render(report, flags.format, cli.terminal(flags.output)), flags.output);
   cli.exitCode = EXIT_CODES[report.verdict];
+  if (!flags.failOnFindings || report.verdict === "failed") return;
+  if (hasErrorFinding(report.findings)) cli.exitCode = 2;
+  else if (report.notSeen?.length) cli.exitCode ||= 1;
 }

@@ -75,6 +75,15 @@ export function addOutputFlags(command: Command, formats = REVIEW_FORMATS): Comm
     });
 }
 
+export interface FindingFlags {
+  readonly failOnFindings?: boolean;
+}
+
+/** Adds --fail-on-findings. */
+export function addFindingFlag(command: Command): Command {
+  return command.option("--fail-on-findings", "exit with 2 if the server's schedules have an error finding");
+}
+
 /** Adds --from. */
 export function addWeekFlag(command: Command): Command {
   return command.option("--from <date>", "the first day of the week to show (default: the coming Monday)", parseDate);

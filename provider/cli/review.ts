@@ -13,6 +13,7 @@ import type { Invocation } from "./invocation.js";
 
 interface Flags extends PlanFlags, OutputFlags, PriceFlags {
   readonly offline?: boolean;
+  readonly failOnUnchecked?: boolean;
 }
 
 const examples = `
@@ -21,7 +22,7 @@ Examples:
   pulumi preview --json --show-sames --show-replacement-steps > plan.json
   mlsched review plan.json --output review.html
 
-Exit codes: 0 no error finding, 1 the command failed, 2 an error finding that is not accepted.`;
+Exit codes: 0 no error, 1 the command failed, 2 an error that is not accepted.`;
 
 export function register(program: Command, cli: Invocation): void {
   const command = program
@@ -31,7 +32,8 @@ export function register(program: Command, cli: Invocation): void {
       "Show how a change affects the weekly schedule and its cost, and list problems. This command only reads.",
     );
   addPriceFlag(addWeekFlag(addOutputFlags(addPlanFlags(command))))
-    .option("--offline", "read replica counts and GPUs from the state, not from a server")
+    .option("--offline", "contact no server, and check only the plan and its state")
+    .option("--fail-on-unchecked", "exit with 1 if a server could not be read, or a resource was not checked")
     .addHelpText("after", examples)
     .action((file: string | undefined, flags: Flags) => run(cli, file, flags));
 }
@@ -39,18 +41,20 @@ export function register(program: Command, cli: Invocation): void {
 async function run(cli: Invocation, file: string | undefined, flags: Flags): Promise<void> {
   const { stack, cwd, offline, gpuHourPrice } = flags;
   const view = await viewOptions(flags);
-  const [{ loadPlan, notingEmptyPlan }, { fleetsToReview, review, hasErrors }, { render }] = await Promise.all([
-    import("../reports/load-plan.js"),
-    import("../reports/review.js"),
-    import("../reports/formats/index.js"),
-  ]);
+  const [{ loadPlan, notingEmptyPlan }, { fleetsToReview, review, hasErrors, isIncomplete }, { render }] =
+    await Promise.all([
+      import("../reports/load-plan.js"),
+      import("../reports/review.js"),
+      import("../reports/formats/index.js"),
+    ]);
   const report = await cli.withProgress(async (host) => {
     const plan = await loadPlan(file, { stack, cwd, host });
-    host.progress("Reading counts and GPUs");
-    const fleets = await fleetsToReview(plan, offline ? undefined : host.env);
+    host.progress("Reading the servers");
+    const fleets = await fleetsToReview(plan, { host, now: view.now, offline });
     host.progress("Checking the schedules");
     return notingEmptyPlan(review(fleets, { ...view, ...gpuHourPrice }), plan);
   });
   await cli.write(render(report, flags.format, cli.terminal(flags.output)), flags.output);
   if (hasErrors(report)) cli.exitCode = 2;
+  else if (flags.failOnUnchecked && isIncomplete(report)) cli.exitCode = 1;
 }

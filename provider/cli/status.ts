@@ -1,9 +1,16 @@
 import type { Command } from "commander";
 import type { StatusFormat } from "../reports/formats/index.js";
-import { addOutputFlags, addScopeFlags, type OutputFlags, viewOptions } from "./flags.js";
+import {
+  addFindingFlag,
+  addOutputFlags,
+  addScopeFlags,
+  type FindingFlags,
+  type OutputFlags,
+  viewOptions,
+} from "./flags.js";
 import type { Invocation } from "./invocation.js";
 
-interface Flags extends OutputFlags {
+interface Flags extends OutputFlags, FindingFlags {
   readonly workspace?: readonly string[];
   readonly namespace?: readonly string[];
   readonly context?: string;
@@ -23,7 +30,7 @@ export function register(program: Command, cli: Invocation): void {
     .description(
       "Show the active window and the next change for each endpoint and deployment in a workspace or namespace.",
     );
-  addOutputFlags(addScopeFlags(command, { several: true }), ["text", "markdown", "json"])
+  addFindingFlag(addOutputFlags(addScopeFlags(command, { several: true }), ["text", "markdown", "json"]))
     .option("--at <time>", "show the status at this time (in --timezone, unless the time has an offset)")
     .addHelpText("after", examples)
     .action((flags: Flags) => run(cli, flags));
@@ -38,4 +45,7 @@ async function run(cli: Invocation, flags: Flags): Promise<void> {
     workspace?.map((name) => ({ workspace: name })) ?? namespace?.map((name) => ({ namespace: name, context }));
   const report = await cli.withProgress((host) => statusOfEach(places ?? [{}], { now, timezone, at, host }));
   await cli.write(renderStatus(report, flags.format, cli.terminal(flags.output)), flags.output);
+  const { hasErrorFinding } = await import("../reports/findings.js");
+  const reports = "reports" in report ? report.reports : [report];
+  if (flags.failOnFindings && reports.some(({ findings }) => hasErrorFinding(findings))) cli.exitCode = 2;
 }

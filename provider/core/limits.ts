@@ -16,6 +16,8 @@ export const LIMITS = {
   fireYears: 300,
   /** How often the windows of one schedule may open in a day, for a report to check the schedule. */
   checkedOpeningsPerDay: 300,
+  /** Writes to one endpoint and its targets, for a review to check every order of them. */
+  orderedWrites: 8,
   /** A resource's URN or Terraform address in a plan, and a name in a sandbox's fleet. */
   addressLength: 2_000,
   /** Levels of JSON in a Terraform plan. A module takes three. */

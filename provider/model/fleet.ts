@@ -1,7 +1,7 @@
 import { groupBy } from "../core/groups.js";
-import { DEFINITIONS, type Kind, type ParentKey } from "./kinds.js";
-import { shortId } from "./parents.js";
-import type { Parent, Scope } from "./scope.js";
+import { DEFINITIONS, KINDS, type Kind, type ParentKey } from "./kinds.js";
+import { type FixedBackend, shortId } from "./parents.js";
+import { type Parent, type Scope, standingTargets } from "./scope.js";
 import { mapTargets, type OnDemandSpec, type RoutingSpec, type ScalingSpec, type Spec, targetsIn } from "./spec.js";
 
 // A fleet is the one picture of many resources, together with what is known of their deployments and endpoints.
@@ -27,8 +27,14 @@ export interface Resource {
   readonly step?: Step;
   /** Edits made by hand in a cluster, which the apply will undo. */
   readonly handEdits?: readonly string[];
+  /** A sentence, if the apply overwrites or deletes what someone has changed on the server. */
+  readonly lostEdit?: string;
   /** The old half of a replacement that did not finish. It only waits to be deleted. */
   readonly isDeposed?: boolean;
+  /** A config that a server holds, and that no resource of the plan owns. Its name is that of its parent. */
+  readonly isUnmanaged?: boolean;
+  /** The addresses of the changing resources that the engine applies before this one. */
+  readonly dependsOn?: readonly string[];
 }
 
 export type Step = "same" | "create" | "update" | "replace" | "delete";
@@ -40,6 +46,10 @@ interface Common extends Parent {
   readonly scope: Scope;
   /** Every resource on it that has a spec. */
   readonly resources: readonly Resolved[];
+  /** The same, on the other side of a change. */
+  readonly otherResources: readonly Resolved[];
+  /** No resource of the plan names it. It is in the fleet because it shares traffic with one that is named. */
+  readonly isOutside: boolean;
   /** A value that is not known may decide how it behaves. */
   readonly isUnknown: boolean;
 }
@@ -51,18 +61,16 @@ export interface FleetDeployment extends Common {
   readonly label: string;
   readonly schedule?: Resolved<ScalingSpec>;
   readonly onDemand?: Resolved<OnDemandSpec>;
-  /** An endpoint that is not in the fleet has it as its default target. */
-  readonly hasOtherTraffic: boolean;
 }
 
 /** An endpoint, with everything that decides its target. */
 export interface FleetEndpoint extends Omit<Common, "defaultTarget"> {
   readonly type: "endpoint";
   readonly schedule?: Resolved<RoutingSpec>;
-  /** Its schedule on the other side of a change. */
-  readonly otherSchedule?: Resolved<RoutingSpec>;
   /** A deployment's key. Null when there is none, and absent when it is not known. */
   readonly defaultTarget?: string | null;
+  /** The keys of the deployments that it could route to before the change. */
+  readonly formerTargets: readonly string[];
 }
 
 export type Subject = FleetDeployment | FleetEndpoint;
@@ -87,50 +95,81 @@ export function activeResources(subject: Subject): Resolved[] {
   return specs.filter((spec) => spec !== undefined);
 }
 
-/** Every deployment that the endpoint can route to, once each. */
-export function targetsOf({ schedule, defaultTarget }: FleetEndpoint, { deployments }: Fleet): FleetDeployment[] {
-  return targetsIn({ ...schedule, defaultTarget }).flatMap((key) => deployments.get(key) ?? []);
+/** The backends that get the endpoint's traffic whatever its schedule says. Their deployments are keys. */
+export function fixedBackendsOf({ fixedRules = [], schedule, scope }: FleetEndpoint): FixedBackend[] {
+  const keyOf = (id: string): string => scope.find("deployment", id).key;
+  return fixedRules
+    .filter(({ chosenBy }) => !schedule || !chosenBy.includes(schedule.rule))
+    .flatMap(({ backends }) =>
+      backends.map((backend) => ({ ...backend, deployments: backend.deployments.map(keyOf) })),
+    );
 }
 
-type Placed = Parent & { readonly scope: Scope };
+/** Every deployment that the endpoint can route to, once each. */
+export function targetsOf(endpoint: FleetEndpoint, { deployments }: Fleet): FleetDeployment[] {
+  const { schedule, defaultTarget } = endpoint;
+  const fixed = fixedBackendsOf(endpoint).flatMap((backend) => backend.deployments);
+  return [...new Set([...targetsIn({ ...schedule, defaultTarget }), ...fixed])].flatMap(
+    (key) => deployments.get(key) ?? [],
+  );
+}
 
-/** The deployments and endpoints that the resources name. Both sides of a change share one. */
+type Placed = Parent & Pick<Common, "scope" | "isOutside">;
+
+/** The deployments and endpoints of a fleet. Both sides of a change share one. */
 class Parents {
   readonly deployment = new Map<string, Placed>();
   readonly endpoint = new Map<string, Placed>();
+  /** A resource that does not change is on both sides, and is resolved once. */
+  private readonly resolved = new Map<Resource, Resolved>();
+  private isOutside = false;
 
   /** Returns the key. */
   add(scope: Scope, parentKey: ParentKey, reference: string): string {
     const parent = scope.find(parentKey, reference);
     if (this[parentKey].has(parent.key)) return parent.key;
-    this[parentKey].set(parent.key, { ...parent, scope });
+    this[parentKey].set(parent.key, { ...parent, scope, isOutside: this.isOutside });
     if (parent.defaultTarget) this.add(scope, "deployment", parent.defaultTarget);
     return parent.key;
   }
 
-  /** Groups the resources that have a spec by their parent's key. */
-  resolve(resources: readonly Resource[]): Map<string, Resolved[]> {
-    const resolved = resources.flatMap((resource) => {
-      const { kind, scope, parent, spec } = resource;
-      if (!spec || !scope || parent === undefined) return [];
-      const key = this.add(scope, DEFINITIONS[kind].parentKey, parent);
-      const location = { ...spec.location, server: { url: scope.server }, scope: scope.name, parent: key };
-      return { ...mapTargets(spec, (target) => this.add(scope, "deployment", target)), location, resource };
-    });
-    return groupBy(resolved, ({ location }) => location.parent);
+  resolve(resource: Resource): Resolved | undefined {
+    const { kind, scope, parent, spec } = resource;
+    if (!spec || !scope || parent === undefined || this.resolved.has(resource)) return this.resolved.get(resource);
+    const key = this.add(scope, DEFINITIONS[kind].parentKey, parent);
+    const location = { ...spec.location, server: { url: scope.server }, scope: scope.name, parent: key };
+    const resolved = { ...mapTargets(spec, (target) => this.add(scope, "deployment", target)), location, resource };
+    this.resolved.set(resource, resolved);
+    return resolved;
   }
 
-  /** The keys of the deployments that are the default target of an endpoint outside the fleet. */
-  withOtherTraffic(): Set<string> {
-    const scopes = new Set([...this.deployment.values()].map(({ scope }) => scope));
-    const targets = [...scopes].flatMap((scope) =>
-      scope
-        .all("endpoint")
-        .flatMap(({ key, defaultTarget }) =>
-          defaultTarget && !this.endpoint.has(key) ? scope.find("deployment", defaultTarget).key : [],
-        ),
+  /** Groups the resources that have a spec by their parent's key. */
+  group(resources: readonly Resource[]): Map<string, Resolved[]> {
+    return groupBy(
+      resources.flatMap((each) => this.resolve(each) ?? []),
+      ({ location }) => location.parent,
     );
-    return new Set(targets);
+  }
+
+  /** Adds the endpoints that send traffic to the deployments so far. Whatever is added from here on is outside. */
+  addSurroundings(): void {
+    this.isOutside = true;
+    const named = new Set(this.deployment.keys());
+    for (const scope of new Set([...this.deployment.values()].map((each) => each.scope))) {
+      for (const endpoint of scope.all("endpoint")) {
+        const targets = standingTargets(endpoint);
+        if (!targets.some((id) => named.has(scope.find("deployment", id).key))) continue;
+        this.add(scope, "endpoint", endpoint.id);
+        for (const id of targets) this.add(scope, "deployment", id);
+      }
+    }
+  }
+
+  /** The label of each deployment that needs more than its name. */
+  labels(): Map<string, string> {
+    const nameOf = ({ scope, name }: Placed): string => JSON.stringify([scope.server, scope.name, name]);
+    const namesakes = [...groupBy([...this.deployment.values()], nameOf).values()].filter(({ length }) => length > 1);
+    return new Map(namesakes.flat().map(({ key, name, id }) => [key, `${name} (${shortId(id)})`]));
   }
 }
 
@@ -146,29 +185,37 @@ function ofKind<K extends Kind>(
 interface Side {
   readonly resources: ReadonlyMap<string, readonly Resolved[]>;
   readonly unchecked: readonly Resource[];
-  isUnknown(key: string): boolean;
+  isUnknown(parent: Placed): boolean;
 }
 
+const NONE: readonly never[] = [];
+
 /** `earlier` is the fleet before the change. A count that the code has set stays when its resource is deleted. */
-function build(parents: Parents, side: Side, other?: Side, earlier?: Fleet): Fleet {
-  const withOtherTraffic = parents.withOtherTraffic();
-  const nameOf = ({ scope, name }: Placed): string => JSON.stringify([scope.server, scope.name, name]);
-  const namesakes = groupBy([...parents.deployment.values()], nameOf);
-  const common = ({ key }: Placed) => ({ resources: side.resources.get(key) ?? [], isUnknown: side.isUnknown(key) });
+function build(
+  parents: Parents,
+  labels: ReadonlyMap<string, string>,
+  side: Side,
+  other?: Side,
+  earlier?: Fleet,
+): Fleet {
+  const common = (parent: Placed) => ({
+    resources: side.resources.get(parent.key) ?? NONE,
+    otherResources: other?.resources.get(parent.key) ?? NONE,
+    isUnknown: side.isUnknown(parent),
+  });
 
   const deployments = [...parents.deployment.values()].map((parent): FleetDeployment => {
-    const { key, id, name } = parent;
+    const { key, name } = parent;
     const [resources, was] = [side.resources.get(key), earlier?.deployments.get(key)];
     const [schedule, onDemand] = [ofKind("DeploymentSchedule", resources), ofKind("OnDemandConfig", resources)];
     return {
       ...parent,
       ...common(parent),
       type: "deployment",
-      label: namesakes.get(nameOf(parent))?.length === 1 ? name : `${name} (${shortId(id)})`,
+      label: labels.get(key) ?? name,
       schedule,
       onDemand,
       replicas: schedule?.replicas ?? onDemand?.replicas ?? was?.replicas ?? parent.replicas,
-      hasOtherTraffic: withOtherTraffic.has(key),
     };
   });
 
@@ -176,13 +223,14 @@ function build(parents: Parents, side: Side, other?: Side, earlier?: Fleet): Fle
     const { key, scope, isMissing } = parent;
     const schedule = ofKind("EndpointSchedule", side.resources.get(key));
     const onServer = parent.defaultTarget ? scope.find("deployment", parent.defaultTarget).key : null;
-    const unmanaged = isMissing ? earlier?.endpoints.get(key)?.defaultTarget : onServer;
+    const was = earlier?.endpoints.get(key);
+    const unmanaged = isMissing ? was?.defaultTarget : onServer;
     return {
       ...parent,
       ...common(parent),
       type: "endpoint",
       schedule,
-      otherSchedule: ofKind("EndpointSchedule", other?.resources.get(key)),
+      formerTargets: was && earlier ? targetsOf(was, earlier).map((target) => target.key) : NONE,
       defaultTarget: schedule?.defaultTarget === undefined ? unmanaged : schedule.defaultTarget,
     };
   });
@@ -197,13 +245,18 @@ export function fleetOfScope(scope: Scope, resources: readonly Resource[]): Flee
   for (const parentKey of ["deployment", "endpoint"] as const) {
     for (const { id } of scope.all(parentKey)) parents.add(scope, parentKey, id);
   }
-  return build(parents, { resources: parents.resolve(resources), unchecked: [], isUnknown: () => false });
+  const unchecked = resources.filter(({ spec }) => spec === undefined);
+  const unknown = new Set(unchecked.map(({ parent }) => parent));
+  const side = { resources: parents.group(resources), unchecked, isUnknown: ({ id }: Placed) => unknown.has(id) };
+  return build(parents, parents.labels(), side);
 }
 
 /** The fleets before and after a change. A partial plan leaves out the unchanged resources. */
 export function fleetsOfChange(before: readonly Resource[], after: readonly Resource[], isPartial = false): Fleets {
   const parents = new Parents();
-  const resolved = { after: parents.resolve(after), before: parents.resolve(before) };
+  for (const resource of [...after, ...before]) if (!resource.isUnmanaged) parents.resolve(resource);
+  parents.addSurroundings();
+  const resolved = { after: parents.group(after), before: parents.group(before) };
   const identity = ({ kind, name, address }: Resource): string => address ?? `${kind} ${name}`;
   const parentKeyOf = ({ kind, scope, parent }: Resource): string | undefined =>
     parent === undefined ? undefined : scope?.find(DEFINITIONS[kind].parentKey, parent).key;
@@ -213,10 +266,15 @@ export function fleetsOfChange(before: readonly Resource[], after: readonly Reso
     // A resource whose parent is hidden is assumed to stay on the parent that it has on the other side.
     const otherParents = new Map(unchecked.length > 0 ? others.map((each) => [identity(each), parentKeyOf(each)]) : []);
     const unknown = new Set(unchecked.map((each) => parentKeyOf(each) ?? otherParents.get(identity(each))));
-    const mayBeLeftOut = (key: string): boolean => isPartial && !resolved.before.has(key) && !resolved.after.has(key);
-    return { resources, unchecked, isUnknown: (key) => unknown.has(key) || mayBeLeftOut(key) };
+    const mayBeLeftOut = ({ key, id, scope }: Placed): boolean =>
+      isPartial &&
+      !resolved.before.has(key) &&
+      !resolved.after.has(key) &&
+      !KINDS.some((kind) => scope.observed(kind, id));
+    return { resources, unchecked, isUnknown: (parent) => unknown.has(parent.key) || mayBeLeftOut(parent) };
   };
   const sides = { before: sideOf(before, after, resolved.before), after: sideOf(after, before, resolved.after) };
-  const earlier = build(parents, sides.before, sides.after);
-  return { before: earlier, after: build(parents, sides.after, sides.before, earlier) };
+  const labels = parents.labels();
+  const earlier = build(parents, labels, sides.before, sides.after);
+  return { before: earlier, after: build(parents, labels, sides.after, sides.before, earlier) };
 }

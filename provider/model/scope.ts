@@ -1,6 +1,9 @@
-import type { ParentKey } from "./kinds.js";
+import type { Config } from "./config.js";
+import type { Kind, ParentKey } from "./kinds.js";
+import type { Override } from "./override.js";
 import { type Deployment, type Endpoint, matching, type Named, shortId } from "./parents.js";
 import type { PlatformRules } from "./platform.js";
+import type { Renewal } from "./renewal.js";
 
 /** What a server or a state says about a deployment or an endpoint. A value that neither gives is never guessed. */
 export type Facts = Named & Partial<Deployment & Endpoint>;
@@ -13,6 +16,22 @@ export interface Parent extends Facts {
   readonly key: string;
   /** Neither the server nor a state knows it. Only a resource names it. */
   readonly isMissing: boolean;
+  /** The server does not list it, and no apply will create it. */
+  readonly isDeleted: boolean;
+}
+
+/** What a server answered about one config. It is a backend's `Live`, of which the model needs these parts. */
+export interface Observed {
+  readonly exists: boolean;
+  readonly config: Config;
+  readonly override?: Override;
+  readonly renewal?: Renewal;
+}
+
+/** The ids of the deployments that an endpoint routes to without a window. */
+export function standingTargets({ defaultTarget, fixedRules = [] }: Facts): string[] {
+  const fixed = fixedRules.flatMap(({ backends }) => backends.flatMap(({ deployments }) => deployments));
+  return defaultTarget ? [defaultTarget, ...fixed] : fixed;
 }
 
 export interface ScopeOptions extends Named {
@@ -23,6 +42,10 @@ export interface ScopeOptions extends Named {
   readonly keyPrefix?: string;
   /** What the server lists, if it was asked. */
   readonly listed?: FactLists;
+  /** The apply under review may create parents that `listed` lacks. */
+  readonly mayGainParents?: boolean;
+  /** The config that was read from the server, if it was. */
+  readonly observed?: (kind: Kind, parentId: string) => Observed | undefined;
   /** What the states remember. */
   readonly remembered?: FactLists;
   /** The id that each name led to when it was last applied, by `${parentKey} ${name}`. */
@@ -35,13 +58,20 @@ const NOTHING: FactLists = { deployment: [], endpoint: [] };
 export class Scope {
   readonly platform: PlatformRules;
   readonly server: string | undefined;
+  readonly id: string;
   readonly name: string;
   private readonly found = new Map<string, Parent>();
 
   constructor(private readonly options: ScopeOptions) {
     this.platform = options.platform;
     this.server = options.server;
+    this.id = options.id;
     this.name = options.name;
+  }
+
+  /** Undefined unless this config was read from the server. */
+  observed(kind: Kind, parentId: string): Observed | undefined {
+    return this.options.observed?.(kind, parentId);
   }
 
   /** By a name or an id. An unknown name gets an id made from the name, so that all resources that use it agree. */
@@ -60,10 +90,12 @@ export class Scope {
     const appliedId = appliedIds?.get(`${parentKey} ${reference}`);
     const facts =
       only(reference, listed) ?? only(appliedId, listed) ?? only(appliedId, remembered) ?? only(reference, remembered);
-    if (facts) return { ...(only(facts.id, listed) ?? facts), key: keyPrefix + facts.id, isMissing: false };
+    const isListComplete = listed !== NOTHING && !this.options.mayGainParents;
+    const isDeleted = isListComplete && matching(facts?.id ?? reference, listed[parentKey]).length === 0;
+    if (facts) return { ...(only(facts.id, listed) ?? facts), key: keyPrefix + facts.id, isMissing: false, isDeleted };
     const isId = reference.startsWith(`${scopeId}/`);
     const id = isId ? reference : `${scopeId}/${parentKey}s/${reference}`;
-    return { id, name: isId ? shortId(id) : reference, key: keyPrefix + id, isMissing: true };
+    return { id, name: isId ? shortId(id) : reference, key: keyPrefix + id, isMissing: true, isDeleted };
   }
 
   /** Every deployment or endpoint that is known. */

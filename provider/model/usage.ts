@@ -114,9 +114,9 @@ type BothSides<Value> = readonly [before: Value, after: Value];
 
 /** Each deployment that is known on both sides of a change. */
 function knownPairs({ before, after }: Fleets): BothSides<FleetDeployment>[] {
-  const pairs = [...after.deployments].map(
-    ([key, now]) => [before.deployments.get(key) as FleetDeployment, now] as const,
-  );
+  const pairs = [...after.deployments]
+    .filter(([, { isOutside }]) => !isOutside)
+    .map(([key, now]) => [before.deployments.get(key) as FleetDeployment, now] as const);
   return pairs.filter((pair) => !pair.some(({ isUnknown }) => isUnknown));
 }
 
@@ -134,7 +134,7 @@ function totalOf<Part, Figure>(
 
 /** The average of one of the `parts` of `span`. */
 function sumsOver(fleets: Fleets, span: Span, parts: number, prices: Prices): Sums {
-  const deployments = fleets.after.deployments.size;
+  const deployments = [...fleets.after.deployments.values()].filter(({ isOutside }) => !isOutside).length;
   const pairs = knownPairs(fleets).map((pair) =>
     pair.map((side) => measuresInMinutes(replicaMinutes(valuesOver(scalingOf(side), span)), side, prices)),
   );

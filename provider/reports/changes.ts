@@ -8,9 +8,10 @@ import { compare, type Effect, wordingOf } from "../model/compare.js";
 import type { Fleet, FleetDeployment, FleetEndpoint, Fleets, Resolved, Resource, Subject } from "../model/fleet.js";
 import { activeResources } from "../model/fleet.js";
 import type { Inputs } from "../model/inputs.js";
+import { DEFINITIONS } from "../model/kinds.js";
 import type { Prices } from "../model/prices.js";
 import type { PartialWindow, RoutingWindowSpec, ScalingWindowSpec, WindowSpec } from "../model/spec.js";
-import { FIELDS, formatSettings, mapTargets } from "../model/spec.js";
+import { FIELDS, formatSettings, managedFields, mapTargets } from "../model/spec.js";
 import { usageOf } from "../model/usage.js";
 import { type Contrast, differenceInWords } from "./difference-phrases.js";
 import { movedResources, moveInWords, replacedTargets } from "./moves.js";
@@ -49,13 +50,25 @@ function pairsOf(before: readonly Resolved[], after: readonly Resolved[]): Pair[
   return [...pairs, ...[...unpaired].map((spec) => ({ before: spec }))];
 }
 
+const isInPlan = ({ before, after }: Pair): boolean => !(after ?? before)?.resource.isUnmanaged;
+
+/** What the apply does to other people's work on the server. */
+function lostEdits({ before, after }: Pair): string[] {
+  const overwritesUnmanaged =
+    before?.resource.isUnmanaged &&
+    after &&
+    compare(before, after, managedFields({ known: after, unknown: [] })).length > 0;
+  if (overwritesUnmanaged) return [`Overwrites the ${DEFINITIONS[after.kind].noun} that the server already has`];
+  return [(after ?? before)?.resource.lostEdit ?? []].flat();
+}
+
 function hasNewNameOrSpelling(before: Resource, after: Resource): boolean {
   const spelling = ({ kind, spec }: Resource): Inputs => formatSettings(spec ?? {}, FIELDS[kind]);
   return before.name !== after.name || !isDeepStrictEqual(spelling(before), spelling(after));
 }
 
 function actionOf({ before, after }: Pair, { listsRenames }: ChangeOptions): Change["resources"][number]["action"] {
-  if (!before || !after) return after ? "create" : "delete";
+  if (!before || !after || before.resource.isUnmanaged) return after ? "create" : "delete";
   const { step, handEdits } = after.resource;
   const isWritten = compare(before, after, FIELDS[after.kind]).length > 0 || step === "replace" || handEdits?.length;
   return isWritten || (listsRenames && hasNewNameOrSpelling(before.resource, after.resource)) ? "update" : "same";
@@ -154,7 +167,7 @@ function changeOf(
   options: ChangeOptions,
 ): Change | undefined {
   const { views, prices, contrast } = options;
-  const pairs = pairsOf(before.resources, after.resources);
+  const pairs = pairsOf(before.resources, after.resources).filter(isInPlan);
   const resources = pairs.map((pair) => {
     const { kind, name, address } = (pair.after ?? pair.before).resource;
     const action = actionOf(pair, options);
@@ -201,6 +214,7 @@ function changeOf(
     behaviour: isChanged ? "changed" : "same",
     words: [
       ...moved.map(moveInWords),
+      ...pairs.flatMap(lostEdits),
       ...(isChanged ? week.lines : ["No change in behaviour"]),
       ...notInWeek.map(({ text }) => text),
       ...whatIsLeft(before, after, fleet),

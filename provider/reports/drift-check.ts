@@ -17,7 +17,7 @@ import { inputsFor, observedInputs } from "../model/to-inputs.js";
 import { compact } from "../model/unknown.js";
 import { PLATFORMS } from "../platforms/index.js";
 import type { Host } from "./host.js";
-import { type BrokenTarget, brokenTargets, parentInput, readEach, takeInventory } from "./inventory.js";
+import { type BrokenTarget, brokenTargets, parentInput, readEach, SERVER_WIDE, takeInventory } from "./inventory.js";
 import type { Entry, Side } from "./plan-entries.js";
 import type { Server } from "./servers.js";
 
@@ -115,9 +115,6 @@ async function checkOne(entry: Entry, side: Side, now: Minute): Promise<Checked>
   const result = broken.length > 0 && compared.result === "clean" ? "broken-target" : compared.result;
   return { entry, found, live, ...compared, result, brokenTargets: broken };
 }
-
-/** After one of these errors, the other resources on that server would fail too, and only take time. */
-const SERVER_WIDE = ["not-configured", "unreachable", "timed-out", "untrusted-certificate", "unauthenticated"];
 
 /** Tells whether one of these resources has this kind and this parent. */
 function ownersAmong(all: readonly Checked[]): (kind: Kind, server: Server, parentId: string) => boolean {

@@ -5,13 +5,17 @@ import { DEFINITIONS, type ParentKey } from "../model/kinds.js";
 import { parseStored } from "../model/parse.js";
 import { PLATFORMS } from "../platforms/index.js";
 import { type Checked, checkAll, type Drift, findUnmanaged } from "./drift-check.js";
+import { findingsOfFleet } from "./findings.js";
 import type { Host } from "./host.js";
 import { brokenInWords, handEditsInWords, troubleInWords } from "./inventory.js";
+import { layOverServers } from "./live-entries.js";
 import { type Entry, entriesOf, type Side } from "./plan-entries.js";
 import { withProviders } from "./plan-file.js";
-import { fleetsOfPlan } from "./plan-fleets.js";
+import { fleetsOfEntries, fleetsOfPlan } from "./plan-fleets.js";
+import { placeEntries } from "./plan-scopes.js";
 import { differences, type ReviewOptions } from "./review.js";
 import type { Change, Report, ResourceName } from "./review-json.js";
+import { viewsOf } from "./subject-views.js";
 import { instantInWords } from "./time-phrases.js";
 import { View } from "./view.js";
 
@@ -64,7 +68,9 @@ function driftInWords(checked: Checked, view: View): string[] {
   const cause = CAUSES[result as Drift](parentKey);
   const which = result === "edited" && differs.length > 0 ? ` (${differs.join(", ")})` : "";
   const changed = new Date(live?.lastModifiedTime ?? Number.NaN);
-  const when = changed.toJSON() ? ` It last changed on ${instantInWords(view.instant(minuteOf(changed)))}.` : "";
+  const when = changed.toJSON()
+    ? ` It last changed on ${instantInWords(view.instant(minuteOf(changed)))} (${view.zone.name}).`
+    : "";
   return [
     ...(cause ? [`The ${noun} ${cause}${which}.${when}`] : []),
     ...handEditsInWords(live),
@@ -135,6 +141,28 @@ function resourceResult({ entry, found, result, reason, differs, live, brokenTar
   };
 }
 
+/** The findings of what the servers hold, in and around the code's resources. */
+async function liveFindings(
+  managed: readonly Checked[],
+  { engine: { terms }, partial }: Plan,
+  options: DriftOptions,
+): Promise<Pick<Report, "findings" | "notSeen">> {
+  const answering = new Set(managed.flatMap(({ live, found }) => (live ? [found?.server] : [])));
+  if (answering.size === 0) return {};
+  const entries = managed.flatMap(({ entry, found, live, reason, result }): Entry[] => {
+    const code = (entry.after ?? entry.before) as Side | undefined;
+    if (!code || result === "parent-gone" || (code.server && !answering.has(code.server))) return [];
+    const isApplied = entry.state?.parent.id === found?.parentId && entry.state?.server === found?.server.url;
+    const [state, stored] = isApplied && entry.before ? [entry.state, entry.before] : [undefined, code];
+    const [before, after] = [stored, code].map((side) => ({ ...side, ...found, live, reason }));
+    return [{ kind: entry.kind, name: entry.name, address: entry.address, step: "same", state, before, after }];
+  });
+  const reading = { host: options.host, terms, now: minuteOf(options.now), onlyForFindings: true };
+  const live = await layOverServers(await placeEntries(entries, { asksServers: true }), reading);
+  const { after } = fleetsOfEntries(live.entries, partial !== undefined);
+  return { findings: findingsOfFleet(after, viewsOf([after], options), terms), notSeen: live.notSeen };
+}
+
 export interface DriftOptions extends Omit<ReviewOptions, "title" | "labels"> {
   readonly host: Host;
   /** Also look for schedules that the code does not own. */
@@ -169,6 +197,7 @@ export async function drift(plan: Plan, options: DriftOptions): Promise<DriftRep
   );
   return {
     ...report,
+    ...(await liveFindings(managed, plan, options)),
     verdict,
     notices: [...notices, ...report.notices, ...troubles, ...nextSteps(all)],
     changes: report.changes.map((change) => withCause(change, causes, parentless)),

@@ -18,6 +18,9 @@ import type { Host } from "./host.js";
 /** Enough to keep a backend's requests busy, and few enough that a failure soon stops the rest. */
 const CONCURRENT_READS = 48;
 
+/** After one of these errors, the other reads from that server would fail too, and only take time. */
+export const SERVER_WIDE = ["not-configured", "unreachable", "timed-out", "untrusted-certificate", "unauthenticated"];
+
 /** Calls `read` for every item, and shows the progress. After one call throws, no more are started. */
 export async function readEach<Item, Result>(
   items: readonly Item[],

@@ -28,7 +28,9 @@ export function replacedTargets<W extends WindowSpec>(
 
 function placedResources({ endpoints, deployments }: Fleet): { spec: Resolved; subject: Subject }[] {
   const subjects = [...endpoints.values(), ...deployments.values()];
-  return subjects.flatMap((subject) => subject.resources.map((spec) => ({ spec, subject })));
+  return subjects.flatMap((subject) =>
+    subject.resources.filter(({ resource }) => !resource.isUnmanaged).map((spec) => ({ spec, subject })),
+  );
 }
 
 /** The shortest names that tell two subjects apart. */

@@ -1,3 +1,4 @@
+import type { Live } from "../backends/backend.js";
 import { Failure, formatPath, isError, type Path } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
 import type { Plan, PlannedInputs, PlannedResource } from "../frontends/plan.js";
@@ -5,6 +6,7 @@ import { currentInputs, parseState, type State } from "../lifecycle/state.js";
 import type { Resource } from "../model/fleet.js";
 import type { Kind } from "../model/kinds.js";
 import { type Parsed, parse, parseStored } from "../model/parse.js";
+import type { Scope } from "../model/scope.js";
 import { isTree, SECRET, UNKNOWN } from "../model/unknown.js";
 import { PLATFORMS } from "../platforms/index.js";
 import { type Server, type ServerChoice, Servers } from "./servers.js";
@@ -20,10 +22,19 @@ export interface Side {
   readonly server?: Server;
   /** Known when a state records it. */
   readonly parentId?: string;
+  /** Set by `placeEntries`. */
+  readonly scope?: Scope;
+  /** Its config on the server, if that has been read already. */
+  readonly live?: Live<Kind>;
 }
 
 /** A resource of a plan, with its inputs parsed and its state read. */
-export interface Entry extends Pick<Resource, "kind" | "name" | "address" | "step" | "notes" | "isDeposed"> {
+export interface Entry
+  extends Pick<
+      Resource,
+      "kind" | "name" | "address" | "step" | "notes" | "isDeposed" | "isUnmanaged" | "dependsOn" | "lostEdit"
+    >,
+    Pick<PlannedResource, "warnings"> {
   readonly state?: State;
   readonly before?: Side;
   readonly after?: Side;
@@ -111,12 +122,12 @@ export async function entriesOf(
 
   return Promise.all(
     all.map(async ({ resource, state, before, after }) => {
-      const { kind, name, address, step, stored, isRetained, isDeposed } = resource;
+      const { kind, name, address, step, stored, isRetained, isDeposed, dependsOn, warnings } = resource;
       const sides = {
         before: before && !stored?.isGone ? await place(before) : undefined,
         after: after && (await place(after)),
       };
-      return { kind, name, address, step, isRetained, isDeposed, state, ...sides };
+      return { kind, name, address, step, isRetained, isDeposed, dependsOn, warnings, state, ...sides };
     }),
   );
 }

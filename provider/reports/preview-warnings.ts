@@ -1,4 +1,4 @@
-import { formatFault } from "../core/diagnostic.js";
+import { Fault, formatFault } from "../core/diagnostic.js";
 import { formatMinute, horizonFrom, minuteOf } from "../core/time.js";
 import { DEFAULT_ZONE } from "../core/zone-name.js";
 import { type Given, type PlannedResource, providerOf } from "../frontends/plan.js";
@@ -27,13 +27,14 @@ export interface ProgramResource {
 const GIVEN_BY_CHECK: readonly FindingCode[] = ["clock-change", "engine-disagreement"];
 
 function messageOf(finding: Finding): string {
-  const { code, problem, resources } = finding;
-  if (GIVEN_BY_CHECK.includes(code)) return formatFault(finding);
+  const { code, resources } = finding;
+  const fault = new Fault(code, finding.problem, finding.fix);
+  if (GIVEN_BY_CHECK.includes(code)) return formatFault(fault);
   const [window] = resources.flatMap((spec): readonly WindowSpec[] => ("windows" in spec ? spec.windows : []));
   const zone = window?.times.zone.name ?? DEFAULT_ZONE;
   return formatFault({
-    ...finding,
-    problem: `${problem} First on ${formatMinute(firstTime(finding), zone)} (${zone}).`,
+    ...fault,
+    problem: `${fault.problem} First on ${formatMinute(firstTime(finding), zone)} (${zone}).`,
   });
 }
 

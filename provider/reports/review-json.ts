@@ -99,6 +99,8 @@ export interface ReportedFinding {
   readonly window?: string;
   readonly problem: string;
   readonly fix: string;
+  /** Shell commands that carry out the fix, in order. */
+  readonly commands?: readonly string[];
   readonly first: string;
   /** When the first time is over, if that can be told. */
   readonly until?: string;
@@ -112,6 +114,13 @@ export interface ReportedFinding {
   /** False when it was there before the change. */
   readonly introduced: boolean;
   readonly accepted: boolean;
+}
+
+/** A warning of the preview, or an error that would stop the apply. It has no time, and cannot be accepted. */
+export interface ReportedDiagnostic extends Pick<ReportedFinding, "severity" | "resource" | "server" | "problem"> {
+  readonly code: string;
+  /** Absent when the plan gives only one text, which is then in `problem`. */
+  readonly fix?: string;
 }
 
 export interface NotChecked {
@@ -153,7 +162,11 @@ export interface Report {
   readonly unchanged: number;
   /** Errors first, then those that the change brings, then by time. Absent when none were looked for. */
   readonly findings?: readonly ReportedFinding[];
+  /** A review only. Errors first. */
+  readonly diagnostics?: readonly ReportedDiagnostic[];
   readonly notChecked: readonly NotChecked[];
+  /** What could not be read from a server. While there is any, a finding may be missing. */
+  readonly notSeen?: readonly NotChecked[];
   readonly totals?: Totals;
   /** The average month of the coming year. Absent when `totals` is. */
   readonly monthly?: Sums;

@@ -1,16 +1,23 @@
 import { quote } from "../core/text.js";
-import { HORIZON_DAYS } from "../core/time.js";
+import { HORIZON_DAYS, minuteOf } from "../core/time.js";
 import { TZDATA_VERSION } from "../core/zone-name.js";
 import type { Plan } from "../frontends/plan.js";
-import { type Finding, firstTime, isAccepted, severityOf } from "../model/findings/finding.js";
-import { findingsIn, missingFacts } from "../model/findings/index.js";
+import { PULUMI } from "../frontends/pulumi/plan.js";
+import { missingFacts } from "../model/findings/index.js";
 import type { Fleet, Fleets, Subject } from "../model/fleet.js";
 import type { Prices } from "../model/prices.js";
 import { monthlySums, totalsOf } from "../model/usage.js";
 import { type ChangeOptions, changesOf } from "./changes.js";
+import { findingsOfChange, hasErrorFinding, inOrder, reported } from "./findings.js";
+import type { Host } from "./host.js";
+import { layOverServers } from "./live-entries.js";
+import { orderFindings } from "./order-findings.js";
 import { entriesOf } from "./plan-entries.js";
-import { fleetsOfPlan, type PlanFleets } from "./plan-fleets.js";
-import { type NotChecked, REPORT_VERSION, type Report, type ReportedFinding } from "./review-json.js";
+import type { PlanFleets } from "./plan-fleets.js";
+import { fleetsOfEntries } from "./plan-fleets.js";
+import { placeEntries } from "./plan-scopes.js";
+import { previewChecks, withoutFindings } from "./preview-checks.js";
+import { type NotChecked, REPORT_VERSION, type Report } from "./review-json.js";
 import { type Views, viewsOf } from "./subject-views.js";
 import type { ViewOptions } from "./view.js";
 
@@ -48,7 +55,7 @@ function reportOf(
   const changes = changesOf(fleets, { views, prices: options, ...style });
   const withResources = [fleets.before, fleets.after]
     .flatMap(subjectsOf)
-    .filter(({ resources }) => resources.length > 0);
+    .filter(({ resources }) => resources.some(({ resource }) => !resource.isUnmanaged));
   return {
     version: REPORT_VERSION,
     title,
@@ -69,50 +76,6 @@ function reportOf(
   };
 }
 
-const keyOf = ({ code, subjects, window }: Pick<Finding, "code" | "subjects" | "window">): string =>
-  JSON.stringify([code, subjects, window]);
-
-function reported(finding: Finding, views: Views): Omit<ReportedFinding, "introduced"> {
-  const { code, resources, subjects, window, problem, fix, when, endsUnknown } = finding;
-  const { kind, name, address, scope } = resources[0].resource;
-  const spans = typeof when === "number" ? undefined : when;
-  const end = spans?.[0]?.to;
-  const view = views.of(resources[0].location.parent);
-  const inOwnWeek = subjects
-    .filter((key) => views.of(key) !== views.common)
-    .map((key) => [key, views.of(key).inWeek(spans ?? [])] as const);
-  return {
-    code,
-    severity: severityOf(finding),
-    resource: { kind, name, address },
-    subjects,
-    server: scope?.server,
-    window,
-    problem,
-    fix,
-    first: view.instant(firstTime(finding)),
-    until: end === undefined || endsUnknown || end === view.horizon.to ? undefined : view.instant(end),
-    times: spans?.length,
-    inWeek: views.common.inWeek(spans ?? []),
-    inOwnWeek: inOwnWeek.length > 0 ? Object.fromEntries(inOwnWeek) : undefined,
-    timezone: view === views.common ? undefined : view.zone.name,
-    accepted: isAccepted(finding),
-  };
-}
-
-function findingsOf({ before, after }: Fleets, hasChanges: boolean, views: Views): ReportedFinding[] {
-  const { horizon } = views.common;
-  const findings = Array.from(findingsIn(after, horizon), (finding) => reported(finding, views));
-  const affected = new Set(hasChanges ? findings.flatMap(({ subjects }) => subjects) : []);
-  const earlier = findingsIn(before, horizon, (key) => affected.has(key));
-  const old = new Set(Array.from(earlier, keyOf));
-  const rank = ({ accepted, severity, introduced }: ReportedFinding): number =>
-    Number(accepted) * 4 + Number(severity !== "error") * 2 + Number(!introduced);
-  return findings
-    .map((finding) => ({ ...finding, introduced: hasChanges && !old.has(keyOf(finding)) }))
-    .sort((a, b) => rank(a) - rank(b) || Date.parse(a.first) - Date.parse(b.first));
-}
-
 /** Only the differences in meaning between two fleets, with no findings and no totals. */
 export function differences(fleets: PlanFleets, options: ReviewOptions): Report {
   return reportOf(fleets, viewsOf([fleets.after, fleets.before], options), options, {
@@ -129,10 +92,18 @@ export function review(fleets: PlanFleets, options: ReviewOptions): Report {
     const [reason, { type, name, scope }] = [missingFacts(subject), subject];
     return reason ? [{ what: `${type} ${quote(name)} in ${quote(scope.name)}`, reason }] : [];
   });
+  const { engine = PULUMI, notSeen = [], diagnostics = [] } = fleets;
+  const order = orderFindings(fleets, views.common.horizon, engine);
+  const findings = inOrder([
+    ...findingsOfChange(fleets, report.changes.length > 0, views, engine.terms),
+    ...order.findings.map((finding) => reported(finding, views, engine.terms, true)),
+  ]);
   return {
     ...report,
-    findings: findingsOf(fleets, report.changes.length > 0, views),
-    notChecked: [...report.notChecked, ...(fleets.notChecked ?? []), ...incomplete],
+    findings,
+    diagnostics: withoutFindings(diagnostics, findings),
+    notChecked: [...report.notChecked, ...(fleets.notChecked ?? []), ...incomplete, ...order.notChecked],
+    notSeen,
     // A total of a part of a fleet would mislead.
     totals: fleets.isPartial ? undefined : totalsOf(fleets, views.common, options),
     monthly: fleets.isPartial ? undefined : monthlySums(fleets, views.common.horizon.from, options),
@@ -141,14 +112,32 @@ export function review(fleets: PlanFleets, options: ReviewOptions): Report {
 
 const OFFLINE = "Counts and GPUs come from the last apply, not from the server.";
 
-/** The fleets before and after a plan. With no `env`, counts and GPUs come from the states. */
-export async function fleetsToReview(plan: Plan, env: NodeJS.ProcessEnv | undefined): Promise<PlanFleets> {
-  const options = { asksServers: env !== undefined, isPartial: plan.partial !== undefined };
-  const fleets = await fleetsOfPlan(await entriesOf(plan, env), options);
-  const notices = [plan.partial, env === undefined && OFFLINE, ...(fleets.notices ?? [])];
-  return { ...fleets, notices: notices.filter((notice) => typeof notice === "string") };
+/** The fleets before and after a plan, which is laid over what its servers hold. */
+export async function fleetsToReview(
+  plan: Plan,
+  { host, now, offline = false }: { readonly host: Host; readonly now: Date; readonly offline?: boolean },
+): Promise<PlanFleets> {
+  const { engine, partial } = plan;
+  const entries = await entriesOf(plan, offline ? undefined : host.env);
+  const placed = await placeEntries(entries, { asksServers: !offline, isApplyAhead: true });
+  const options = { host, now: minuteOf(now), terms: engine.terms };
+  const live = await layOverServers(placed, options);
+  const notices = [partial, offline && OFFLINE, ...live.notices, ...live.editNotices];
+  return {
+    ...fleetsOfEntries(live.entries, partial !== undefined),
+    engine,
+    isPartial: partial !== undefined,
+    notices: notices.filter((notice) => typeof notice === "string"),
+    notChecked: live.notChecked,
+    notSeen: live.notSeen,
+    diagnostics: await previewChecks(placed, options),
+  };
 }
 
-export function hasErrors({ findings = [] }: Report): boolean {
-  return findings.some(({ severity, accepted }) => severity === "error" && !accepted);
+export function hasErrors({ findings, diagnostics = [] }: Report): boolean {
+  return hasErrorFinding(findings) || diagnostics.some(({ severity }) => severity === "error");
+}
+
+export function isIncomplete({ partial, notChecked, notSeen = [] }: Report): boolean {
+  return partial || notChecked.length > 0 || notSeen.length > 0;
 }

@@ -1,6 +1,7 @@
 import type { Level } from "../model/behaviour.js";
 import type { Platform, Status } from "../model/kinds.js";
 import type { Named } from "./formats/phrases.js";
+import type { NotChecked, ReportedFinding } from "./review-json.js";
 
 // A status report is plain data, and is also the JSON format. Keys may be added. Any other change needs a new version.
 
@@ -46,6 +47,10 @@ export interface StatusReport {
   readonly tzdata: string;
   readonly endpoints: readonly EndpointStatus[];
   readonly deployments: readonly DeploymentStatus[];
+  /** What goes wrong from `at` on, as in a review. A server does not know which findings the code accepts. */
+  readonly findings: readonly ReportedFinding[];
+  /** The schedules in which no findings were looked for. */
+  readonly notChecked: readonly NotChecked[];
 }
 
 /** The status of several workspaces or namespaces. */

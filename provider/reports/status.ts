@@ -1,9 +1,9 @@
 import { windowName } from "../core/compile.js";
-import { orThrow } from "../core/diagnostic.js";
+import { orThrow, TYPESCRIPT_TERMS } from "../core/diagnostic.js";
 import { groupBy } from "../core/groups.js";
 import { nextRoute } from "../core/rules.js";
 import { quote } from "../core/text.js";
-import { type Minute, WEEK } from "../core/time.js";
+import { type Minute, minuteOf, WEEK } from "../core/time.js";
 import { TZDATA_VERSION } from "../core/zone-name.js";
 import { statusOf } from "../lifecycle/outputs.js";
 import { type Behaviour, routingOf, scalingOf, valuesOver } from "../model/behaviour.js";
@@ -12,6 +12,7 @@ import type { Fleet, FleetDeployment, FleetEndpoint, Resolved, Resource, Subject
 import { fleetOfScope } from "../model/fleet.js";
 import { type Facts, type Parent, Scope } from "../model/scope.js";
 import { formatSettings, type RoutingWindowSpec, type Spec, targetsIn, type WindowSpec } from "../model/spec.js";
+import { findingsOfFleet } from "./findings.js";
 import type { Named } from "./formats/phrases.js";
 import type { Host } from "./host.js";
 import type { Inventory, LiveConfig, Where } from "./inventory.js";
@@ -23,6 +24,9 @@ import {
   takeInventory,
   troubleInWords,
 } from "./inventory.js";
+import { parseLive } from "./live-entries.js";
+import { whyNotCheckable } from "./plan-fleets.js";
+import { configKey } from "./plan-scopes.js";
 import {
   type DeploymentStatus,
   type EndpointStatus,
@@ -34,19 +38,35 @@ import { parseInstant, View } from "./view.js";
 
 // What applies on each endpoint and deployment of a scope at one time, and what changes next.
 
-/** The fleet that a server holds. Its keys are the server's ids. */
-function fleetOf({ platform, scope: named, lists, configs }: Inventory): Fleet {
+/** Its keys are the server's ids. */
+function scopeOf({ platform, scope, lists, configs }: Inventory): Scope {
   // The parent that came with a config was read later than the list.
   const fresher = new Map<string, Facts>(configs.map(({ parent }) => [parent.id, parent]));
-  const latest = (list: readonly Facts[]): Facts[] => list.map((item) => fresher.get(item.id) ?? item);
+  const latest = (list: readonly Facts[]): Facts[] => list.map((item) => ({ ...item, ...fresher.get(item.id) }));
   const listed = { deployment: latest(lists.deployment), endpoint: latest(lists.endpoint) };
-  const scope = new Scope({ ...named, platform, listed });
+  const byKey = new Map(configs.map((live) => [configKey(live.kind, live.parent.id), live]));
+  return new Scope({ ...scope, platform, listed, observed: (kind, id) => byKey.get(configKey(kind, id)) });
+}
+
+/** The fleet that a server holds, with the server's own cron windows. */
+function fleetOf(scope: Scope, { platform, configs }: Inventory): Fleet {
   const resources = configs.map((live): Resource => {
     const { kind, parent, config } = live;
-    const location = { platform: platform.name, server: {}, scope: named.id, parent: parent.id };
+    const location = { platform: platform.name, server: {}, scope: scope.id, parent: parent.id };
     const spec = { ...describe(kind, config), location } as Spec;
     const notes = [...handEditsInWords(live), ...troubleInWords(live)];
     return { kind, name: parent.name, scope, parent: parent.id, spec, notes };
+  });
+  return fleetOfScope(scope, resources);
+}
+
+/** The same fleet with weekly windows, as a review has it. A finding about their crons would be of no use. */
+function fleetToCheck(scope: Scope, { configs, lists }: Inventory, now: Minute): Fleet {
+  const resources = configs.map((live): Resource => {
+    const { kind, parent } = live;
+    const { spec } = parseLive(kind, live, scope, lists.deployment, now);
+    const reason = whyNotCheckable(spec.kind === "OnDemandConfig" ? [] : spec.windows);
+    return { kind, name: parent.name, scope, parent: parent.id, ...(reason ? { reason } : { spec }) };
   });
   return fleetOfScope(scope, resources);
 }
@@ -185,9 +205,10 @@ async function status(where: Where, { now, timezone, at, host }: StatusOptions):
   const view = new View({ now: at === undefined ? now : orThrow(parseInstant(at, timezone), at), timezone });
   const { backend, scope } = await openScope(where, host);
   const inventory = await takeInventory(backend, scope, host);
-  const fleet = fleetOf(inventory);
-  const configs = new Map(inventory.configs.map((live) => [`${live.kind} ${live.parent.id}`, live]));
-  const liveOf = (spec?: Resolved): LiveConfig | undefined => configs.get(`${spec?.kind} ${spec?.location.parent}`);
+  const known = scopeOf(inventory);
+  const [fleet, toCheck] = [fleetOf(known, inventory), fleetToCheck(known, inventory, minuteOf(now))];
+  const liveOf = (spec?: Resolved): LiveConfig | undefined =>
+    spec && (known.observed(spec.kind, spec.location.parent) as LiveConfig | undefined);
   const context = { inventory, fleet, view, isProjected: at !== undefined, liveOf };
 
   const endpoints = [...fleet.endpoints.values()].map((endpoint) => endpointStatus(endpoint, context));
@@ -205,6 +226,8 @@ async function status(where: Where, { now, timezone, at, host }: StatusOptions):
     deployments: deployments.map((each) =>
       deploymentStatus(each, routes.get(each.id)?.map(({ endpoint }) => endpoint) ?? [], context),
     ),
+    findings: findingsOfFleet(toCheck, { common: view, of: () => view }, TYPESCRIPT_TERMS),
+    notChecked: toCheck.unchecked.map(({ kind, name, reason = "" }) => ({ what: `${kind} ${quote(name)}`, reason })),
   };
 }
 

@@ -30,7 +30,8 @@ function zonesIn(fleet: Fleet): [key: string, zone: string][] {
     ...[...fleet.deployments].map(([key, deployment]) => [key, scalingOf(deployment)] as const),
   ];
   return behaviours.flatMap(([key, { windows }]) => {
-    const zone = sharedZone(windows);
+    const isOutside = (fleet.endpoints.get(key) ?? fleet.deployments.get(key))?.isOutside;
+    const zone = isOutside ? undefined : sharedZone(windows);
     return zone === undefined ? [] : [[key, zone]];
   });
 }

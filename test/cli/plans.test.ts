@@ -35,20 +35,19 @@ describe("the last line of drift", () => {
     outputs.__state = outputs.__state.replaceAll(sandbox.url, `${sandbox.url}/other`);
     const { stdout, exitCode } = await mlsched(["drift", "-"], { env: sandbox.env, input: JSON.stringify(plan) });
     expect(lastLine(stdout)).toMatch(
-      /^could not check 1 of \d+ resources, 0 differences in the \d+ resources checked$/,
+      /^could not check 1 of \d+ resources, 0 differences in the \d+ resources checked, \d+ warnings$/,
     );
     expect(exitCode).toBe(1);
   });
 
   test.for([
     ["h2o/pulumi-plan-partial.json", /^could not check the resources that this partial plan leaves out, /],
-    [SAME, /^no differences$/],
+    [SAME, /^no differences, 2 warnings, 1 accepted$/],
   ] as const)("for %s matches %s", async ([plan, expected]) => {
     const sandbox = await appliedSandbox();
     const env = { ...sandbox.env, COLUMNS: "110" };
-    expect(lastLine((await mlsched(["drift", "-"], { env, input: storedFor(sandbox, plan) })).stdout)).toMatch(
-      expected,
-    );
+    const { stdout } = await mlsched(["drift", "-"], { env, input: storedFor(sandbox, plan) });
+    expect(stdout.split("\n\n").at(-1)).toMatch(expected);
   });
 });
 

@@ -145,10 +145,11 @@ describe("the formats", () => {
 
   test("no name adds a cell, a row or markup to the Markdown", async () => {
     const markdown = await printed(await withHostileNames(), ["--format", "markdown"]);
-    const rows = markdown.slice(markdown.indexOf("| Deployment")).trim().split("\n");
-    const bare = rows.map((row) => row.replace(/\\./g, ""));
-    expect(bare.map((row) => row.split("|").length)).toEqual(Array(2 + 3 + 5).fill(9));
-    expect(bare.join()).not.toMatch(/<img|`x`|\[l\]/);
+    const bare = markdown.slice(markdown.indexOf("| Deployment")).replace(/\\./g, "");
+    // The findings follow the table.
+    const rows = bare.split("\n\n")[0]!.trim().split("\n");
+    expect(rows.map((row) => row.split("|").length)).toEqual(Array(2 + 3 + 5).fill(9));
+    expect(bare).not.toMatch(/<img|`x`|\[l\]/);
   });
 });
 

@@ -25,7 +25,9 @@ const day = route("day", "mon-fri 09:00 17:00", "gpu");
 const byDay = routing("score", [day], "cpu");
 const onlyThen = (parent: string, times: string) =>
   scaling(parent, [count("on", times, 2), count("off", "daily 00:00 24:00", 0)]);
-const findings = (resources: readonly Declared[], facts = NO_GPUS) => reviewOf([], [...resources], facts).findings!;
+/** The findings of a fleet that does not change. */
+const findings = (resources: readonly Declared[], facts = NO_GPUS) =>
+  reviewOf([...resources], [...resources], facts).findings!;
 const codes = (resources: readonly Declared[], facts = NO_GPUS) => findings(resources, facts).map(({ code }) => code);
 
 interface Case {
@@ -237,7 +239,8 @@ const CASES: Case[] = [
 ];
 
 test("every code has a case", () => {
-  expect(new Set(CASES.map(({ code }) => code))).toEqual(new Set(FINDING_CODES));
+  // This code needs a change, and `servers/cases.ts` has its cases.
+  expect(new Set([...CASES.map(({ code }) => code), "unsafe-order"])).toEqual(new Set(FINDING_CODES));
 });
 
 describe.each(CASES)("$code, when $when", ({ code, raised, near, first, says, facts }) => {
@@ -256,12 +259,10 @@ describe.each(CASES)("$code, when $when", ({ code, raised, near, first, says, fa
 
   test("is accepted by its own code on its own resource", () => {
     const { name } = findings(raised, facts)[0]!.resource;
-    const accepting = (acceptFindings: string[]) =>
-      reviewOf(
-        [],
-        raised.map((one) => (one.name === name ? { ...one, acceptFindings } : one)),
-        facts ?? NO_GPUS,
-      );
+    const accepting = (acceptFindings: string[]) => {
+      const resources = raised.map((one) => (one.name === name ? { ...one, acceptFindings } : one));
+      return reviewOf(resources, resources, facts ?? NO_GPUS);
+    };
     expect(accepting([code]).findings).toMatchObject([{ code, accepted: true }]);
     expect(hasErrors(accepting([code]))).toBe(false);
     expect(accepting(FINDING_CODES.filter((other) => other !== code)).findings).toMatchObject([

@@ -76,7 +76,10 @@ export function planOf(
     endpoint: Object.entries<string>(endpoints).map(([name, defaultTarget]) => ({ id: name, name, defaultTarget })),
   };
   const scopes = new Map(
-    Object.values(PLATFORMS).map((platform) => [platform.name, new Scope({ id: name, name, platform, listed })]),
+    Object.values(PLATFORMS).map((platform) => [
+      platform.name,
+      new Scope({ id: name, name, platform, listed, mayGainParents: true }),
+    ]),
   );
   const resourceOf = ({ kind, name, parent, reason, notes, platform = "h2o", ...inputs }: Declared) => {
     const scope = scopes.get(platform as Platform)!;

@@ -103,7 +103,7 @@ describe("text", () => {
     expect(lastLine(plain(review(planOf([], fleet, FACTS, { isPartial: true }), options)))).toBe(
       "1 change, no findings in what was checked, partial plan",
     );
-    expect(lastLine(plain(differences(planOf([], fleet), options)))).toBe("1 difference");
+    expect(lastLine(plain({ ...differences(planOf([], fleet), options), verdict: "drift" }))).toBe("1 difference");
   });
 });
 
@@ -253,6 +253,8 @@ describe("status", () => {
       timezone: BERLIN,
       deployments,
       endpoints,
+      findings: [],
+      notChecked: [],
     };
     return renderStatus(report as StatusReport, "markdown")
       .split("\n")[4]!

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { providerOf } from "../../provider/frontends/plan.js";
+import { PULUMI } from "../../provider/frontends/pulumi/plan.js";
 import { fleetsToReview, review } from "../../provider/reports/review.js";
 import { NOW } from "./fleets.js";
 
@@ -19,7 +20,9 @@ async function reviewOfNew(count: number, startCron: string, endCron: string) {
     inputs: { given },
     provider,
   } as const;
-  return review(await fleetsToReview({ resources: [resource], providers: [provider] }, undefined), { now: NOW });
+  const plan = { engine: PULUMI, resources: [resource], providers: [provider] };
+  const host = { env: {}, cwd: ".", stdin: process.stdin, progress() {} };
+  return review(await fleetsToReview(plan, { host, now: NOW, offline: true }), { now: NOW });
 }
 
 test("a schedule that opens too often is listed as not checked, with what the apply will do", async () => {

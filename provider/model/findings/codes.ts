@@ -10,6 +10,7 @@ export const FINDING_CODES = [
   "engine-disagreement",
   "floor-has-no-effect",
   "idle-target",
+  "unsafe-order",
 ] as const;
 
 export type FindingCode = (typeof FINDING_CODES)[number];

@@ -2,14 +2,14 @@ import { indexBy } from "../../core/groups.js";
 import { clip } from "../../core/spans.js";
 import { type Span, WEEK } from "../../core/time.js";
 import { spansWhere, type Timeline, timeline } from "../../core/timeline.js";
-import { type Behaviour, routingOf, scalingOf } from "../behaviour.js";
+import { type Behaviour, type Level, routingOf, scalingOf } from "../behaviour.js";
 import { settingsKey } from "../compare.js";
 import type { Fleet, FleetDeployment, FleetEndpoint, Subject } from "../fleet.js";
-import { activeResources, targetsOf } from "../fleet.js";
+import { activeResources, fixedBackendsOf, targetsOf } from "../fleet.js";
 import { FIELDS, mapTargets, type WindowSpec } from "../spec.js";
 import { type Finding, firstTime } from "./finding.js";
 import { outageFindings } from "./outages.js";
-import { flowsOf, healthOf, idleTarget } from "./traffic.js";
+import { idleTarget } from "./traffic.js";
 import { hazardFindings, midnightHoles, shadowedRoutes, uselessCounts } from "./windows.js";
 
 // Searches a fleet for findings.
@@ -27,20 +27,25 @@ function within<Value>(segments: Timeline<Value>, { from, to }: Span): Timeline<
 function settingsWithoutNames(subject: Subject, targets: readonly string[]): string[] {
   return activeResources(subject).map((spec) => {
     const anonymous = mapTargets(spec, (key) => String(targets.indexOf(key)));
-    return spec.kind + settingsKey(anonymous, FIELDS[spec.kind]);
+    return spec.kind + spec.resource.isUnmanaged + settingsKey(anonymous, FIELDS[spec.kind]);
   });
 }
 
 function deploymentCacheKey(deployment: FleetDeployment): unknown {
-  const { scope, replicas, gpus, paused, isUnknown } = deployment;
-  return [scope.platform.name, replicas, gpus, paused, isUnknown, settingsWithoutNames(deployment, [])];
+  const { scope, replicas, gpus, paused, isDeleted, isUnknown, otherResources } = deployment;
+  const facts = [scope.platform.name, replicas, gpus, paused, isDeleted, isUnknown, otherResources.length];
+  return [facts, settingsWithoutNames(deployment, [])];
 }
 
 /** A target is identified by its position in `targets`. */
 function endpointCacheKey(endpoint: FleetEndpoint, targets: readonly string[]): unknown {
   const { defaultTarget, isUnknown } = endpoint;
   const fallback = defaultTarget ? targets.indexOf(defaultTarget) : String(defaultTarget);
-  return [isUnknown, fallback, settingsWithoutNames(endpoint, targets)];
+  const fixed = fixedBackendsOf(endpoint).map(({ deployments, wakes }) => [
+    wakes,
+    deployments.map((key) => targets.indexOf(key)),
+  ]);
+  return [isUnknown, fallback, fixed, endpoint.otherResources.length, settingsWithoutNames(endpoint, targets)];
 }
 
 class Search {
@@ -48,7 +53,7 @@ class Search {
   private cachedSegments = 0;
   /** The cache keys of the subjects that have no findings. Most of a large fleet is copies of a few subjects. */
   private readonly clean = new Set<string>();
-  /** The endpoints that can route to each deployment. */
+  /** The endpoints that can route to each deployment, or could before the change. */
   private readonly endpointsOf: ReadonlyMap<string, FleetEndpoint[]>;
   /** One extra week on each side, because the current target depends on earlier moves, and a wait may end later. */
   private readonly range: Span;
@@ -58,9 +63,10 @@ class Search {
     private readonly horizon: Span,
   ) {
     this.range = { from: horizon.from - WEEK, to: horizon.to + WEEK };
-    this.endpointsOf = indexBy([...fleet.endpoints.values()], (endpoint) =>
-      targetsOf(endpoint, fleet).map(({ key }) => key),
-    );
+    this.endpointsOf = indexBy([...fleet.endpoints.values()], (endpoint) => [
+      ...targetsOf(endpoint, fleet).map(({ key }) => key),
+      ...endpoint.formerTargets,
+    ]);
   }
 
   of(subject: Subject): Finding[] {
@@ -76,7 +82,7 @@ class Search {
   private cacheKey(subject: Subject): string {
     if (subject.type === "deployment") {
       const endpoints = (this.endpointsOf.get(subject.key) ?? []).map((each) => endpointCacheKey(each, [subject.key]));
-      return JSON.stringify([deploymentCacheKey(subject), subject.hasOtherTraffic, endpoints]);
+      return JSON.stringify([deploymentCacheKey(subject), endpoints]);
     }
     const targets = targetsOf(subject, this.fleet);
     const keys = targets.map(({ key }) => key);
@@ -105,12 +111,10 @@ class Search {
     const { horizon, fleet } = this;
     const routing = routingOf(endpoint, fleet);
     const winners = this.winners(endpoint, routing);
-    const health = targetsOf(endpoint, fleet)
-      .filter(({ isUnknown }) => !isUnknown)
-      .map((target) => [target.key, healthOf(this.values(target, scalingOf(target)), target)] as const);
-    const outages = outageFindings(endpoint, flowsOf(endpoint, winners, new Map(health)), fleet, horizon);
+    const levelsOf = (target: FleetDeployment): Timeline<Level> => this.values(target, scalingOf(target));
+    const outages = outageFindings(endpoint, winners, levelsOf, fleet, horizon);
     const { schedule } = endpoint;
-    if (!schedule) return outages;
+    if (!schedule || schedule.resource.isUnmanaged) return outages;
     const ahead = within(winners, horizon);
     return [
       ...outages,
@@ -123,7 +127,7 @@ class Search {
   private ofDeployment(deployment: FleetDeployment): Finding[] {
     const { horizon } = this;
     const { schedule } = deployment;
-    if (!schedule) return this.idleGpus(deployment);
+    if (!schedule || schedule.resource.isUnmanaged) return this.idleGpus(deployment);
     const scaling = scalingOf(deployment);
     const ahead = within(this.winners(deployment, scaling), horizon);
     return [
@@ -136,9 +140,10 @@ class Search {
 
   private idleGpus(deployment: FleetDeployment): Finding[] {
     const endpoints = this.endpointsOf.get(deployment.key) ?? [];
-    const isTrafficKnown =
-      endpoints.length > 0 && !deployment.hasOtherTraffic && !endpoints.some(({ isUnknown }) => isUnknown);
-    if (!deployment.gpus || !isTrafficKnown) return [];
+    const isTrafficKnown = endpoints.length > 0 && !endpoints.some(({ isUnknown }) => isUnknown);
+    const isAlwaysUsed = (endpoint: FleetEndpoint): boolean =>
+      fixedBackendsOf(endpoint).some(({ deployments }) => deployments.includes(deployment.key));
+    if (!deployment.gpus || deployment.isDeleted || !isTrafficKnown || endpoints.some(isAlwaysUsed)) return [];
     const running = spansWhere(this.values(deployment, scalingOf(deployment)), ({ least }) => (least ?? 0) > 0);
     const traffic = endpoints.flatMap((endpoint) =>
       spansWhere(
@@ -160,13 +165,15 @@ export function* findingsIn(
   // Each endpoint is followed by its targets, while their timelines are still in the cache.
   const endpointsAndTargets = [...fleet.endpoints.values()].flatMap((each) => [each, ...targetsOf(each, fleet)]);
   for (const subject of new Set([...endpointsAndTargets, ...fleet.deployments.values()])) {
-    if (!subject.isUnknown && isWanted(subject.key)) yield* search.of(subject);
+    // The fleet may lack some endpoints of a deployment that is outside it.
+    const isSearched = !subject.isUnknown && !subject.isDeleted && (subject.type === "endpoint" || !subject.isOutside);
+    if (isSearched && isWanted(subject.key)) yield* search.of(subject);
   }
 }
 
 /** Why the search may have missed a finding on this subject, if there is a reason. */
 export function missingFacts(subject: Subject): string | undefined {
-  if (subject.isUnknown) return undefined;
+  if (subject.isUnknown || subject.isOutside) return undefined;
   if (subject.type === "endpoint") {
     if (subject.defaultTarget !== undefined) return undefined;
     return "The default target is not known, so the times between the windows are not checked.";

@@ -1,13 +1,17 @@
+import type { Message } from "../../core/diagnostic.js";
 import { formatDuration } from "../../core/duration.js";
 import { groupBy } from "../../core/groups.js";
 import { clip, union } from "../../core/spans.js";
 import { quote } from "../../core/text.js";
 import type { Span } from "../../core/time.js";
-import { activeResources, type Fleet, type FleetDeployment, type FleetEndpoint } from "../fleet.js";
+import { overlay, spansWhere, type Timeline } from "../../core/timeline.js";
+import type { Level } from "../behaviour.js";
+import { type Fleet, type FleetDeployment, type FleetEndpoint, fixedBackendsOf, targetsOf } from "../fleet.js";
+import { DEFINITIONS } from "../kinds.js";
 import type { RoutingWindowSpec } from "../spec.js";
 import type { FindingCode } from "./codes.js";
-import { type Finding, scheduleToBlame } from "./finding.js";
-import { type Flow, UNKNOWN_TARGET } from "./traffic.js";
+import { type Finding, resourcesOn, resourcesToBlame, withHelper } from "./finding.js";
+import { type Flow, flowsOf, healthOf, UNKNOWN_TARGET } from "./traffic.js";
 
 // Findings in how an endpoint's schedule meets the schedules of its targets.
 
@@ -18,22 +22,26 @@ interface Incident {
   readonly target?: FleetDeployment;
   readonly window?: RoutingWindowSpec;
   readonly endsUnknown?: boolean;
+  readonly failsRequests?: boolean;
+  /** Other deployments that cause it. */
+  readonly causes?: readonly FleetDeployment[];
   /** A function, because only the first of many equal incidents is put into words. */
-  explain(): [problem: string, fix: string];
+  explain(): [problem: string, fix: Message];
 }
 
-const WARM_UP = "scaleWithTraffic() writes such windows.";
+function atZero({ paused, isDeleted }: FleetDeployment): string {
+  return isDeleted ? "deleted" : paused ? "paused" : "at 0 replicas";
+}
 
-const atZero = ({ paused }: FleetDeployment): string => (paused ? "paused" : "at 0 replicas");
-
-function keepRunning({ name, paused, schedule }: FleetDeployment): string {
+function keepRunning({ name, paused, isDeleted, schedule }: FleetDeployment): string {
+  if (isDeleted) return `Replace ${quote(name)} with a deployment that exists`;
   if (paused) return `Resume ${quote(name)}`;
   return schedule?.enabled ? `Keep ${quote(name)} above 0 at those times` : `Give ${quote(name)} a count above 0`;
 }
 
 function outage(flow: Flow, endpoint: string, target: FleetDeployment, { deployments }: Fleet): Incident {
   const { window, waitsOn } = flow;
-  const explain = (): [string, string] => {
+  const explain = (): [string, Message] => {
     const name = quote(target.name);
     if (window && waitsOn) {
       const next = quote(deployments.get(window.target)?.name);
@@ -48,7 +56,9 @@ function outage(flow: Flow, endpoint: string, target: FleetDeployment, { deploym
       `${keepRunning(target)}, or route the traffic elsewhere.`,
     ];
   };
-  return { code: "routes-to-zero", span: flow, target, window, endsUnknown: waitsOn === "starting", explain };
+  const causes = window && waitsOn ? [deployments.get(window.target) as FleetDeployment] : [];
+  const endsUnknown = waitsOn === "starting";
+  return { code: "routes-to-zero", span: flow, target, window, causes, endsUnknown, failsRequests: true, explain };
 }
 
 /** The endpoint waits for a window's target to be healthy, from the flow `first` to the flow `last`. */
@@ -62,27 +72,27 @@ function wait(first: Flow, last: Flow, endpoint: string, { deployments }: Fleet)
     return { name: quote(target.name), opening: `window ${quote(window.name)}`, stays: `${endpoint} stays ${place}` };
   };
   if (last.waitsOn === "starting") {
-    const explain = (): [string, string] => {
+    const explain = (): [string, Message] => {
       const { name, opening, stays } = words();
       const late = last.from > first.from ? `${formatDuration((last.from - first.from) * 60)} after` : "only when";
       return [
         `${name} starts ${late} ${opening} opens, so endpoint ${stays} until ${name} is ready.`,
-        `Start ${name} before the window opens, early enough for it to load. ${WARM_UP}`,
+        withHelper(`Start ${name} before the window opens, early enough for it to load.`),
       ];
     };
     return { code: "cold-switch", ...common, endsUnknown: true, explain };
   }
   if (last.waitsOn === "asleep") {
-    const explain = (): [string, string] => {
+    const explain = (): [string, Message] => {
       const { name, opening, stays } = words();
       return [
         `${name} is on demand, and nothing wakes it for ${opening}. H2O does not move traffic to a sleeping target, so endpoint ${stays}.`,
-        `Give ${name} a scaling window of at least 1 replica that opens earlier. ${WARM_UP}`,
+        withHelper(`Give ${name} a scaling window of at least 1 replica that opens earlier.`),
       ];
     };
     return { code: "sleeping-target", ...common, explain };
   }
-  const explain = (): [string, string] => {
+  const explain = (): [string, Message] => {
     const { name, opening, stays } = words();
     return [
       `${name} is ${atZero(target)} the whole time that ${opening} routes to it. The traffic never moves, and endpoint ${stays}.`,
@@ -93,7 +103,7 @@ function wait(first: Flow, last: Flow, endpoint: string, { deployments }: Fleet)
 }
 
 function coldDefault(flow: Flow, endpoint: string, target: FleetDeployment): Incident {
-  const explain = (): [string, string] => [
+  const explain = (): [string, Message] => [
     `${quote(target.name)} starts only when endpoint ${endpoint} goes back to it. An endpoint does not wait for its default target, so requests fail until the target is ready.`,
     `Start ${quote(target.name)} before the window closes, early enough for it to load.`,
   ];
@@ -102,22 +112,24 @@ function coldDefault(flow: Flow, endpoint: string, target: FleetDeployment): Inc
 
 function gap(flow: Flow, { name, schedule }: FleetEndpoint): Incident {
   const when = schedule?.enabled ? "between its windows" : "with no enabled schedule";
-  const explain = (): [string, string] => [
+  const explain = (): [string, Message] => [
     `Endpoint ${quote(name)} has no default target, so ${when} it is detached and serves nothing.`,
-    schedule
-      ? "Set defaultTarget, or cover those times with a window."
-      : "Set defaultTarget and apply that before you remove the schedule.",
+    ({ input }) =>
+      schedule
+        ? `Set ${input("defaultTarget")}, or cover those times with a window.`
+        : `Set ${input("defaultTarget")} and apply that before you remove the schedule.`,
   ];
   return { code: "detached-gap", span: flow, explain };
 }
 
 function* incidents(endpoint: FleetEndpoint, flows: readonly Flow[], fleet: Fleet): Generator<Incident> {
   const name = quote(endpoint.name);
+  const isScheduled = resourcesOn(endpoint).length > 0;
   let waitingSince: Flow | undefined;
   for (const [index, flow] of flows.entries()) {
     const [previous, next] = [flows[index - 1], flows[index + 1]];
     const target = fleet.deployments.get(flow.target ?? UNKNOWN_TARGET);
-    if (flow.target === undefined && !flow.window) yield gap(flow, endpoint);
+    if (flow.target === undefined && !flow.window && isScheduled) yield gap(flow, endpoint);
     if (target && flow.health === "zero") yield outage(flow, name, target, fleet);
     if (target && flow.health === "starting" && previous?.target !== flow.target && !target.onDemand?.enabled) {
       yield coldDefault(flow, name, target);
@@ -130,33 +142,88 @@ function* incidents(endpoint: FleetEndpoint, flows: readonly Flow[], fleet: Flee
   }
 }
 
-/** One finding for each code, target and window. */
+/** The times at which a rule that no schedule controls has no replica to send its requests to. */
+function fixedRuleOutages(
+  endpoint: FleetEndpoint,
+  levelsOf: (target: FleetDeployment) => Timeline<Level>,
+  { deployments }: Fleet,
+): Incident[] {
+  return fixedBackendsOf(endpoint).flatMap(({ deployments: keys, wakes }) => {
+    const targets = keys.map((key) => deployments.get(key));
+    if (!targets.every((each): each is FleetDeployment => each?.isUnknown === false)) return [];
+    const target = targets.find((each) => resourcesOn(each).length > 0) ?? (targets[0] as FleetDeployment);
+    const route = `Endpoint ${quote(endpoint.name)} sends traffic to ${quote(target.name)} in a rule that has no schedule`;
+    const explain = (): [string, Message] =>
+      target.onDemand?.enabled && !target.paused && !wakes
+        ? [
+            `${route}. That deployment sleeps on demand, and the rule does not wake it. Requests fail.`,
+            ({ code, resource }) =>
+              `Apply the ${resource("OnDemandConfig")} with ${code({ enabled: false })}, send the rule through its interceptor, and then enable it.`,
+          ]
+        : [
+            `${route}, while that deployment is ${atZero(target)}. Requests fail.`,
+            `${keepRunning(target)}, or route the traffic elsewhere.`,
+          ];
+    const levels = overlay<Level[]>(...targets.map(levelsOf));
+    return spansWhere(levels, (all) => all.every(({ least, most }) => (wakes ? most : least) === 0)).map(
+      (span): Incident => ({ code: "routes-to-zero", span, target, causes: targets, failsRequests: true, explain }),
+    );
+  });
+}
+
+/** The reader may look for these schedules in the code, and not find them. */
+function unmanagedInWords(resources: Finding["resources"]): string {
+  const sentences = resources
+    .filter(({ resource }) => resource.isUnmanaged)
+    .map(
+      ({ kind, resource }) =>
+        ` The ${DEFINITIONS[kind].noun} of ${quote(resource.name)} is on the server, and not in this plan.`,
+    );
+  return [...new Set(sentences)].join("");
+}
+
+/** One finding for each code, target and window. `winners` and the levels start well before `horizon`. */
 export function outageFindings(
   endpoint: FleetEndpoint,
-  flows: readonly Flow[],
+  winners: Timeline<RoutingWindowSpec | undefined>,
+  levelsOf: (target: FleetDeployment) => Timeline<Level>,
   fleet: Fleet,
   horizon: Span,
 ): Finding[] {
-  const ahead = [...incidents(endpoint, flows, fleet)].filter(
+  const health = targetsOf(endpoint, fleet)
+    .filter(({ isUnknown }) => !isUnknown)
+    .map((target) => [target.key, healthOf(levelsOf(target), target)] as const);
+  const flows = flowsOf(endpoint, winners, new Map(health));
+  const ahead = [...incidents(endpoint, flows, fleet), ...fixedRuleOutages(endpoint, levelsOf, fleet)].filter(
     ({ span }) => span.to > horizon.from && span.from < horizon.to,
   );
-  const groups = groupBy(ahead, ({ code, target, window }) => `${code}\n${target?.key}\n${window?.name}`);
+  const groups = groupBy(
+    ahead,
+    ({ code, target, window }) => `${code}
+${target?.key}
+${window?.name}`,
+  );
   return [...groups.values()].flatMap((group): Finding[] => {
     const { code, target, window, explain } = group[0] as Incident;
-    const [first, ...others] = [...scheduleToBlame(endpoint), ...(target ? activeResources(target) : [])];
-    if (!first) return [];
+    const resources = resourcesToBlame([
+      endpoint,
+      ...(target ? [target] : []),
+      ...group.flatMap(({ causes = [] }) => causes),
+    ]);
+    if (!resources) return [];
     const [problem, fix] = explain();
     const when = clip(union(group.map(({ span }) => span)), horizon);
     return [
       {
         code,
-        resources: [first, ...others],
+        resources,
         subjects: target ? [endpoint.key, target.key] : [endpoint.key],
         window: window?.name,
-        problem,
+        problem: problem + unmanagedInWords(resources),
         fix,
         when,
         endsUnknown: group.some(({ span, endsUnknown }) => endsUnknown && span.to === when[0]?.to),
+        failsRequests: group.some(({ failsRequests }) => failsRequests),
       },
     ];
   });

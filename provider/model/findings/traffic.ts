@@ -4,9 +4,9 @@ import { plural, quote } from "../../core/text.js";
 import { HORIZON_DAYS, HOUR, type Span } from "../../core/time.js";
 import { overlay, type Segment, type Timeline } from "../../core/timeline.js";
 import type { Level } from "../behaviour.js";
-import { activeResources, type FleetDeployment, type FleetEndpoint } from "../fleet.js";
+import type { FleetDeployment, FleetEndpoint } from "../fleet.js";
 import type { RoutingWindowSpec } from "../spec.js";
-import { type Finding, scheduleToBlame } from "./finding.js";
+import { type Finding, resourcesToBlame, withHelper } from "./finding.js";
 
 // Where an endpoint's traffic really goes over time, and the GPUs that run without any.
 
@@ -16,12 +16,13 @@ import { type Finding, scheduleToBlame } from "./finding.js";
  */
 export type Health = "up" | "starting" | "asleep" | "zero";
 
-export function healthOf(levels: Timeline<Level>, { scope, onDemand }: FleetDeployment): Timeline<Health> {
+export function healthOf(levels: Timeline<Level>, { scope, onDemand, isDeleted }: FleetDeployment): Timeline<Health> {
   const { routesToSleepingTargets } = scope.platform;
   const requestsWait = routesToSleepingTargets && onDemand?.enabled;
   const segments: Segment<Health>[] = [];
   for (const { from, to, value } of levels) {
-    const health = value.most === 0 ? "zero" : value.least === 0 && !routesToSleepingTargets ? "asleep" : "up";
+    const health =
+      value.most === 0 || isDeleted ? "zero" : value.least === 0 && !routesToSleepingTargets ? "asleep" : "up";
     const previous = segments.at(-1)?.value;
     const starts = health === "up" && (previous === "zero" || previous === "asleep") && !requestsWait;
     if (starts) segments.push({ from, to: from + 1, value: "starting" });
@@ -72,7 +73,7 @@ export function flowsOf(
 /** A shorter time with no traffic counts as warming up or draining. */
 const LONGEST_WARM_UP = 2 * HOUR;
 
-/** `running` is when the deployment has replicas. `traffic` is when any of its `endpoints` routes to it. */
+/** `running` is when the deployment has replicas. `traffic` is when any of its present or former `endpoints` routes to it. */
 export function idleTarget(
   deployment: FleetDeployment,
   running: readonly Span[],
@@ -80,8 +81,8 @@ export function idleTarget(
   traffic: readonly Span[],
 ): Finding[] {
   const when = subtract(running, union(traffic)).filter(({ from, to }) => to - from > LONGEST_WARM_UP);
-  const [first, ...others] = [...activeResources(deployment), ...endpoints.flatMap(scheduleToBlame)];
-  if (!first) return [];
+  const resources = resourcesToBlame([deployment, ...endpoints]);
+  if (!resources) return [];
 
   const hours = Math.round((totalMinutes(when) / HOUR / HORIZON_DAYS) * 7);
   const elsewhere =
@@ -91,10 +92,13 @@ export function idleTarget(
   return [
     {
       code: "idle-target",
-      resources: [first, ...others],
+      resources,
       subjects: [deployment.key],
       problem: `${quote(deployment.name)} holds GPUs while ${elsewhere}${hours > 0 ? `, for about ${plural(hours, "hour")} a week` : ""}.`,
-      fix: "Scale it to 0 while it has no traffic. scaleWithTraffic() writes those windows.",
+      fix:
+        traffic.length > 0
+          ? withHelper("Scale it to 0 while it has no traffic.")
+          : "If nothing else calls it, delete the deployment, or keep a schedule that holds it at 0.",
       when,
     },
   ];

@@ -1,3 +1,4 @@
+import { inTerms, type Terms } from "../../core/diagnostic.js";
 import { type Hazard, hazardsOf } from "../../core/hazards.js";
 import { memo } from "../../core/memo.js";
 import { subtract, union } from "../../core/spans.js";
@@ -105,8 +106,8 @@ export function hazardFindings(schedule: Schedule, windows: readonly WindowSpec[
     const found = hazards(`${JSON.stringify(times.written)} ${horizon.from}`, () => hazardsOf(times, horizon));
     return found.map(({ at, fault }) => ({
       ...aboutWindow(fault.code as FindingCode, schedule, window),
-      problem: `Window ${quote(name)}: ${fault.problem}`,
-      fix: fault.fix,
+      problem: (terms: Terms) => `Window ${quote(name)}: ${inTerms(fault.messages.problem, terms)}`,
+      fix: fault.messages.fix,
       when: at,
     }));
   });
@@ -138,7 +139,8 @@ export function midnightHoles<W extends WindowSpec>(
     const finding = found.get(closing) ?? {
       ...aboutWindow("midnight-hole", schedule, closing),
       problem: `Window ${quote(closing.name)} closes at midnight just before ${next}. In between, ${quote(subject.name)} ${effect}.`,
-      fix: 'Write one weekly window across midnight, such as days: "mon-fri", opensAt: "20:00", closesAt: "07:00". Or close the window at "24:00".',
+      fix: ({ code }: Terms) =>
+        `Write one weekly window across midnight, such as ${code({ days: "mon-fri", opensAt: "20:00", closesAt: "07:00" })}. Or close the window at "24:00".`,
       when: [],
     };
     finding.when.push(hole);

@@ -38,11 +38,22 @@ function term(name: string, text: string | undefined): string {
   return text ? element("dt", name) + element("dd", text) : "";
 }
 
-function findingCard({ severity, code, tone, place, label, problem, when, fix, alsoOn }: FindingGroup): string {
+function findingCard({
+  severity,
+  code,
+  tone,
+  place,
+  label,
+  problem,
+  when,
+  fix,
+  commands = [],
+  alsoOn,
+}: FindingGroup): string {
   return `<article class="card finding ${tone}">
 <header>${element("b", severity)} ${element("code", code)} ${element("span", place, "soft")} ${label ? element("span", label, "chip") : ""}</header>
 ${element("p", problem)}
-<dl>${term("First", when)}${term("Fix", fix)}${term("Also on", alsoOn)}</dl>
+<dl>${term("First", when)}${term("Fix", fix)}${commands.map((command) => term("Run", command)).join("")}${term("Also on", alsoOn)}</dl>
 </article>`;
 }
 

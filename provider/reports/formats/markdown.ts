@@ -1,6 +1,6 @@
 import picocolors from "picocolors";
 import { withoutCiCommands } from "../../core/ci-commands.js";
-import { plural } from "../../core/text.js";
+import { plural, printable } from "../../core/text.js";
 import type { Report } from "../review-json.js";
 import { markdownText as escaped, markdownBlock } from "./escape.js";
 import { figureTable, hasRange, RANGE_NOTE, TOTALS_TITLE, totalFigures } from "./figures.js";
@@ -58,11 +58,12 @@ function asManyAsFit<Item>(
 }
 
 function findingBlock(finding: FindingGroup): string {
-  const { severity, code, tone, place, label, accepted, problem, when, fix, alsoOn } = finding;
+  const { severity, code, tone, place, label, accepted, problem, when, fix, commands, alsoOn } = finding;
   const head = `${ICONS[tone]} **${severity}** \`${code}\` on ${escaped(place)}${label ? ` (${label})` : ""}`;
   const terms = Object.entries({ ...(!accepted && { First: when, Fix: fix }), "Also on": alsoOn });
   const lines = terms.flatMap(([name, text]) => (text ? `> **${name}:** ${escaped(text)}` : []));
-  return [head, ...(accepted ? [] : [`> ${escaped(problem)}`, ">"]), lines.join("\\\n")].join("\n").trimEnd();
+  const text = [head, ...(accepted ? [] : [`> ${escaped(problem)}`, ">"]), lines.join("\\\n")].join("\n").trimEnd();
+  return commands && !accepted ? `${text}\n\n${markdownBlock(commands.map(printable))}` : text;
 }
 
 function changeText({ name, place, members, actions, words, notes }: ChangeGroup): string {

@@ -1,7 +1,7 @@
 import { plural } from "../../core/text.js";
 import { DAY } from "../../core/time.js";
 import { PLATFORMS } from "../../platforms/index.js";
-import type { Change, Report, ReportedFinding, ResourceName, SubjectName } from "../review-json.js";
+import type { Change, Report, ReportedDiagnostic, ReportedFinding, ResourceName, SubjectName } from "../review-json.js";
 import { dateInWords, instantInWords, stretchInWords, wallOf } from "../time-phrases.js";
 
 // The wording that all formats share. It is plain text, so each format must escape it.
@@ -26,7 +26,8 @@ export interface WordedChange extends Change {
   readonly actionsByKind: string;
 }
 
-export interface WordedFinding extends ReportedFinding {
+/** A finding, or a diagnostic of the preview. */
+export interface WordedFinding extends ReportedDiagnostic, Partial<Pick<ReportedFinding, "accepted" | "commands">> {
   readonly tone: Tone;
   /** For example `EndpointSchedule scoring`. */
   readonly place: string;
@@ -51,6 +52,7 @@ export interface WordedReport {
 }
 
 const ACTIONS = { create: "added", update: "edited", delete: "removed", same: "unchanged" };
+const TONES: readonly Tone[] = ["error", "warning", "quiet"];
 const MAX_NAMES_PER_REASON = 5;
 
 /** For example `a, b, c and 4 more`. */
@@ -80,9 +82,11 @@ export function distinctNames<Item extends Named>(
   };
 }
 
-function toneOf({ accepted, severity }: ReportedFinding): Tone {
+function toneOf({ accepted, severity }: Pick<WordedFinding, "accepted" | "severity">): Tone {
   return accepted ? "quiet" : severity;
 }
+
+const isDrift = (report: Report): boolean => "verdict" in report;
 
 /** Only a drift report has the result of each resource. */
 type ReportWithResults = Report & { readonly resources?: readonly { readonly result: string }[] };
@@ -107,28 +111,30 @@ function incompleteVerdicts({ resources, changes, partial }: ReportWithResults):
 }
 
 function verdictsOf(report: Report): Phrase[] {
-  const { changes, findings, notChecked, partial, unchanged, emptyPlan } = report;
+  const { changes, findings = [], diagnostics = [], notChecked, notSeen = [], partial, unchanged, emptyPlan } = report;
   if (emptyPlan) return [{ tone: "warning", text: "found no mlsched resources in the plan" }];
   const incomplete = incompleteVerdicts(report);
   const unlessZero = (count: number, tone: Tone, text: string): Phrase[] => (count > 0 ? [{ tone, text }] : []);
   const [errors = 0, warnings = 0, accepted = 0] = ["error", "warning", "quiet"].map(
-    (tone) => findings?.filter((finding) => toneOf(finding) === tone).length,
+    (tone) => [...findings, ...diagnostics].filter((finding) => toneOf(finding) === tone).length,
   );
-  const allChecked = !partial && notChecked.length === 0;
+  const allChecked = !partial && notChecked.length === 0 && notSeen.length === 0;
   const none = (noun: string): Phrase =>
     allChecked ? { tone: "good", text: `no ${noun}s` } : { tone: "quiet", text: `no ${noun}s in what was checked` };
-  const noun = findings ? "change" : "difference";
+  const noun = isDrift(report) ? "difference" : "change";
   const problems = [
     ...unlessZero(errors, "error", plural(errors, "error")),
     ...unlessZero(warnings, "warning", plural(warnings, "warning")),
   ];
+  const unseen = unlessZero(notSeen.length, "warning", "could not check the server");
   if (incomplete) return [...incomplete, ...problems];
   return [
     changes.length > 0 ? { tone: "change", text: plural(changes.length, noun) } : none(noun),
     ...problems,
-    ...(findings && errors + warnings === 0 ? [none(accepted > 0 ? "open finding" : "finding")] : []),
+    ...(!isDrift(report) && errors + warnings === 0 ? [none(accepted > 0 ? "open finding" : "finding")] : []),
     ...unlessZero(accepted, "quiet", `${accepted} accepted`),
     ...unlessZero(notChecked.length, "warning", `${notChecked.length} not checked`),
+    ...unseen,
     ...unlessZero(Number(partial), "warning", "partial plan"),
     ...unlessZero(changes.length > 0 ? unchanged : 0, "quiet", `${unchanged} unchanged`),
   ];
@@ -144,29 +150,32 @@ function resourceInWords({ kind, name }: ResourceName): string {
   return `${kind} ${name}`;
 }
 
-/** A drift report has no findings and no actions: it only compares two sides. */
-function actionsInWords({ resources, moves }: Change, { findings }: Report, nameOf = resourceInWords): string {
-  if (!findings) return resources.map(nameOf).join("; ");
+/** A drift report has no actions: it only compares two sides. */
+function actionsInWords({ resources, moves }: Change, report: Report, nameOf = resourceInWords): string {
+  if (isDrift(report)) return resources.map(nameOf).join("; ");
   const actionOf = (resource: Change["resources"][number]): string =>
     moves?.some(({ what }) => what === resourceInWords(resource)) ? "moved" : ACTIONS[resource.action];
   return resources.map((resource) => `${nameOf(resource)}: ${actionOf(resource)}`).join("; ");
 }
 
-function whenInWords({ first, until, times = 1, timezone }: ReportedFinding, report: Report): string {
+export function whenInWords(
+  { first, until, times = 1, timezone }: ReportedFinding,
+  report: Pick<Report, "horizonDays" | "timezone">,
+): string {
   const { horizonDays } = report;
   const stretch = `${until ? stretchInWords(wallOf(first), wallOf(until)) : instantInWords(first)} ${timezone ?? report.timezone}`;
   return times > 1 ? `${stretch}, then ${plural(times - 1, "more time")} in ${horizonDays} days` : stretch;
 }
 
-function labelOf({ accepted, introduced }: ReportedFinding, { changes }: Report): string | undefined {
+function labelOf({ accepted, introduced }: ReportedFinding, report: Report): string | undefined {
   if (accepted) return "accepted";
-  if (changes.length === 0) return undefined;
+  if (report.changes.length === 0 || isDrift(report)) return undefined;
   return introduced ? "new" : "existed before";
 }
 
-function notCheckedInWords({ notChecked }: Report): string[] {
+export function notCheckedInWords({ notChecked, notSeen = [] }: Pick<Report, "notChecked" | "notSeen">): string[] {
   const byReason = new Map<string, string[]>();
-  for (const { what, reason } of notChecked) {
+  for (const { what, reason } of [...notSeen, ...notChecked]) {
     const names = byReason.get(reason) ?? [];
     names.push(what);
     byReason.set(reason, names);
@@ -175,22 +184,31 @@ function notCheckedInWords({ notChecked }: Report): string[] {
 }
 
 export function reportInWords(report: Report): WordedReport {
-  const { changes, findings = [], horizonDays, now, tzdata } = report;
+  const { changes, findings = [], diagnostics = [], horizonDays, now, tzdata } = report;
   const subjects = changes.map(({ subject }) => subject);
-  const servers = new Set([...subjects, ...findings].flatMap(({ server }) => server ?? []));
+  const servers = new Set([...subjects, ...findings, ...diagnostics].flatMap(({ server }) => server ?? []));
   const atServer = (server?: string): string => (servers.size > 1 && server ? ` at ${server}` : "");
   const scopeOf = ({ platform, scope, server }: SubjectName): string =>
     `in ${PLATFORMS[platform].scopeKey} ${scope}${atServer(server)}`;
   const placeOf = (subject: SubjectName): string => `${subject.type} ${scopeOf(subject)}`;
   const nameOf = distinctNames(subjects, placeOf);
   const verdicts = verdictsOf(report);
-  const covered = report.findings ? "Changes and findings" : "Differences";
+  const covered = isDrift(report) ? "Differences and findings" : "Changes and findings";
+  const placed = (each: ReportedDiagnostic): WordedFinding => ({
+    ...each,
+    tone: toneOf(each),
+    place: resourceInWords(each.resource) + atServer(each.server),
+  });
+  const worded = [
+    ...findings.map((each) => ({ ...placed(each), label: labelOf(each, report), when: whenInWords(each, report) })),
+    ...diagnostics.map(placed),
+  ];
   return {
     verdicts,
     summary: verdicts.map(({ text }) => text).join(", "),
     week: weekInWords(report),
     footnote: `${covered} cover ${horizonDays} days from ${instantInWords(now)}. Time zone data: ${tzdata}.`,
-    changesTitle: report.findings ? "Changes" : "Differences",
+    changesTitle: isDrift(report) ? "Differences" : "Changes",
     changes: changes.map((change) => ({
       ...change,
       name: nameOf(change.subject),
@@ -199,13 +217,7 @@ export function reportInWords(report: Report): WordedReport {
       actions: actionsInWords(change, report),
       actionsByKind: actionsInWords(change, report, ({ kind }) => kind),
     })),
-    findings: findings.map((finding) => ({
-      ...finding,
-      tone: toneOf(finding),
-      place: resourceInWords(finding.resource) + atServer(finding.server),
-      label: labelOf(finding, report),
-      when: whenInWords(finding, report),
-    })),
+    findings: worded.toSorted((a, b) => TONES.indexOf(a.tone) - TONES.indexOf(b.tone)),
     notChecked: notCheckedInWords(report),
   };
 }

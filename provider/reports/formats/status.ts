@@ -1,9 +1,11 @@
+import { groupBy } from "../../core/groups.js";
 import { quote } from "../../core/text.js";
-import { WEEK } from "../../core/time.js";
+import { HORIZON_DAYS, WEEK } from "../../core/time.js";
 import { PLATFORMS } from "../../platforms/index.js";
+import type { ReportedFinding } from "../review-json.js";
 import type { DeploymentStatus, EndpointStatus, StatusReport } from "../status-json.js";
 import { instantInWords, wallOf } from "../time-phrases.js";
-import { distinctNames, type Named, type Phrase, shortList } from "./phrases.js";
+import { distinctNames, type Named, notCheckedInWords, type Phrase, shortList, whenInWords } from "./phrases.js";
 import { type Page, type Row, type Table, withoutEmptyColumns } from "./table.js";
 
 const STATUSES: Readonly<Record<EndpointStatus["status"], Phrase>> = {
@@ -18,19 +20,27 @@ const MAX_ENDPOINTS = 3;
 
 interface Context {
   readonly at: string;
+  /** The findings to show under the row of this endpoint or deployment. */
+  findingsOn(id: string): Phrase[];
   deploymentName(deployment: Named): string;
   endpointName(endpoint: Named): string;
 }
 
-function rowOf(name: string, status: Phrase, cells: readonly (string | null)[], notes: readonly string[]): Row {
+function rowOf(
+  name: string,
+  status: Phrase,
+  cells: readonly (string | null)[],
+  notes: readonly string[],
+  findings: readonly Phrase[],
+): Row {
   return {
     name,
     cells: [status, ...cells.map((text) => ({ text: text ?? "" }))],
-    notes: notes.map((text) => ({ text, tone: "warning" })),
+    notes: [...notes.map((text): Phrase => ({ text, tone: "warning" })), ...findings],
   };
 }
 
-function endpointRow(endpoint: EndpointStatus, { deploymentName, endpointName }: Context): Row {
+function endpointRow(endpoint: EndpointStatus, { deploymentName, endpointName, findingsOn }: Context): Row {
   const { status, window, effectiveTarget, defaultTarget, waitingFor, next, notes } = endpoint;
   const targetName = (target: Named | null): string => (target ? deploymentName(target) : "detached");
   const waiting = waitingFor
@@ -42,7 +52,7 @@ function endpointRow(endpoint: EndpointStatus, { deploymentName, endpointName }:
     defaultTarget ? deploymentName(defaultTarget) : "none",
     next && `${instantInWords(next.at)}, ${targetName(next.target)}`,
   ];
-  return rowOf(endpointName(endpoint), STATUSES[status], cells, [...waiting, ...notes]);
+  return rowOf(endpointName(endpoint), STATUSES[status], cells, [...waiting, ...notes], findingsOn(endpoint.id));
 }
 
 /** "Active" alone would suggest that the model is running, even while a window holds it at zero. */
@@ -54,7 +64,7 @@ function deploymentStatus({ status, replicas, next }: DeploymentStatus, at: stri
   return { ...STATUSES.active, text: `Active: off until ${until}` };
 }
 
-function deploymentRow(deployment: DeploymentStatus, { at, deploymentName, endpointName }: Context): Row {
+function deploymentRow(deployment: DeploymentStatus, { at, deploymentName, endpointName, findingsOn }: Context): Row {
   const { window, replicas, runningReplicas, endpoints, next, notes } = deployment;
   const endpointNames = endpoints
     .toSorted((a, b) => Number(b.routing) - Number(a.routing))
@@ -66,13 +76,22 @@ function deploymentRow(deployment: DeploymentStatus, { at, deploymentName, endpo
     shortList(endpointNames, MAX_ENDPOINTS),
     next && `${instantInWords(next.at)}, ${next.replicas.label}`,
   ];
-  return rowOf(deploymentName(deployment), deploymentStatus(deployment, at), cells, notes);
+  return rowOf(deploymentName(deployment), deploymentStatus(deployment, at), cells, notes, findingsOn(deployment.id));
+}
+
+function findingInWords(finding: ReportedFinding, timezone: string): Phrase {
+  const { severity, code, problem, fix } = finding;
+  const when = whenInWords(finding, { timezone, horizonDays: HORIZON_DAYS });
+  return { tone: severity, text: `${severity} ${code}: ${problem} First: ${when}. ${fix}` };
 }
 
 /** A status report in words, for the text and Markdown formats. */
-export function statusPage({ platform, scope, at, projected, timezone, endpoints, deployments }: StatusReport): Page {
+export function statusPage(report: StatusReport): Page {
+  const { platform, scope, at, projected, timezone, endpoints, deployments, findings } = report;
+  const bySubject = groupBy(findings, ({ subjects }) => subjects[0]);
   const context = {
     at,
+    findingsOn: (id: string): Phrase[] => bySubject.get(id)?.map((each) => findingInWords(each, timezone)) ?? [],
     deploymentName: distinctNames<Named>(deployments),
     endpointName: distinctNames<Named>(endpoints),
   };
@@ -90,5 +109,6 @@ export function statusPage({ platform, scope, at, projected, timezone, endpoints
   const noun = PLATFORMS[platform].scopeKey;
   const title = `${noun.charAt(0).toUpperCase()}${noun.slice(1)} ${scope.name} on ${instantInWords(at)}, ${timezone}`;
   if (tables.length === 0) return { title, remarks: [`This ${noun} has no deployments and no endpoints.`], tables };
-  return { title, remarks: projected ? [PROJECTED] : [], tables };
+  const unchecked = notCheckedInWords(report).map((line) => `No findings were looked for in ${line}`);
+  return { title, remarks: [...(projected ? [PROJECTED] : []), ...unchecked], tables };
 }

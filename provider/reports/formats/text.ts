@@ -75,7 +75,7 @@ class TextReview {
   }
 
   private finding(finding: FindingGroup): Paragraph {
-    const { severity, code, tone, place, label, accepted, problem, when, fix, alsoOn } = finding;
+    const { severity, code, tone, place, label, accepted, problem, when, fix, commands = [], alsoOn } = finding;
     const { bold, dim } = this.colors;
     const paint = (text: string): string => painted({ text, tone }, this.colors);
     const where = printable(`on ${place}${label ? ` (${label})` : ""}`);
@@ -86,7 +86,9 @@ class TextReview {
       ...head,
       ...this.prose(problem, INDENT),
       ...(when ? this.prose(when, dim("  First: ")) : []),
-      ...this.prose(fix, dim("  Fix:   ")),
+      ...(fix ? this.prose(fix, dim("  Fix:   ")) : []),
+      // A command that was wrapped could not be copied.
+      ...commands.map((command) => `         ${printable(command)}`),
       ...others,
     ];
   }

@@ -1,0 +1,87 @@
+import { inTerms, type Terms } from "../core/diagnostic.js";
+import { type Finding, firstTime, isAccepted, severityOf } from "../model/findings/finding.js";
+import { findingsIn } from "../model/findings/index.js";
+import type { Fleet, Fleets } from "../model/fleet.js";
+import type { ReportedFinding } from "./review-json.js";
+import type { Views } from "./subject-views.js";
+
+// The findings of a review, a drift report and a status, as data.
+
+export function reported(finding: Finding, views: Views, terms: Terms, introduced: boolean): ReportedFinding {
+  const { code, resources, subjects, window, problem, fix, commands, when, endsUnknown } = finding;
+  const { kind, name, address, scope } = resources[0].resource;
+  const spans = typeof when === "number" ? undefined : when;
+  const end = spans?.[0]?.to;
+  const view = views.of(resources[0].location.parent);
+  const inOwnWeek = subjects
+    .filter((key) => views.of(key) !== views.common)
+    .map((key) => [key, views.of(key).inWeek(spans ?? [])] as const);
+  return {
+    code,
+    severity: severityOf(finding),
+    resource: { kind, name, address },
+    subjects,
+    server: scope?.server,
+    window,
+    problem: inTerms(problem, terms),
+    fix: inTerms(fix, terms),
+    commands,
+    first: view.instant(firstTime(finding)),
+    until: end === undefined || endsUnknown || end === view.horizon.to ? undefined : view.instant(end),
+    times: spans?.length,
+    inWeek: views.common.inWeek(spans ?? []),
+    inOwnWeek: inOwnWeek.length > 0 ? Object.fromEntries(inOwnWeek) : undefined,
+    timezone: view === views.common ? undefined : view.zone.name,
+    accepted: isAccepted(finding),
+    introduced,
+  };
+}
+
+/** Errors first, then those that the change brings, then by time. */
+export function inOrder(findings: readonly ReportedFinding[]): ReportedFinding[] {
+  const rank = ({ accepted, severity, introduced }: ReportedFinding): number =>
+    Number(accepted) * 4 + Number(severity !== "error") * 2 + Number(!introduced);
+  return findings.toSorted((a, b) => rank(a) - rank(b) || Date.parse(a.first) - Date.parse(b.first));
+}
+
+/** A finding that involves only other people's configs is left to their reports, unless the change brings it. */
+const isOwn = ({ resources }: Finding): boolean => !resources[0].resource.isUnmanaged;
+
+export function findingsOfFleet(fleet: Fleet, views: Views, terms: Terms): ReportedFinding[] {
+  const all = Array.from(findingsIn(fleet, views.common.horizon), (each) =>
+    isOwn(each) ? reported(each, views, terms, false) : [],
+  );
+  return inOrder(all.flat());
+}
+
+const keyOf = ({ code, subjects, window }: Pick<Finding, "code" | "subjects" | "window">): string =>
+  JSON.stringify([code, subjects, window]);
+
+/** The findings after a change, and whether the change brings each. */
+export function findingsOfChange(
+  { before, after }: Fleets,
+  hasChanges: boolean,
+  views: Views,
+  terms: Terms,
+): ReportedFinding[] {
+  if (!hasChanges) return findingsOfFleet(after, views, terms);
+  const all = Array.from(findingsIn(after, views.common.horizon), (each) => ({
+    finding: reported(each, views, terms, true),
+    isOwn: isOwn(each),
+  }));
+  const affected = new Set(all.flatMap(({ finding }) => finding.subjects));
+  const old = new Set(
+    Array.from(
+      findingsIn(before, views.common.horizon, (key) => affected.has(key)),
+      keyOf,
+    ),
+  );
+  return all.flatMap(({ finding, isOwn }) => {
+    if (!old.has(keyOf(finding))) return finding;
+    return isOwn ? { ...finding, introduced: false } : [];
+  });
+}
+
+export function hasErrorFinding(findings: readonly ReportedFinding[] = []): boolean {
+  return findings.some(({ severity, accepted }) => severity === "error" && !accepted);
+}
