@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Deployment } from "@kubernetes/client-node";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { currentRig } from "../../tools/cluster/rig.js";
 import { closedWindow, openWindow, reaches, scaledObject } from "../backends/kubernetes/scaling.js";
 import {
   admin,
@@ -19,6 +20,8 @@ import { createStack, type Stack } from "../support/pulumi.js";
 const MINUTE = 60_000;
 const CONFIGURED = 2;
 const IDLE_SECONDS = 30;
+/** dates.cluster.test.ts checks that on-demand is refused there. */
+const hasOnDemand = currentRig().programs.kedaRelease !== "2.16";
 
 // The windows repeat every four minutes, so it does not matter when the test begins. Each of four workloads is one
 // minute ahead of the last, so every minute's end shows every move.
@@ -102,7 +105,7 @@ beforeAll(async () => {
     schedule("zero-window", [openWindow(0)]),
     onDemand("sleeper", { replicas: 3 }),
     onDemand("broken", { coldStartTimeout: "3s" }),
-  ];
+  ].filter(({ type }) => hasOnDemand || type !== "OnDemandConfig");
   workloads = [...new Set(first.map(({ args }) => (args as { deployment: string }).deployment))];
   const options = { sleeper: { replicas: 3, startupSeconds: 3 }, broken: { ready: false } };
   await Promise.all(
@@ -114,6 +117,7 @@ beforeAll(async () => {
   stack = await createStack({ env: { KUBECONFIG: process.env.KUBECONFIG } });
   await stack.declare(first);
   await stack.succeed(["up"]);
+  if (!hasOnDemand) return;
   const exported = "for (const name in resources) exports[name] = resources[name].interceptor;";
   await stack.declare([...first, onDemand("veteran")], exported);
   await stack.up();
@@ -177,22 +181,27 @@ async function expectColdStartTimeout() {
   expect(await request(await routeThroughInterceptor("broken"), "/score")).toMatchObject({ status: 504 });
 }
 
-/** Destroy keeps a config that a route depends on. Once the route is changed, it restores every configured count. */
-async function expectCleanDestroy() {
+/** Destroy keeps a config that a route depends on, until the route is changed. */
+async function expectRouteBlocksDestroy() {
   await Promise.all(["zero-window", "broken"].map((name) => admin.delete(ref("HTTPRoute", namespace, name))));
-  // Nothing may stay behind that would scale a later Deployment of this name.
-  await admin.delete(ref("Deployment", namespace, "high-floor"));
   const { diagnostics } = await stack.fail(["destroy", "--skip-preview", "--continue-on-error"]);
   expect(diagnostics["sleeper-OnDemandConfig"]![0]!.message).toMatch(/HTTPRoute "sleeper".*\[interceptor-in-use\]/);
   const hostname = `sleeper.${namespace}.test`;
   expect(await request(hostname, "/score")).toMatchObject({ status: 200, deployment: "sleeper" });
 
   await createRoute(namespace, "sleeper", "sleeper");
+}
+
+/** Destroy restores every configured count. */
+async function expectCleanDestroy() {
+  // Nothing may stay behind that would scale a later Deployment of this name.
+  await admin.delete(ref("Deployment", namespace, "high-floor"));
+  if (hasOnDemand) await expectRouteBlocksDestroy();
   await stack.destroy();
   const deployments = await admin.list<V1Deployment>(ref("Deployment", namespace));
   expect(Object.fromEntries(deployments.map(({ metadata, spec }) => [metadata!.name, spec!.replicas]))).toEqual({
     ...Object.fromEntries([...workloads, "witness"].map((name) => [name, CONFIGURED])),
-    sleeper: 3,
+    ...(hasOnDemand && { sleeper: 3 }),
     "high-floor": undefined,
   });
   for (const kind of ["ScaledObject", "InterceptorRoute", "HorizontalPodAutoscaler"] as const) {
@@ -202,13 +211,8 @@ async function expectCleanDestroy() {
 
 // One test, because the checks wait for real minutes side by side, and the destroy needs the routes that they create.
 test("workloads follow their schedules and on-demand configs, with no drift, until a destroy", async () => {
-  await Promise.all([
-    expectCountsFollowWindows(),
-    expectRequestWakes(),
-    expectNoEarlySleep(),
-    expectWindowIsFloor(),
-    expectColdStartTimeout(),
-  ]);
+  const ofOnDemand = [expectRequestWakes, expectNoEarlySleep, expectWindowIsFloor, expectColdStartTimeout];
+  await Promise.all([expectCountsFollowWindows, ...(hasOnDemand ? ofOnDemand : [])].map((check) => check()));
   await stack.preview(["--expect-no-changes", "--diff", "--refresh"]);
   await expectCleanDestroy();
 });

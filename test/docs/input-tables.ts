@@ -19,10 +19,15 @@ function table({ properties, required = [] }, leftOut: string[] = []) {
 
 const schemaOf = (kind) => z.toJSONSchema(SCHEMAS[kind], { io: "input" });
 
+const { autoscaling } = schemaOf("DeploymentSchedule").properties;
+
 /** The reference table of each page, as the schemas give it. */
 export const inputTables = {
   "docs/deployment-schedule.md": table(schemaOf("DeploymentSchedule")),
   "docs/endpoint-schedule.md": table(schemaOf("EndpointSchedule")),
   "docs/on-demand-config.md": table(schemaOf("OnDemandConfig")),
-  "docs/windows.md": table(schemaOf("DeploymentSchedule").properties.windows.items, ["desiredReplicas"]),
+  "docs/windows.md": table(schemaOf("DeploymentSchedule").properties.windows.items, ["desiredReplicas", "maxReplicas"]),
+  "docs/autoscaling.md": table(autoscaling),
 };
+
+export const triggerTable = table(autoscaling.properties.triggers.items).replace("Input", "Trigger input");

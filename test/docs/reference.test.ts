@@ -5,7 +5,7 @@ import { LIMITS } from "../../provider/core/limits.js";
 import { DEFINITIONS } from "../../provider/model/kinds.js";
 import { root } from "../../tools/paths.js";
 import { fencedBlocks, projectFile } from "../support/docs.js";
-import { inputTables } from "./input-tables.js";
+import { inputTables, triggerTable } from "./input-tables.js";
 
 const filesIn = (folder: string, ending: string) =>
   readdirSync(join(root, folder), { recursive: true, encoding: "utf8" })
@@ -14,6 +14,10 @@ const filesIn = (folder: string, ending: string) =>
 
 test.for(Object.entries(inputTables))("the input table of %s matches the schema", ([page, table]) => {
   expect(projectFile(page).match(/^\| Input \|.*?(?=\n\n)/ms)?.[0]).toBe(table);
+});
+
+test("the table of a trigger's inputs matches the schema", () => {
+  expect(projectFile("docs/autoscaling.md")).toContain(`\n${triggerTable}\n\n`);
 });
 
 test.for(Object.entries(DEFINITIONS))("the page of %s lists its outputs", ([kind, { outputs }]) => {

@@ -5,7 +5,7 @@ import { condaBin } from "../conda.js";
 import { goTool } from "../go-tool.js";
 
 /** The folder of each release's Go module. MLSCHED_TEST_KEDA chooses one. */
-const KEDA_MODULES: Readonly<Record<string, string>> = { "2.16": "keda-2.16", "2.20": "keda" };
+const KEDA_MODULES: Readonly<Record<string, string>> = { "2.16": "keda-2.16", "2.18": "keda-2.18", "2.20": "keda" };
 const kedaRelease = process.env.MLSCHED_TEST_KEDA ?? "2.20";
 const kedaModule = KEDA_MODULES[kedaRelease];
 if (!kedaModule) throw new Error(`MLSCHED_TEST_KEDA must be one of ${Object.keys(KEDA_MODULES).join(", ")}.`);
@@ -13,6 +13,11 @@ if (!kedaModule) throw new Error(`MLSCHED_TEST_KEDA must be one of ${Object.keys
 const keda = { module: join(import.meta.dirname, kedaModule), path: "github.com/kedacore/keda/v2" };
 const addOn = { module: join(import.meta.dirname, "http-add-on"), path: "github.com/kedacore/http-add-on" };
 const gatewayApi = "sigs.k8s.io/gateway-api@v1.6.1";
+const metricsServer = {
+  module: join(import.meta.dirname, "metrics-server"),
+  importPath: "sigs.k8s.io/metrics-server/cmd/metrics-server",
+  name: "metrics-server",
+};
 const lws = { module: join(import.meta.dirname, "lws"), path: "sigs.k8s.io/lws" };
 const kserve = { module: join(import.meta.dirname, "kserve"), path: "github.com/kserve/kserve" };
 
@@ -40,6 +45,8 @@ export interface Programs {
   readonly kedaWebhooks: string;
   readonly interceptor: string;
   readonly scaler: string;
+  /** Present only when MLSCHED_TEST_METRICS_SERVER is set. */
+  readonly metricsServer?: string;
   /** Present only when MLSCHED_TEST_CONTROLLERS is set. */
   readonly workloadControllers?: Readonly<Record<"lws" | "kserve", WorkloadController>>;
   readonly crds: Readonly<Record<Extension, readonly string[]>>;
@@ -69,6 +76,7 @@ export async function installPrograms(): Promise<Programs> {
     kedaWebhooks: await kedaTool("webhooks"),
     interceptor: await addOnTool("interceptor"),
     scaler: await addOnTool("scaler"),
+    metricsServer: process.env.MLSCHED_TEST_METRICS_SERVER ? await goTool(metricsServer) : undefined,
     workloadControllers: process.env.MLSCHED_TEST_CONTROLLERS
       ? {
           lws: await controller(lws, "cmd", "lws-manager"),

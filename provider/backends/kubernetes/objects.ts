@@ -121,7 +121,12 @@ export interface ScaledObject extends KubeObject {
   readonly spec: ScaledObjectSpec;
   readonly status?: {
     readonly pausedReplicaCount?: number;
-    readonly conditions?: readonly { readonly type: string; readonly status: string; readonly message?: string }[];
+    readonly conditions?: readonly {
+      readonly type: string;
+      readonly status: string;
+      readonly reason?: string;
+      readonly message?: string;
+    }[];
   };
 }
 

@@ -29,7 +29,8 @@ import {
   withoutEndedOverride,
 } from "./entries.js";
 import { annotationsFor, differences, entriesOf, LATEST_RENDERER, rendererOf, renderSpec } from "./format.js";
-import { unsupportedErrors } from "./supported.js";
+import { planFor, unsupportedErrors } from "./supported.js";
+import { floorsOf } from "./v2/floors.js";
 
 /** Names a Deployment in a cluster. The Deployment may not exist. */
 export interface DeploymentRef {
@@ -165,6 +166,24 @@ export async function putEntries(
   );
 }
 
+const CATCH_UP_SECONDS = { least: 3, most: 15 };
+
+/**
+ * If a ScaledObject changes while KEDA is handling the change before, KEDA can keep the old list of metrics, and a
+ * formula then fails until the next change. One run writes both resources at once, so the second write waits.
+ */
+async function letKedaCatchUp(ref: DeploymentRef, otherWrittenAt: string): Promise<void> {
+  // The other write may come from a machine whose clock is ahead.
+  const from = Math.min(Date.parse(otherWrittenAt), Date.now());
+  const hasPassed = (seconds: number): boolean => !(Date.now() < from + seconds * 1000);
+  const isHandled = async (): Promise<boolean> => {
+    const conditions = (await getScaledObject(ref))?.status?.conditions ?? [];
+    return conditions.some(({ type, reason }) => type === "Ready" && reason !== undefined);
+  };
+  while (!hasPassed(CATCH_UP_SECONDS.most) && !(hasPassed(CATCH_UP_SECONDS.least) && (await isHandled())))
+    await sleep(500);
+}
+
 /** Stores one kind's config, and returns the ScaledObject. `extra` holds the entry's other fields. */
 export function storeEntry<K extends ScalingKind>(
   ref: DeploymentRef,
@@ -186,6 +205,8 @@ export function storeEntry<K extends ScalingKind>(
     // The other resource may have been written since this change was checked.
     const [error] = await unsupportedErrors(ref.cluster, entries);
     if (error) throw Failure.of(error);
+    const other = before[kind === "DeploymentSchedule" ? "OnDemandConfig" : "DeploymentSchedule"];
+    if (other && !floorsOf(planFor(entries))) await letKedaCatchUp(ref, other.modified);
     return putEntries(ref, object, entries);
   });
 }
@@ -254,7 +275,9 @@ const FAILING = ["Ready=False", "HPAActive=False", "Fallback=True"];
 /** The error that KEDA reports in the ScaledObject's status, if any. */
 export function kedaStatusFault(object: ScaledObject): Fault | undefined {
   const { metadata, status } = object;
-  const failing = status?.conditions?.find(({ type, status }) => FAILING.includes(`${type}=${status}`));
+  const failing = status?.conditions?.find(
+    ({ type, status, reason }) => FAILING.includes(`${type}=${status}`) || reason === "PartialTriggerError",
+  );
   if (failing === undefined || isPausedObject(object)) return undefined;
   const reason = printable(failing.message ?? "").replace(/\.$/, "");
   return new Fault(

@@ -1,0 +1,229 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { startPrometheus } from "../../../tools/cluster/prometheus.js";
+import { currentRig, host, ports } from "../../../tools/cluster/rig.js";
+import {
+  admin,
+  createWorkload,
+  eventually,
+  freshNamespace,
+  ref,
+  removeNamespace,
+} from "../../support/cluster/index.js";
+import { apply, failure } from "../contract.js";
+import { backendWith } from "./connect.js";
+import { exception, MINUTE, minuteAfter, until, watchCounts } from "./counts.js";
+import { between, closedWindow, openWindow, scaledObject } from "./scaling.js";
+
+// Floors and ceilings under the real KEDA and Prometheus. The tests wait for the same minutes.
+vi.setConfig({ maxConcurrency: 20 });
+
+const KIND = "DeploymentSchedule";
+const WAIT = 20;
+const { kedaRelease } = currentRig().programs;
+/** The requests that wait for each model. One replica should carry 5. */
+const waiting = new Map<string, number>();
+const exporter = createServer((_, response) =>
+  response.end([...waiting].map(([model, count]) => `requests_waiting{model="${model}"} ${count}\n`).join("")),
+);
+let nextPort = 19100;
+const newPrometheus = () => startPrometheus(nextPort++, `${host}:${(exporter.address() as AddressInfo).port}`);
+let prometheus: Awaited<ReturnType<typeof newPrometheus>>;
+let namespace: string;
+let counts: Awaited<ReturnType<typeof watchCounts>>;
+
+beforeAll(async () => {
+  namespace = await freshNamespace("autoscaling");
+  await once(exporter.listen(0, host), "listening");
+  [counts, prometheus] = await Promise.all([watchCounts(namespace), newPrometheus()]);
+});
+afterAll(async () => {
+  await Promise.all([removeNamespace(namespace), prometheus.stop()]);
+  exporter.close();
+});
+
+const run = () => backendWith({ kubeconfig: process.env.KUBECONFIG });
+const read = async (id: string) => (await run().read(KIND, id))!;
+
+function byQueue(name: string, maxReplicas: number, serverAddress = prometheus.url) {
+  const metadata = { serverAddress, query: `sum(requests_waiting{model="${name}"})`, threshold: "5" };
+  return {
+    maxReplicas,
+    stabilizationSeconds: WAIT,
+    triggers: [{ type: "prometheus", name: "queue-length", metadata }],
+  };
+}
+
+async function workload(name: string, replicas = 1) {
+  await createWorkload(namespace, name, { replicas });
+  return `namespaces/${namespace}/deployments/${name}`;
+}
+
+const schedule = (id: string, config: object) =>
+  apply(run(), KIND, id, { enabled: true, replicas: 1, windows: [], ...config });
+
+/** `ceiling` is what the window adds, and `shared` is the schedule's own ceiling. The window's range is 2 to 4. */
+function loadAndOutageTests(form: string, shared: number, ceiling: object) {
+  test("load moves the count between floor and ceiling, and a noisy load does not make it flap", async () => {
+    const name = `${form}-load`;
+    const id = await workload(name);
+    await schedule(id, { autoscaling: byQueue(name, shared), windows: [{ ...openWindow(2), ...ceiling }] });
+    await counts.settles(name, 2);
+    waiting.set(name, 14);
+    await counts.settles(name, 3);
+    waiting.set(name, 500);
+    await counts.settles(name, 4);
+    for (let round = 0; round < 4; round++) {
+      waiting.set(name, 0);
+      await sleep(4000);
+      waiting.set(name, 500);
+      await sleep(6000);
+    }
+    waiting.set(name, 0);
+    await counts.movesAt(name, Date.now(), 2, WAIT);
+    expect(counts.since(name, 0)).toEqual([1, 2, 3, 4, 2]);
+    expect(await read(id)).toMatchObject({ handEdits: [], trouble: undefined });
+  });
+
+  test("with Prometheus stopped beforehand, a window opens from zero on time", async () => {
+    const name = `${form}-before`;
+    const [id, own] = await Promise.all([workload(name), newPrometheus()]);
+    const opens = minuteAfter(55);
+    const windows = [{ ...between("day", opens, opens + 60 * MINUTE, 2), ...ceiling }];
+    await schedule(id, { autoscaling: byQueue(name, shared, own.url), defaultReplicas: 0, windows });
+    await counts.settles(name, 0);
+    await own.stop();
+    await counts.movesAt(name, opens, 2);
+  });
+
+  test("with Prometheus stopped inside a window, the floor holds, and a read reports the fault", async () => {
+    const name = `${form}-inside`;
+    const [id, own] = await Promise.all([workload(name), newPrometheus()]);
+    const windows = [{ ...openWindow(2), ...ceiling }];
+    await schedule(id, { autoscaling: byQueue(name, shared, own.url), defaultReplicas: 0, windows });
+    await counts.settles(name, 2);
+    await own.stop();
+    const stopped = Date.now();
+    await eventually(async () => expect((await read(id)).trouble?.code).toBe("keda-trouble"));
+    await until(stopped + (WAIT + 40) * 1000);
+    expect(counts.since(name, stopped)).toEqual([]);
+  });
+}
+
+describe.concurrent("a floor alone", () => {
+  loadAndOutageTests("floor", 4, {});
+
+  test("rises and falls at a window's edges, also if its crons have lists", async () => {
+    const id = await workload("edges");
+    const opens = minuteAfter(50);
+    const day = between("day", opens, opens + MINUTE, 3);
+    const windows = [{ ...day, startCron: day.startCron.replace(/\*$/, "0,1,2,3,4,5,6") }];
+    await schedule(id, { autoscaling: byQueue("edges", 4), defaultReplicas: 0, windows });
+    await counts.settles("edges", 0);
+    await counts.movesAt("edges", opens, 3);
+    await counts.movesAt("edges", opens + MINUTE, 0, WAIT);
+  });
+
+  test("follows windows below the configured count", async () => {
+    const id = await workload("dip", 3);
+    const opens = minuteAfter(10);
+    const windows = [between("dip", opens, opens + MINUTE, 1), closedWindow(2)];
+    await schedule(id, { replicas: 3, autoscaling: byQueue("dip", 4), windows });
+    await counts.movesAt("dip", opens, 1, WAIT);
+    await counts.movesAt("dip", opens + MINUTE, 3);
+  });
+
+  test("a disabled schedule still follows the load, and a delete returns to the configured count", async () => {
+    const id = await workload("disabled");
+    waiting.set("disabled", 14);
+    await schedule(id, { enabled: false, autoscaling: byQueue("disabled", 4), windows: [openWindow(4)] });
+    await counts.settles("disabled", 3);
+    await run().remove(KIND, await read(id), 0);
+    await counts.settles("disabled", 1);
+    expect(counts.since("disabled", 0)).toEqual([1, 3, 1]);
+  });
+});
+
+async function override(id: string, desiredReplicas: number, ends: number) {
+  const now = Math.floor(Date.now() / MINUTE);
+  const wanted = { from: now, to: ends / MINUTE, reason: "INC-412", desiredReplicas };
+  return run().override!(KIND, { current: await read(id), override: wanted, now });
+}
+
+function ceilingTests() {
+  loadAndOutageTests("ceiling", 3, { maxReplicas: 4 });
+
+  test("under load, the ceiling rises and falls at a window's edges", async () => {
+    const id = await workload("busy");
+    waiting.set("busy", 500);
+    const opens = minuteAfter(30);
+    const windows = [{ ...between("day", opens, opens + MINUTE, 2), maxReplicas: 5 }];
+    await schedule(id, { autoscaling: byQueue("busy", 3), defaultReplicas: 0, windows });
+    await counts.settles("busy", 3);
+    await counts.movesAt("busy", opens, 5);
+    await counts.movesAt("busy", opens + MINUTE, 3, WAIT);
+    expect(counts.since("busy", 0)).toEqual([1, 3, 5, 3]);
+  });
+
+  test("an exception turns it off under load, and an override beats the exception", async () => {
+    const id = await workload("holiday");
+    waiting.set("holiday", 14);
+    const exceptions = [{ ...exception("holiday", minuteAfter(-600), minuteAfter(3600), 0), maxReplicas: 0 }];
+    await schedule(id, { autoscaling: byQueue("holiday", 3), exceptions });
+    await counts.settles("holiday", 0);
+    const [started, ends] = [Date.now(), minuteAfter(35)];
+    await override(id, 5, ends);
+    await counts.movesAt("holiday", started, 5);
+    await counts.movesAt("holiday", ends, 0, WAIT);
+  });
+
+  test("a trigger that cannot enter the formula is refused, and nothing is written", async () => {
+    const id = await workload("unknown");
+    const autoscaling = { ...byQueue("unknown", 3), triggers: [{ type: "datadog", metadata: {} }] };
+    const written = schedule(id, { autoscaling, windows: [{ ...openWindow(1), maxReplicas: 5 }] });
+    await expect(written).rejects.toMatchObject(failure("trigger-not-supported", '"datadog"'));
+    expect(await scaledObject(namespace, "unknown")).toBeUndefined();
+  });
+}
+
+describe.concurrent("a ceiling by the clock", () => {
+  if (kedaRelease === "2.20") return ceilingTests();
+  test("is refused, as are exceptions and overrides, naming the release of KEDA that they need", async () => {
+    const [id, autoscaling] = [await workload("too-old"), byQueue("too-old", 3)];
+    const tooOld = failure("too-old", "needs KEDA 2.20 or later");
+    const windows = [{ ...openWindow(1), maxReplicas: 5 }];
+    await expect(schedule(id, { autoscaling, windows })).rejects.toMatchObject(tooOld);
+    const exceptions = [exception("launch", minuteAfter(0), minuteAfter(3600), 2)];
+    await expect(schedule(id, { autoscaling, exceptions })).rejects.toMatchObject(tooOld);
+    expect(await admin.find(ref("ScaledObject", namespace, "too-old"))).toBeUndefined();
+    await schedule(id, { autoscaling });
+    await expect(override(id, 2, minuteAfter(3600))).rejects.toMatchObject(tooOld);
+  });
+});
+
+const onDemandForms = { "2.16": [], "2.18": ["floor"], "2.20": ["floor", "ceiling"] }[kedaRelease]!;
+
+test.concurrent.for(onDemandForms)("on demand with a %s, a request wakes it and load raises it", async (form) => {
+  const name = `${form}-on-demand`;
+  const id = await workload(name, 2);
+  await apply(run(), "OnDemandConfig", id, { enabled: true, replicas: 2, idleSeconds: 10 });
+  const config = (maxReplicas?: number) => ({
+    replicas: 2,
+    autoscaling: byQueue(name, 3),
+    windows: [{ ...closedWindow(1), maxReplicas }],
+  });
+  await expect(schedule(id, config(1))).rejects.toMatchObject(failure("ceiling-on-demand"));
+  await schedule(id, config(form === "ceiling" ? 5 : undefined));
+  await counts.settles(name, 0);
+  const sent = Date.now();
+  const headers = { "x-wake-target": `${namespace}.${name}` };
+  expect((await fetch(`http://${host}:${ports.interceptorProxy}`, { headers })).status).toBe(200);
+  waiting.set(name, 500);
+  await counts.settles(name, 3);
+  expect(counts.since(name, sent)).toEqual([2, 3]);
+  waiting.set(name, 0);
+  await counts.settles(name, 0);
+});
