@@ -14,6 +14,8 @@ export interface EndpointControllerArgs {
   readonly image?: pulumi.Input<string>;
   /** The names of Secrets with which to pull the image. */
   readonly imagePullSecrets?: pulumi.Input<pulumi.Input<string>[]>;
+  /** Leaves the pod's user id to OpenShift, as its restricted policy demands. Other clusters need the id. */
+  readonly openShift?: pulumi.Input<boolean>;
 }
 
 /**
@@ -35,7 +37,7 @@ export class EndpointController extends pulumi.ComponentResource {
   constructor(name: string, args: EndpointControllerArgs, opts?: pulumi.ComponentResourceOptions) {
     super("mlsched:kubernetes:EndpointController", name, args, opts);
     const script = controllerScript();
-    // Only the Deployment's spec depends on the image, which in a preview may be unknown.
+    // Only the Deployment's spec depends on the other arguments, which in a preview may be unknown.
     const whole = pulumi.output(args).apply((options) => controllerManifest(script, options));
     const { serviceAccount, role, roleBinding, configMap, deployment } = pulumi
       .output(args.namespace)

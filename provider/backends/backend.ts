@@ -22,6 +22,8 @@ export interface Live<K extends Kind> {
   readonly handEdits?: readonly string[];
   /** Why the server will not carry out the stored config. A write would not fix that, so it is not drift. */
   readonly trouble?: Fault;
+  /** Only from a write: the server stored it, but a program that must carry it out has refused it. */
+  readonly rejection?: Fault;
   /** RFC 3339. */
   readonly lastModifiedTime?: string;
   /** It may have ended. It counts for neither `exists` nor `config`. */
@@ -54,6 +56,8 @@ export interface OverrideChange<K extends ScheduleKind> {
   readonly current: Live<K>;
   /** It replaces any other override. Absent to clear. */
   readonly override?: Override;
+  /** Kubernetes: the rule of a route that has several, and no schedule to say which. A name or a position. */
+  readonly rule?: string;
   readonly now: Minute;
   /** Runs every check, and writes nothing. */
   readonly dryRun?: boolean;

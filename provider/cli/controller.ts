@@ -5,6 +5,7 @@ interface Flags {
   readonly namespace: string;
   readonly image?: string;
   readonly imagePullSecret?: readonly string[];
+  readonly openshift?: boolean;
   readonly format: "yaml" | "json";
 }
 
@@ -26,6 +27,7 @@ export function register(program: Command, cli: Invocation): void {
     .requiredOption("-n, --namespace <name>", "the namespace of the HTTPRoutes")
     .option("--image <image>", "an image with Node.js 20.19 or later on its PATH (default: the official Node.js image)")
     .option("--image-pull-secret <name...>", "the Secrets needed to pull the image")
+    .option("--openshift", "leave the pod's user id to OpenShift, as its restricted policy demands")
     .addOption(
       manifest.createOption("--format <format>", "the output format").choices(["yaml", "json"]).default("yaml"),
     )
@@ -35,12 +37,14 @@ export function register(program: Command, cli: Invocation): void {
 
 async function run(
   cli: Invocation,
-  { namespace, image, imagePullSecret: imagePullSecrets, format }: Flags,
+  { namespace, image, imagePullSecret: imagePullSecrets, openshift: openShift, format }: Flags,
 ): Promise<void> {
   const { controllerManifest } = await import("../backends/kubernetes/controller/manifest.js");
   const { controllerScript } = await import("../backends/kubernetes/controller/script.js");
   const { stringify } = await import("yaml");
-  const items = Object.values(controllerManifest(controllerScript(), { namespace, image, imagePullSecrets }));
+  const items = Object.values(
+    controllerManifest(controllerScript(), { namespace, image, imagePullSecrets, openShift }),
+  );
   // Kubernetes reads YAML 1.1, in which a namespace named "no" would be false.
   const asYaml = (item: object) => stringify(item, { version: "1.1", aliasDuplicateObjects: false, lineWidth: 0 });
   const list = { apiVersion: "v1", kind: "List", items };

@@ -148,8 +148,8 @@ async function write(run: Run, owner: string, job: Job): Promise<Result> {
   const ignored = differingFields(kind, change.desired, after.config, statedFields(change)).map(fieldIgnored);
   // A server's report of trouble may be older than the write, so only a new one is shown.
   const isNews = ({ code }: Fault): boolean => ![live.trouble, ...diagnostics].some((known) => known?.code === code);
-  const trouble = after.trouble && isNews(after.trouble) ? [after.trouble] : [];
-  const warnings = [...diagnostics, ...ignored, ...trouble.map((fault) => warningAt([], undefined, fault))];
+  const trouble = after.rejection ?? (after.trouble && isNews(after.trouble) ? after.trouble : undefined);
+  const warnings = [...diagnostics, ...ignored, ...(trouble ? [warningAt([], undefined, trouble)] : [])];
   return resultOf(kind, after, { server, ownerId, inputs, applied: after.config }, deployments, warnings);
 }
 

@@ -91,11 +91,6 @@ function checkDefaultTarget({ known, unknown }: PartlyKnown): Diagnostic[] {
   return [errorAt(["defaultTarget"], undefined, fault)];
 }
 
-function refuseRoutingExceptions({ known }: PartlyKnown): Diagnostic[] {
-  const fault = new Fault("wrong-platform", "This input is not supported in a namespace.", "Remove it.");
-  return known.exceptions ? [errorAt(["exceptions"], undefined, fault)] : [];
-}
-
 /** KEDA runs the scaling windows. mlsched's own controller runs the routing windows. */
 const CONSTRAINTS: PlatformRules["constraints"] = {
   scaling: { sameDay: false, refuseRepeatedHour: true },
@@ -114,7 +109,7 @@ export const KUBERNETES: PlatformRules = {
 
   check: (parsed) =>
     parsed.known.kind === "EndpointSchedule"
-      ? [...checkDefaultTarget(parsed), ...refuseRoutingExceptions(parsed)]
+      ? checkDefaultTarget(parsed)
       : [...checkReplicas(parsed), ...checkAutoscaling(parsed), ...checkTolerance(parsed)],
   checkCronWindow: () => [],
   checkCronsOnSave: () => [],

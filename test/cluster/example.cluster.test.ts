@@ -6,15 +6,7 @@ import { parse, parseAllDocuments } from "yaml";
 import { root } from "../../tools/paths.js";
 import { reaches } from "../backends/kubernetes/scaling.js";
 import { CLI, mlsched } from "../support/cli.js";
-import {
-  admin,
-  eventually,
-  ref,
-  removeNamespace,
-  request,
-  reserveInterceptor,
-  serviceAccount,
-} from "../support/cluster/index.js";
+import { admin, eventually, ref, removeNamespace, request, serviceAccount } from "../support/cluster/index.js";
 import { fencedBlocks, projectFile } from "../support/docs.js";
 import { createStack } from "../support/pulumi.js";
 
@@ -34,9 +26,6 @@ test("the example runs by the page's commands and with the page's Role, and chan
   await cp(join(root, "examples/kubernetes"), stack.directory, { recursive: true });
   const commands = fencedBlocks(PAGE, "sh")[0]!.trim().split("\n");
   expect(commands.pop()).toBe("pulumi up");
-  // A reservation lasts only while its namespace exists.
-  await admin.apply(ref("Namespace", undefined, namespace));
-  await reserveInterceptor(namespace);
   for (const command of commands) {
     const line = command.replace("npx mlsched", '"$NODE" "$CLI"');
     await execa("bash", ["-o", "pipefail", "-c", line], { cwd: stack.directory, env: { NODE: process.execPath, CLI } });

@@ -5,20 +5,26 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { execa } from "execa";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, type TestContext, test } from "vitest";
+import { minuteOf } from "../../provider/core/time.js";
 import { root } from "../../tools/paths.js";
+import { apply, failure } from "../backends/contract.js";
+import { backendWith } from "../backends/kubernetes/connect.js";
+import { KIND, keepRequesting, newWorld } from "../backends/kubernetes/routing/world.js";
 import { mlsched } from "../support/cli.js";
 import {
   admin,
-  allowInterceptor,
   createRoute,
   createWorkload,
   eventually,
   freshNamespace,
+  ownInterceptor,
   ref,
   removeNamespace,
+  replicasOf,
   request,
 } from "../support/cluster/index.js";
+import { manifestCommand } from "../support/controller.js";
 import { createStack } from "../support/pulumi.js";
 
 const RELEASE = "3b28c52";
@@ -37,7 +43,7 @@ const CLOCK_AHEAD = `{
 }`;
 
 /** The release's own script and objects, built from git history with today's packages. */
-async function releasedController(namespace: string): Promise<object[]> {
+async function releasedController({ onTestFinished }: TestContext, namespace: string): Promise<object[]> {
   const folder = await mkdtemp(join(tmpdir(), "mlsched-release-"));
   onTestFinished(() => rm(folder, { recursive: true }));
   const archive = join(folder, "source.tar");
@@ -71,16 +77,16 @@ const rule = (name: string) => ({
   backendRefs: [{ name: "cpu", port: 80 }],
 });
 
-test("the controller of 3b28c52 moves the routes that today's provider writes, and its moves are no drift", async () => {
+test.concurrent("the controller of 3b28c52 moves the routes that today's provider writes, and its moves are no drift", async (context) => {
   const namespace = await freshNamespace("old-controller");
-  onTestFinished(() => removeNamespace(namespace));
+  context.onTestFinished(() => removeNamespace(namespace));
+  const kedaNamespace = await ownInterceptor(namespace);
   const [controller, stack, opening, closing, detaching, waking] = await Promise.all([
-    releasedController(namespace),
-    createStack({ env: { KUBECONFIG: process.env.KUBECONFIG } }),
+    releasedController(context, namespace),
+    createStack({ env: { KUBECONFIG: process.env.KUBECONFIG, MLSCHED_KEDA_NAMESPACE: kedaNamespace } }),
     ...["opening", "closing", "detaching"].map((name) => createRoute(namespace, name, "cpu")),
     createRoute(namespace, "waking", [rule("live"), rule("batch")]),
     ...["cpu", "gpu", "sleeper"].map((name) => createWorkload(namespace, name)),
-    allowInterceptor(namespace),
   ]);
   const services = { sleeper: { name: "sleeper", port: 80 } };
   const schedule = (endpoint: string, window: object, targetDeployment: string, more: object) => ({
@@ -134,4 +140,57 @@ test("the controller of 3b28c52 moves the routes that today's provider writes, a
 
   const drift = await mlsched(["drift", "-", "--format", "json"], { env: stack.env, input: await stack.plan() });
   expect(JSON.parse(drift.stdout).resources).toMatchObject(Array(5).fill({ result: "clean" }));
+});
+
+test.concurrent("under that controller, newer inputs are refused, and its upgrade moves the wake header with no failed request", async (context) => {
+  const { namespace, hostname, id, target, config, route, read } = await newWorld(context);
+  const kedaNamespace = await ownInterceptor(namespace);
+  const run = () => backendWith({ kubeconfig: process.env.KUBECONFIG, kedaNamespace });
+  const released = await releasedController(context, namespace);
+  // With no pod until the route is written, so that its first pass sees the route.
+  for (const object of released)
+    await admin.apply(object.kind === "Deployment" ? { ...object, spec: { ...object.spec, replicas: 0 } } : object);
+  await apply(run(), "OnDemandConfig", target("cpu"), { enabled: true, replicas: 1, idleSeconds: 3600 });
+  const weekly = config([["gpu", 10, 12]]);
+  const now = minuteOf(new Date());
+  expect(await run().validate(KIND, { current: await read(), desired: weekly, fields: [], now })).toContainEqual(
+    expect.objectContaining({ severity: "warning", code: "old-controller" }),
+  );
+  await apply(run(), KIND, id, weekly);
+  await admin.apply(released.at(-1));
+  const filtersAt = async () => {
+    const [rule] = (await route.get()).spec.rules;
+    return { rule: rule.filters?.length, backend: rule.backendRefs[0].filters?.length };
+  };
+  const wakeHeader = async () => (await request(hostname)).headers?.["x-wake-target"];
+  await eventually(async () => expect((await replicasOf(namespace, "mlsched-controller")).ready).toBe(1));
+  await eventually(async () => expect(await wakeHeader()).toBe(`${namespace}.cpu`));
+  const traffic = keepRequesting(context, hostname);
+
+  const dated = {
+    ...weekly,
+    exceptions: [{ name: "past", dates: ["2020-01-01"], timezone: "UTC", target: target("gpu") }],
+  };
+  const override = { from: now, to: now + 60, reason: "INC-412", target: target("gpu") };
+  const command = `mlsched controller manifest --namespace ${namespace} | kubectl apply -f -`;
+  await expect(apply(run(), KIND, id, dated)).rejects.toMatchObject(failure("old-controller", command));
+  await expect(run().override!(KIND, { current: await read(), override, now })).rejects.toMatchObject(
+    failure("old-controller", command),
+  );
+  expect(await filtersAt()).toEqual({ backend: 1 });
+  // The controller is ready only after a pass, and that pass had nothing to change or to report.
+  expect(await route.events()).toEqual([]);
+
+  await execa("kubectl", ["apply", "-f", "-"], { input: (await manifestCommand("--namespace", namespace)).stdout });
+  await eventually(async () => expect(await filtersAt()).toEqual({ rule: 1 }));
+  expect((await read()).handEdits).toEqual([]);
+  await apply(run(), KIND, id, dated);
+  // The gateway serves this header only from a spec that also has the wake header on the rule.
+  await route.patch([
+    { op: "add", path: "/spec/rules/0/filters/0/requestHeaderModifier/set/-", value: { name: "team", value: "a" } },
+  ]);
+  await eventually(async () =>
+    expect((await request(hostname)).headers).toMatchObject({ team: "a", "x-wake-target": `${namespace}.cpu` }),
+  );
+  expect(await traffic.stop()).toEqual(["200 cpu"]);
 });

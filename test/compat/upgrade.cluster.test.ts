@@ -8,9 +8,9 @@ import { parse, stringify } from "yaml";
 import { mlsched } from "../support/cli.js";
 import {
   admin,
-  allowInterceptor,
   createWorkload,
   freshNamespace,
+  ownInterceptor,
   ref,
   removeNamespace,
 } from "../support/cluster/index.js";
@@ -37,16 +37,17 @@ async function ownKubeconfig({ onTestFinished }: TestContext) {
 async function appliedNamespace(context: TestContext) {
   const [namespace, kubeconfig] = await Promise.all([freshNamespace("upgrade"), ownKubeconfig(context)]);
   context.onTestFinished(() => removeNamespace(namespace));
+  const kedaNamespace = await ownInterceptor(namespace);
   const stored = (file: string) =>
     released(file)
       .replaceAll("recorded-namespace", namespace)
+      .replaceAll(/(?<="|scaler\.)keda(?=\\*"|:9090)/g, kedaNamespace)
       .replaceAll("https://cluster.example.com", admin.server)
       .replaceAll("/own/kubeconfig", kubeconfig);
   const secondService = { selector: { app: "sleeper" }, ports: [{ port: 9090 }] };
   await Promise.all([
     ...["cpu", "gpu", "sleeper", "idle"].map((name) => createWorkload(namespace, name)),
     admin.apply({ ...ref("Service", namespace, "sleeper-metrics"), spec: secondService }),
-    allowInterceptor(namespace),
   ]);
   // In reverse, each InterceptorRoute comes before the ScaledObject that names it.
   for (const object of JSON.parse(stored("kubernetes/objects.json")).reverse()) await admin.apply(object);

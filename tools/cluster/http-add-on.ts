@@ -5,7 +5,11 @@ import { startProgram, waitFor, waitForPort } from "./processes.js";
 import { currentRig, host, ports } from "./rig.js";
 
 /** The Service through which requests reach the interceptor, with its default name. */
-export const interceptorProxy = { namespace: kedaNamespace, name: "keda-add-ons-http-interceptor-proxy", port: 8080 };
+export const interceptorProxy: { namespace: string; name: string; port: number } = {
+  namespace: kedaNamespace,
+  name: "keda-add-ons-http-interceptor-proxy",
+  port: 8080,
+};
 const interceptorAdmin = { name: "keda-add-ons-http-interceptor-admin", port: 9090 };
 const scaler = { name: "keda-add-ons-http-external-scaler", port: 9090 };
 
@@ -13,9 +17,7 @@ const scaler = { name: "keda-add-ons-http-external-scaler", port: 9090 };
 export async function startHttpAddOn({ api, kubeconfig }: Access): Promise<void> {
   const { programs } = currentRig();
   await createKedaNamespace(api);
-  await expose(api, interceptorProxy, "proxy", ports.interceptorProxy);
-  await expose(api, interceptorAdmin, "admin", ports.interceptorAdmin);
-  await expose(api, scaler, "grpc", ports.scaler);
+  await exposeHttpAddOn(api, kedaNamespace);
 
   const common = { KUBECONFIG: kubeconfig, OTEL_PROM_EXPORTER_ENABLED: "false" };
   const interceptorEnv = {
@@ -38,9 +40,16 @@ export async function startHttpAddOn({ api, kubeconfig }: Access): Promise<void>
   await waitForPort("the scaler", ports.scaler);
 }
 
+/** Creates the add-on's Services in a namespace. */
+export async function exposeHttpAddOn(api: Api, namespace: string): Promise<void> {
+  await expose(api, { ...interceptorProxy, namespace }, "proxy", ports.interceptorProxy);
+  await expose(api, { ...interceptorAdmin, namespace }, "admin", ports.interceptorAdmin);
+  await expose(api, { ...scaler, namespace }, "grpc", ports.scaler);
+}
+
 /** Puts a Service in front of a program that runs outside any pod. */
-async function expose(api: Api, service: { name: string; port: number }, portName: string, port: number) {
-  const metadata = { namespace: kedaNamespace, name: service.name };
+async function expose(api: Api, service: typeof interceptorProxy, portName: string, port: number) {
+  const metadata = { namespace: service.namespace, name: service.name };
   await api.apply({
     apiVersion: "v1",
     kind: "Service",

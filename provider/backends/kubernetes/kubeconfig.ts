@@ -18,6 +18,21 @@ import { KubeConfig } from "./client-node.js";
 /** Tells a kubeconfig's text from a path: the text has several lines, or at least the key `clusters`. */
 const IS_TEXT = /\n|clusters"?\s*:/;
 
+/** The parts of a kubeconfig that the client drops. */
+interface Written {
+  readonly users?: readonly { readonly name?: string; readonly user?: { readonly tokenFile?: string } }[];
+  readonly clusters?: readonly {
+    readonly name?: string;
+    readonly cluster?: { readonly extensions?: readonly { readonly name?: string; readonly extension?: unknown }[] };
+  }[];
+}
+
+/** The extension of a cluster that holds its settings for a credential plugin. */
+const PLUGIN_EXTENSION = "client.authentication.k8s.io/exec";
+
+type Cluster = KubeConfig["clusters"][number] & { readonly pluginConfig?: unknown };
+type User = KubeConfig["users"][number];
+
 function fromText(text: string, folder: string): KubeConfig {
   const config = new KubeConfig();
   // kubectl accepts an empty file, and the client does not.
@@ -29,15 +44,19 @@ function fromText(text: string, folder: string): KubeConfig {
     if (exec?.command?.includes("/")) exec.command = resolve(folder, exec.command);
   }
   // The client ignores `tokenFile`, which holds a token that rotates.
-  const written: { name?: string; user?: { tokenFile?: string } }[] = parse(text, { logLevel: "silent" }).users ?? [];
+  const written: Written = parse(text, { logLevel: "silent" });
   config.users = config.users.map((user) => {
-    const file = written.find(({ name }) => name === user.name)?.user?.tokenFile;
+    const file = written.users?.find(({ name }) => name === user.name)?.user?.tokenFile;
     if (!file) return user;
     return {
       ...user,
       token: undefined,
       authProvider: { name: "tokenFile", config: { tokenFile: resolve(folder, file) } },
     };
+  });
+  config.clusters = config.clusters.map((cluster): Cluster => {
+    const extensions = written.clusters?.find(({ name }) => name === cluster.name)?.cluster?.extensions;
+    return { ...cluster, pluginConfig: extensions?.find(({ name }) => name === PLUGIN_EXTENSION)?.extension };
   });
   return config;
 }
@@ -120,6 +139,28 @@ export async function contextOfServer(connection: Connection, server: string): P
   });
 }
 
+/** Gives a credential plugin the variable KUBERNETES_EXEC_INFO, as kubectl does and the client does not. */
+function withExecInfo(user: User, cluster: Cluster): User {
+  if (!user.exec) return user;
+  const { apiVersion, env, provideClusterInfo } = user.exec;
+  const details = () => ({
+    server: cluster.server,
+    "tls-server-name": cluster.tlsServerName,
+    "insecure-skip-tls-verify": cluster.skipTLSVerify || undefined,
+    "certificate-authority-data": cluster.caFile ? readAuthority(cluster.caFile) : cluster.caData,
+    "proxy-url": cluster.proxyUrl,
+    config: cluster.pluginConfig ?? null,
+  });
+  const spec = { cluster: provideClusterInfo ? details() : undefined, interactive: false };
+  const info = { name: "KUBERNETES_EXEC_INFO", value: JSON.stringify({ kind: "ExecCredential", apiVersion, spec }) };
+  return { ...user, exec: { ...user.exec, env: [...(env ?? []), info] } };
+}
+
+/** The client reports a missing file itself, when it connects. */
+function readAuthority(file: string): string | undefined {
+  return existsSync(file) ? readFileSync(file, "base64") : undefined;
+}
+
 export interface SelectedContext {
   /** Holds only the chosen cluster and user. */
   readonly config: KubeConfig;
@@ -162,7 +203,7 @@ export async function loadKubeconfig(connection: Connection): Promise<SelectedCo
   config.loadFromClusterAndUser(
     { ...cluster, server, proxyUrl, skipTLSVerify: cluster.skipTLSVerify || isPlain },
     // With no user, the client would ignore the cluster's certificate authority.
-    (!isPlain && config.getCurrentUser()) || { name: "anonymous" },
+    withExecInfo((!isPlain && config.getCurrentUser()) || { name: "anonymous" }, cluster),
   );
   return { config, context, server };
 }

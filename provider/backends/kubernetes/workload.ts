@@ -23,7 +23,7 @@ export const PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas";
 export const RELEASING = `${PREFIX}releasing`;
 
 export const WAKE_HEADER = "x-wake-target";
-const INTERCEPTOR = { name: "keda-add-ons-http-interceptor-proxy", port: 8080 } as const;
+export const INTERCEPTOR = { name: "keda-add-ons-http-interceptor-proxy", port: 8080 } as const;
 const SCALER = { name: "keda-add-ons-http-external-scaler", port: 9090 } as const;
 export const ADD_ON_SERVICES = [INTERCEPTOR, SCALER] as const;
 

@@ -94,6 +94,25 @@ describe.each([
     expect(credentials).toEqual(["Bearer from-file"]);
   });
 
+  test("a credential plugin gets KUBERNETES_EXEC_INFO, with the cluster only if it asks", async () => {
+    const { server } = await apiServer();
+    const seen = join(folder, "exec-info");
+    const { exec } = plugin("asking", `echo "$OWN $KUBERNETES_EXEC_INFO" > ${seen}; echo '{"status":{"token":"t"}}'`);
+    const extensions = [{ name: "client.authentication.k8s.io/exec", extension: { audience: "ml" } }];
+    const infoWith = async (more: object) => {
+      await ask({ server, extensions }, { exec: { ...exec, env: [{ name: "OWN", value: "kept" }], ...more } });
+      return JSON.parse(readFileSync(seen, "utf8").replace(/^kept /, ""));
+    };
+    const info = { kind: "ExecCredential", apiVersion: "client.authentication.k8s.io/v1" };
+    expect(await infoWith({})).toEqual({ ...info, spec: { interactive: false } });
+    const cluster = {
+      server,
+      "certificate-authority-data": readFileSync(join(folder, "ca.pem"), "base64"),
+      config: { audience: "ml" },
+    };
+    expect(await infoWith({ provideClusterInfo: true })).toEqual({ ...info, spec: { cluster, interactive: false } });
+  });
+
   test("an OIDC user's ID token is sent", async () => {
     const { server, credentials } = await apiServer();
     const parts = [{ alg: "none" }, { exp: Date.now() / 1000 + 3600 }, {}];

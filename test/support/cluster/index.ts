@@ -3,5 +3,5 @@ export { interceptorProxy } from "../../../tools/cluster/http-add-on.js";
 export { admin, freshNamespace, ref, removeNamespace, serviceAccount } from "./admin.js";
 export { bareApiServer } from "./bare-api-server.js";
 export { eventually } from "./eventually.js";
-export { allowInterceptor, createRoute, request, reserveInterceptor } from "./routes.js";
+export { allowInterceptor, createRoute, ownInterceptor, request } from "./routes.js";
 export { createWorkload, podLog, podsOf, replicasOf, setReady } from "./workloads.js";

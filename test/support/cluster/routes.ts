@@ -1,10 +1,8 @@
-import type { V1ConfigMap, V1Namespace } from "@kubernetes/client-node";
 import { request as send } from "undici";
 import { gateway } from "../../../tools/cluster/gateway.js";
-import { interceptorProxy } from "../../../tools/cluster/http-add-on.js";
+import { exposeHttpAddOn, interceptorProxy } from "../../../tools/cluster/http-add-on.js";
 import { host, ports } from "../../../tools/cluster/rig.js";
-import { admin, ref } from "./admin.js";
-import { eventually } from "./eventually.js";
+import { admin, freshNamespace, ref } from "./admin.js";
 
 /** The gateway's response. The optional fields are there when a pod answered. */
 interface Answer {
@@ -38,32 +36,21 @@ export async function createRoute(
 }
 
 /**
- * Waits until no other namespace uses the interceptor, and reserves it until this namespace is deleted.
- * Traefik before 3.7.6 applies one route's backend filters to every route with that backend. Two tests at once would
- * get each other's wake header.
+ * Gives a namespace its own Services in front of the HTTP add-on, and returns the value for `kedaNamespace`. A route with
+ * the wake header on its backend needs this: Traefik 3.7.0 to 3.7.5 applies one route's backend filters to every route
+ * with that backend, so the route would take the requests of other tests.
  */
-export async function reserveInterceptor(namespace: string): Promise<void> {
-  const reservation = ref("ConfigMap", interceptorProxy.namespace, "interceptor-reservation");
-  await admin.apply(reservation);
-  await eventually(async () => {
-    const { metadata, data } = await admin.get<V1ConfigMap>(reservation);
-    const holder = data?.namespace;
-    if (holder) {
-      const found = await admin.find<V1Namespace>(ref("Namespace", undefined, holder));
-      if (found?.status?.phase === "Active") throw new Error(`Namespace ${holder} still uses the interceptor.`);
-      // Its routes can outlive the test. Without the grant, the gateway ignores their backend.
-      await admin.delete(ref("ReferenceGrant", interceptorProxy.namespace, holder));
-    }
-    // The resourceVersion makes this fail if another test was quicker.
-    await admin.patch(reservation, { metadata: { resourceVersion: metadata?.resourceVersion }, data: { namespace } });
-  }, 540);
+export async function ownInterceptor(namespace: string): Promise<string> {
+  const kedaNamespace = await freshNamespace("add-on");
+  await exposeHttpAddOn(admin, kedaNamespace);
+  await allowInterceptor(namespace, kedaNamespace);
+  return kedaNamespace;
 }
 
 /** Lets a namespace's routes send to the interceptor, by a ReferenceGrant in KEDA's namespace named after it. */
-export async function allowInterceptor(namespace: string): Promise<void> {
-  await reserveInterceptor(namespace);
+export async function allowInterceptor(namespace: string, kedaNamespace = interceptorProxy.namespace): Promise<void> {
   await admin.apply({
-    ...ref("ReferenceGrant", interceptorProxy.namespace, namespace),
+    ...ref("ReferenceGrant", kedaNamespace, namespace),
     spec: {
       from: [{ group: "gateway.networking.k8s.io", kind: "HTTPRoute", namespace }],
       to: [{ group: "", kind: "Service", name: interceptorProxy.name }],

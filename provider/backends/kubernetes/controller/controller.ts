@@ -10,7 +10,7 @@ import { isConflict } from "../replies.js";
 import { SCHEDULED_ROUTES, type Status, scheduleOf, statusOf } from "../routing/format.js";
 import { HTTP_ROUTES, type HttpRoute } from "../routing/http-route.js";
 import { listNamespaceObjects, type NamespaceObjects, reconcile } from "../routing/reconcile.js";
-import { CONTROLLER } from "./manifest.js";
+import { CONTROLLER } from "./installed.js";
 
 export type ControllerApi = Pick<Cluster, "list" | "create" | "replace">;
 export type Log = (message: string, fields: Readonly<Record<string, unknown>>) => void;
@@ -27,8 +27,8 @@ function reconcileStored(route: HttpRoute, objects: NamespaceObjects, now: Date)
 /** Whether the route needs no write, and waits for no target. */
 function isStable(route: HttpRoute, objects: NamespaceObjects, now: Date): boolean {
   const check = () => {
-    const { target, waitingFor, activeWindow } = statusOf(route) ?? {};
-    const lacksDefault = activeWindow === undefined && target !== scheduleOf(route)?.defaultTarget;
+    const { target, waitingFor, activeWindow, override } = statusOf(route) ?? {};
+    const lacksDefault = (activeWindow ?? override) === undefined && target !== scheduleOf(route)?.defaultTarget;
     return waitingFor === undefined && !lacksDefault && reconcileStored(route, objects, now) === route;
   };
   return ifReadable(check, route) ?? true;
@@ -80,7 +80,7 @@ export class Controller {
   async #move(route: HttpRoute, objects: NamespaceObjects, now: Date): Promise<Outcome> {
     try {
       const next = reconcileStored(route, objects, now);
-      const warning = waitingEvent(statusOf(next));
+      const warning = waitingEvent(next);
       if (next === route) return { route, warning };
       // A target may change between the read and the write, so the next pass reads again.
       this.#cached = undefined;
@@ -115,28 +115,46 @@ interface RouteEvent {
   readonly message: string;
 }
 
+/** The override, exception or window that the route's status names, as the subject of a sentence. */
+function causeOf(route: HttpRoute): string | undefined {
+  const { activeWindow, override } = statusOf(route) ?? {};
+  if (override !== undefined) return `Override ${quote(override)}`;
+  if (activeWindow === undefined) return undefined;
+  const isException = scheduleOf(route)?.exceptions?.some(({ name }) => name === activeWindow);
+  return `${isException ? "Exception" : "Window"} ${quote(activeWindow)}`;
+}
+
 /** The Event for a write that moved traffic. `before` is the route's status before the write. */
 function moveEvent(before: Status | undefined, route: HttpRoute, reconciled: HttpRoute): RouteEvent | undefined {
   if (isDeepStrictEqual(route.spec, reconciled.spec)) return undefined;
-  const { target, activeWindow, backendRefs } = statusOf(reconciled) ?? {};
-  if (isDeepStrictEqual(before?.backendRefs, backendRefs)) {
+  const after = statusOf(reconciled);
+  if (!after) {
+    return {
+      type: "Normal",
+      reason: "Moved",
+      message: "The override has ended, and the rule has its own backends again.",
+    };
+  }
+  if (isDeepStrictEqual(before?.backendRefs, after.backendRefs) && before?.wakeHeader === after.wakeHeader) {
     return {
       type: "Warning",
       reason: "Restored",
-      message: "The rule's backendRefs were edited, and are now put back.",
+      message: "The rule's backendRefs or its wake header were edited, and are now put back.",
     };
   }
-  if (target === undefined) {
+  if (after.target === undefined) {
     const message = "No window is open and there is no default target, so the rule serves nothing.";
     return { type: "Normal", reason: "Detached", message };
   }
-  const why = activeWindow === undefined ? "as no window is open" : `in window ${quote(activeWindow)}`;
-  return { type: "Normal", reason: "Moved", message: `Traffic goes to ${quote(target)}, ${why}.` };
+  const cause = causeOf(reconciled)?.replace(/^./, (letter) => letter.toLowerCase());
+  const why = cause === undefined ? "as no window is open" : `in ${cause}`;
+  return { type: "Normal", reason: "Moved", message: `Traffic goes to ${quote(after.target)}, ${why}.` };
 }
 
-function waitingEvent(status: Status | undefined): RouteEvent | undefined {
-  if (status?.waitingFor === undefined) return undefined;
-  const message = `Window ${quote(status.activeWindow)} is open, and traffic stays where it is until ${quote(status.waitingFor)} is healthy.`;
+function waitingEvent(route: HttpRoute): RouteEvent | undefined {
+  const waitingFor = statusOf(route)?.waitingFor;
+  if (waitingFor === undefined) return undefined;
+  const message = `${causeOf(route)} is open, and traffic stays where it is until ${quote(waitingFor)} is healthy.`;
   return { type: "Warning", reason: "Waiting", message };
 }
 

@@ -1,42 +1,10 @@
-// The Kubernetes objects that run the endpoint controller, and the check that it is running.
+// The Kubernetes objects that run the endpoint controller.
 
 import { createHash } from "node:crypto";
-import { Failure, Fault } from "../../../core/diagnostic.js";
-import { quote } from "../../../core/text.js";
-import {
-  DEPLOYMENTS,
-  EVENTS,
-  groupOf,
-  type KubeDeployment,
-  namespaceFault,
-  type Resource,
-  SCALED_OBJECTS,
-  SERVICES,
-} from "../objects.js";
+import { Failure } from "../../../core/diagnostic.js";
+import { DEPLOYMENTS, EVENTS, groupOf, namespaceFault, type Resource, SCALED_OBJECTS, SERVICES } from "../objects.js";
 import { HTTP_ROUTES } from "../routing/http-route.js";
-
-export const CONTROLLER = "mlsched-controller";
-/** Identifies the controller, even when a tool adds a prefix to its name. */
-const NAME_LABEL = "app.kubernetes.io/name";
-
-/** A warning when the namespace has no running controller. */
-export function controllerFault(namespace: string, deployments: readonly KubeDeployment[]): Fault | undefined {
-  const controllers = deployments.filter(({ metadata }) => metadata.labels?.[NAME_LABEL] === CONTROLLER);
-  if (controllers.some(({ status }) => status?.availableReplicas)) return undefined;
-  const effect = "so traffic will not move when a window opens or closes.";
-  if (controllers[0]) {
-    return new Fault(
-      "controller-down",
-      `The endpoint controller of namespace ${quote(namespace)} has no available pod, ${effect}`,
-      `Run \`kubectl describe -n ${namespace} pod -l ${NAME_LABEL}=${CONTROLLER}\`, and read the pod's log.`,
-    );
-  }
-  return new Fault(
-    "no-controller",
-    `Namespace ${quote(namespace)} has no endpoint controller, ${effect}`,
-    `Add an EndpointController from mlsched/kubernetes, or apply the output of \`mlsched controller manifest --namespace ${namespace}\`.`,
-  );
-}
+import { CONTROLLER, FORMAT_ANNOTATION, NAME_LABEL, ROUTE_FORMAT } from "./installed.js";
 
 /** Where the controller answers the kubelet. */
 export const PROBES = {
@@ -55,9 +23,11 @@ export interface ControllerOptions {
   readonly image?: string;
   /** The names of Secrets. */
   readonly imagePullSecrets?: readonly string[];
+  /** OpenShift gives each pod a user id, and refuses a pod that asks for another. */
+  readonly openShift?: boolean;
 }
 
-/** The user `node` of the official Node.js images. */
+/** The user `node` of the official Node.js images, which run as root unless the pod names a user. */
 const USER = 1000;
 const [FOLDER, FILE] = ["/app", "controller.js"];
 const RBAC = "rbac.authorization.k8s.io";
@@ -68,11 +38,12 @@ function allow(resource: Resource, ...verbs: string[]) {
 
 /** The objects that run the controller in one namespace, in the order in which to apply them. */
 export function controllerManifest(script: string, options: ControllerOptions) {
-  const { namespace: given = "", image, imagePullSecrets = [] } = options;
+  const { namespace: given = "", image, imagePullSecrets = [], openShift } = options;
   const namespace = given.trim();
   const fault = namespaceFault(namespace);
   if (fault) throw Failure.of(fault);
   const labels = { [NAME_LABEL]: CONTROLLER };
+  const annotations = { [FORMAT_ANNOTATION]: `${ROUTE_FORMAT}` };
   const metadata = { name: CONTROLLER, namespace, labels };
   // A new script gets a new ConfigMap name, which restarts the pod.
   const scriptName = `${CONTROLLER}-${createHash("sha256").update(script).digest("hex").slice(0, 10)}`;
@@ -93,8 +64,7 @@ export function controllerManifest(script: string, options: ControllerOptions) {
     nodeSelector: { "kubernetes.io/os": "linux" },
     securityContext: {
       runAsNonRoot: true,
-      runAsUser: USER,
-      runAsGroup: USER,
+      ...(!openShift && { runAsUser: USER, runAsGroup: USER }),
       seccompProfile: { type: "RuntimeDefault" },
     },
     ...(imagePullSecrets.length > 0 && { imagePullSecrets: imagePullSecrets.map((name) => ({ name })) }),
@@ -134,7 +104,11 @@ export function controllerManifest(script: string, options: ControllerOptions) {
       kind: "Deployment" as const,
       metadata,
       // Two pods during a rollout are safe: every write has a `resourceVersion` precondition.
-      spec: { replicas: 1, selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } },
+      spec: {
+        replicas: 1,
+        selector: { matchLabels: labels },
+        template: { metadata: { labels, annotations }, spec: pod },
+      },
     },
   };
 }

@@ -6,18 +6,11 @@ import { quote } from "../../../core/text.js";
 import type { RoutingConfig } from "../../../model/config.js";
 import { timestamp } from "../annotations.js";
 import { serviceFor } from "../workload.js";
-import { isSameConfig, type Schedule, scheduleOf, targetsInUse, targetsOf, withNames } from "./format.js";
+import { declaredScheduleOf, isSameConfig, type Schedule, scheduleOf, targetsInUse, withNames } from "./format.js";
 import type { TargetService } from "./http-route.js";
-import {
-  backendRefsAt,
-  chooseRule,
-  findRule,
-  type HttpRoute,
-  isRedirectAt,
-  matchesAt,
-  onlySetsWakeHeader,
-} from "./http-route.js";
+import { backendRefsAt, chooseRule, findRule, type HttpRoute, isRedirectAt, matchesAt } from "./http-route.js";
 import { currentBackend, findWorkload, type NamespaceObjects } from "./reconcile.js";
+import { onlySetsWakeHeader } from "./wake-header.js";
 
 export interface CheckedSchedule {
   /** Absent when there is an error. */
@@ -27,7 +20,7 @@ export interface CheckedSchedule {
 
 export function resolveTarget(
   deployment: string,
-  { services }: RoutingConfig,
+  { services }: Pick<RoutingConfig, "services">,
   objects: NamespaceObjects,
 ): TargetService | Fault {
   const workload = findWorkload(objects, deployment);
@@ -37,6 +30,16 @@ export function resolveTarget(
   }
   const found = serviceFor(workload.deployment, objects.services, services);
   return found instanceof Fault ? found : { deployment, service: found.name, port: found.port };
+}
+
+export function sharedServiceFault(backend: TargetService, others: readonly TargetService[]): Fault | undefined {
+  const sharing = others.find(({ service, port }) => service === backend.service && port === backend.port);
+  if (!sharing) return undefined;
+  return new Fault(
+    "shared-service",
+    `Service ${quote(sharing.service)} serves both ${quote(sharing.deployment)} and ${quote(backend.deployment)}, so traffic cannot move between them.`,
+    (t) => `Give each Deployment its own Service, and list them in \`${t.input("services")}\`.`,
+  );
 }
 
 function resolveTargets(config: RoutingConfig, previous: Schedule | undefined, objects: NamespaceObjects) {
@@ -51,17 +54,8 @@ function resolveTargets(config: RoutingConfig, previous: Schedule | undefined, o
       faults.push(backend);
       continue;
     }
-    const sharing = backends.find(({ service, port }) => service === backend.service && port === backend.port);
-    if (sharing) {
-      const problem = `Service ${quote(sharing.service)} serves both ${quote(sharing.deployment)} and ${quote(target)}, so traffic cannot move between them.`;
-      faults.push(
-        new Fault(
-          "shared-service",
-          problem,
-          (t) => `Give each Deployment its own Service, and list them in \`${t.input("services")}\`.`,
-        ),
-      );
-    }
+    const shared = sharedServiceFault(backend, backends);
+    if (shared) faults.push(shared);
     backends.push(backend);
   }
   return { backends, diagnostics: faults.map((fault) => errorAt(["services"], undefined, fault)) };
@@ -85,7 +79,7 @@ function resolveRule(
 }
 
 /** Checks what would be lost when a schedule first replaces the rule's backends. */
-function takeoverDiagnostics(route: HttpRoute, position: number): Diagnostic[] {
+export function takeoverDiagnostics(route: HttpRoute, position: number): Diagnostic[] {
   if (isRedirectAt(route, position)) {
     const problem = "The rule is a redirect, and a redirect cannot have a backend.";
     return [errorAt(["rule"], undefined, new Fault("redirect-rule", problem, "Schedule another rule."))];
@@ -108,24 +102,29 @@ function takeoverDiagnostics(route: HttpRoute, position: number): Diagnostic[] {
   return [warningAt(["endpoint"], undefined, new Fault("split-replaced", problem, fix))];
 }
 
+/** `override` is the stored override, if the write keeps it. */
 export function checkSchedule(
   route: HttpRoute,
   desired: RoutingConfig,
   objects: NamespaceObjects,
   now: Date,
+  override?: Schedule["override"],
 ): CheckedSchedule {
   const config = withNames(desired);
-  const previous = scheduleOf(route);
+  const [previous, declared] = [scheduleOf(route), declaredScheduleOf(route)];
   const { backends, diagnostics } = resolveTargets(config, previous, objects);
-  const position = resolveRule(route, config, previous);
+  const position = resolveRule(route, config, declared);
   if (position instanceof Fault) return { diagnostics: [errorAt(["rule"], config.rule, position), ...diagnostics] };
   const isSameRule = previous !== undefined && findRule(route, previous) === position;
   if (!isSameRule) diagnostics.push(...takeoverDiagnostics(route, position));
   if (diagnostics.some(isError)) return { diagnostics };
 
   // A removed target keeps the traffic until the next target is healthy, so the annotation must still list it.
-  const serving = isSameRule ? currentBackend(route, previous) : undefined;
-  if (config.enabled && serving && !targetsOf(config).includes(serving.deployment)) backends.push(serving);
-  const modified = previous && isSameConfig(previous, config) ? previous.modified : timestamp(now);
-  return { schedule: { ...config, matches: matchesAt(route, position), backends, modified }, diagnostics };
+  const serving = isSameRule && (config.enabled || override) ? currentBackend(route, previous) : undefined;
+  const overriding = previous?.backends.find(({ deployment }) => deployment === override?.target);
+  for (const kept of [serving, overriding]) {
+    if (kept && !backends.some(({ deployment }) => deployment === kept.deployment)) backends.push(kept);
+  }
+  const modified = declared && isSameConfig(declared, config) ? declared.modified : timestamp(now);
+  return { schedule: { ...config, matches: matchesAt(route, position), backends, modified, override }, diagnostics };
 }

@@ -4,8 +4,9 @@ import type { FixedBackend, FixedRule } from "../../../model/parents.js";
 import { DEPLOYMENTS, idOf, type KubeDeployment } from "../objects.js";
 import { selects } from "../workload.js";
 import type { Schedule } from "./format.js";
-import { type BackendRef, findRule, type HttpRoute, type Rule, rulesOf, setsWakeHeader } from "./http-route.js";
+import { type BackendRef, findRule, type HttpRoute, type Rule, rulesOf } from "./http-route.js";
 import type { NamespaceObjects } from "./reconcile.js";
+import { setsWakeHeader } from "./wake-header.js";
 
 /** Undefined for a backend that is not a Deployment of the route's namespace. */
 function backendOf(

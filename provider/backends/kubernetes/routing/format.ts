@@ -1,5 +1,6 @@
 // The stored format of a scheduled HTTPRoute. Controllers from earlier releases read and write it too, and refuse a
-// newer version. A change of meaning needs a new version.
+// newer version. A change of meaning needs a new version. An annotation is written in the lowest version that can hold
+// it, so an old controller moves every route that it understands, and reports the others.
 //
 // The rule's backendRefs need no renderer version. The status annotation records them as they were written, and the
 // check for hand edits compares them with that record.
@@ -10,16 +11,31 @@ import type { RoutingConfig } from "../../../model/config.js";
 import { shortId } from "../../../model/parents.js";
 import { type Annotation, formatAnnotation, PREFIX, readAnnotation, withKeys } from "../annotations.js";
 import { DEPLOYMENTS, idOf } from "../objects.js";
-import { HTTP_ROUTES, type HttpRoute } from "./http-route.js";
+import { type BackendRef, HTTP_ROUTES, type HttpRoute } from "./http-route.js";
 
 /** The key of the schedule annotation, and of the label that the controller selects routes by. */
-const SCHEDULE_KEY = `${PREFIX}endpoint-schedule`;
+export const SCHEDULE_KEY = `${PREFIX}endpoint-schedule`;
 export const SCHEDULED_ROUTES = `${SCHEDULE_KEY}=true`;
 
 const text = z.string();
 const list = <Item extends z.ZodMiniType>(item: Item) => z.readonly(z.array(item));
 
 const backend = z.object({ deployment: text, service: text, port: z.number() });
+
+const destination = {
+  backendRefs: list(z.custom<BackendRef>()),
+  /** The wake header in the rule's own filter. */
+  wakeHeader: z.optional(text),
+};
+
+const exception = z.object({
+  name: text,
+  dates: z.optional(list(text)),
+  opensAt: z.optional(text),
+  closesAt: z.optional(text),
+  timezone: text,
+  target: text,
+});
 
 const schedule = z.object({
   enabled: z.boolean(),
@@ -31,6 +47,15 @@ const schedule = z.object({
   matches: list(z.unknown()),
   backends: list(backend),
   modified: text,
+
+  // Version 2.
+  exceptions: z.optional(list(exception)),
+  /** Its times are minutes since 1970. */
+  override: z.optional(z.object({ from: z.number(), to: z.number(), reason: text, target: text })),
+  /** The route has no EndpointSchedule. When the override ends, the controller removes mlsched's annotations. */
+  onlyOverride: z.optional(z.boolean()),
+  /** Where the rule then goes, in place of the default target. */
+  original: z.optional(z.object(destination)),
 });
 
 const status = z.object({
@@ -38,21 +63,23 @@ const status = z.object({
   target: z.optional(text),
   activeWindow: z.optional(text),
   waitingFor: z.optional(text),
-  /** The backendRefs as mlsched last wrote them. Any difference from these is a hand edit. */
-  backendRefs: list(z.unknown()),
+  /** The reason of the override that applies. Version 2. */
+  override: z.optional(text),
+  // As mlsched last wrote them. Any difference is a hand edit. A wake header on the rule needs version 2.
+  ...destination,
 });
 
 const leftovers = z.object({ rules: list(z.object({ matches: list(z.unknown()), backend })) });
 
-/** Only the provider writes this. Targets are the names of Deployments. */
+/** The controller changes only `original`. Targets are the names of Deployments. */
 export type Schedule = z.infer<typeof schedule>;
 /** The provider and the controller write this, whenever they change the rule's backends. */
 export type Status = z.infer<typeof status>;
 /** A rule that a removed schedule left on the interceptor. It goes direct when on-demand is disabled. */
 export type Leftover = z.infer<typeof leftovers>["rules"][number];
 
-const SCHEDULE = { key: SCHEDULE_KEY, version: 1, schema: schedule };
-const STATUS = { key: `${PREFIX}endpoint-status`, version: 1, schema: status };
+const SCHEDULE = { key: SCHEDULE_KEY, version: 2, schema: schedule };
+const STATUS = { key: `${PREFIX}endpoint-status`, version: 2, schema: status };
 const LEFT_ON_INTERCEPTOR = { key: `${PREFIX}left-on-interceptor`, version: 1, schema: leftovers };
 
 function read<Value>(route: HttpRoute, annotation: Annotation<Value>): Value | undefined {
@@ -69,37 +96,65 @@ export const scheduleOf = (route: HttpRoute): Schedule | undefined => read(route
 export const statusOf = (route: HttpRoute): Status | undefined => read(route, STATUS);
 export const leftoversOf = (route: HttpRoute): readonly Leftover[] => read(route, LEFT_ON_INTERCEPTOR)?.rules ?? [];
 
+/** The schedule of an EndpointSchedule, as opposed to one that only holds an override. */
+export function declaredScheduleOf(route: HttpRoute): Schedule | undefined {
+  const found = scheduleOf(route);
+  return found?.onlyOverride ? undefined : found;
+}
+
+/** What a controller that reads only format 1 cannot do in this config: the input, and its name in a sentence. */
+export function newerInput({ exceptions }: Pick<Schedule, "exceptions">): { key: string; words: string } | undefined {
+  return exceptions?.length ? { key: "exceptions", words: "exceptions" } : undefined;
+}
+
+const scheduleVersion = (value: Schedule | undefined): number =>
+  value && (value.override || newerInput(value)) ? 2 : 1;
+const statusVersion = (value: Status | undefined): number =>
+  (value?.wakeHeader ?? value?.override) === undefined ? 1 : 2;
+
+/** Whether a controller that reads only format 1 refuses this route. */
+export function needsNewController(route: HttpRoute): boolean {
+  return Math.max(scheduleVersion(scheduleOf(route)), statusVersion(statusOf(route))) > 1;
+}
+
 export function isLabelled(route: HttpRoute): boolean {
   return route.metadata.labels?.[SCHEDULE_KEY] === "true";
 }
 
 export function withSchedule(route: HttpRoute, value: Schedule | undefined): HttpRoute {
   const labels = withKeys(route.metadata.labels, { [SCHEDULE_KEY]: value && "true" });
-  return annotated({ ...route, metadata: { ...route.metadata, labels } }, SCHEDULE, value);
+  return annotated(
+    { ...route, metadata: { ...route.metadata, labels } },
+    { ...SCHEDULE, version: scheduleVersion(value) },
+    value,
+  );
 }
 
 export function withStatus(route: HttpRoute, value: Status | undefined): HttpRoute {
-  return annotated(route, STATUS, value);
+  return annotated(route, { ...STATUS, version: statusVersion(value) }, value);
 }
 
 export function withLeftovers(route: HttpRoute, rules: readonly Leftover[]): HttpRoute {
   return annotated(route, LEFT_ON_INTERCEPTOR, rules.length > 0 ? { rules } : undefined);
 }
 
-/** The Deployments that a schedule can send traffic to. */
-export function targetsOf({ defaultTarget, windows }: Pick<Schedule, "defaultTarget" | "windows">): string[] {
-  return [
-    ...new Set([...(defaultTarget === undefined ? [] : [defaultTarget]), ...windows.map(({ target }) => target)]),
-  ];
+type Targeted = Pick<Schedule, "defaultTarget" | "windows" | "exceptions">;
+
+/** The Deployments that a config can send traffic to. */
+export function targetsOf({ defaultTarget, windows, exceptions = [] }: Targeted): string[] {
+  const timed = [...windows, ...exceptions].map(({ target }) => target);
+  return [...new Set([...(defaultTarget === undefined ? [] : [defaultTarget]), ...timed])];
 }
 
-/** The targets that need a Service. For a disabled schedule, that is only the default target. */
-export function targetsInUse(schedule: Pick<Schedule, "enabled" | "defaultTarget" | "windows">): string[] {
-  return targetsOf(schedule.enabled ? schedule : { ...schedule, windows: [] });
+/** The targets that need a Service. For a disabled schedule, those are the default target and the override's. */
+export function targetsInUse(schedule: Targeted & Pick<Schedule, "enabled" | "override">): string[] {
+  const { enabled, defaultTarget, override } = schedule;
+  const targets = targetsOf(enabled ? schedule : { defaultTarget, windows: [] });
+  return [...new Set([...targets, ...(override ? [override.target] : [])])];
 }
 
 function mapTargets(config: RoutingConfig, translate: (target: string) => string): RoutingConfig {
-  const { enabled, windows, defaultTarget, rule, services } = config;
+  const { enabled, windows, exceptions = [], defaultTarget, rule, services } = config;
   return {
     enabled,
     windows: windows.map(({ name, startCron, endCron, timezone, target }) => ({
@@ -109,6 +164,14 @@ function mapTargets(config: RoutingConfig, translate: (target: string) => string
       timezone,
       target: translate(target),
     })),
+    ...(exceptions.length > 0 && {
+      exceptions: exceptions.map(({ name, dates, opensAt, closesAt, timezone, target }) => ({
+        name,
+        ...(dates ? { dates } : { opensAt, closesAt }),
+        timezone,
+        target: translate(target),
+      })),
+    }),
     ...(defaultTarget !== undefined && { defaultTarget: translate(defaultTarget) }),
     ...(rule !== undefined && { rule }),
     ...(services !== undefined && { services }),
@@ -121,7 +184,7 @@ export function withNames(config: RoutingConfig): RoutingConfig {
 }
 
 export function configOf(schedule: Schedule | undefined, namespace: string): RoutingConfig {
-  if (!schedule) return { enabled: false, windows: [] };
+  if (!schedule || schedule.onlyOverride) return { enabled: false, windows: [] };
   return mapTargets(schedule, (name) => idOf(DEPLOYMENTS, namespace, name));
 }
 

@@ -5,21 +5,8 @@ import { Fault, type Message } from "../../../core/diagnostic.js";
 import { plural, quote } from "../../../core/text.js";
 import type { Interceptor } from "../../../model/kinds.js";
 import { GATEWAY_API, type KubeObject, type Resource } from "../objects.js";
-import { WAKE_HEADER, wakeHeader } from "../workload.js";
-
-export interface Filter {
-  readonly type: string;
-  readonly requestHeaderModifier?: {
-    readonly set?: readonly Header[];
-    readonly add?: readonly Header[];
-    readonly remove?: readonly string[];
-  };
-}
-
-interface Header {
-  readonly name: string;
-  readonly value: string;
-}
+import { INTERCEPTOR } from "../workload.js";
+import { type Filter, setsWakeHeader, wakeHeaderOf, withWakeHeader } from "./wake-header.js";
 
 export interface BackendRef {
   readonly group?: string;
@@ -38,8 +25,22 @@ export interface Rule {
   readonly backendRefs?: readonly BackendRef[];
 }
 
+export interface Condition {
+  readonly type: string;
+  readonly status: string;
+  readonly reason?: string;
+  readonly message?: string;
+  readonly observedGeneration?: number;
+}
+
 export interface HttpRoute extends KubeObject {
   readonly spec: { readonly rules?: readonly Rule[] };
+  readonly status?: {
+    readonly parents?: readonly {
+      readonly parentRef: { readonly kind?: string; readonly name: string };
+      readonly conditions?: readonly Condition[];
+    }[];
+  };
 }
 
 export const HTTP_ROUTES: Resource<HttpRoute> = {
@@ -53,19 +54,40 @@ export function rulesOf(route: HttpRoute): readonly Rule[] {
   return route.spec.rules ?? [];
 }
 
+export function ruleAt(route: HttpRoute, position: number): Rule {
+  return rulesOf(route)[position] ?? {};
+}
+
 export function backendRefsAt(route: HttpRoute, position: number): readonly BackendRef[] {
-  return rulesOf(route)[position]?.backendRefs ?? [];
+  return ruleAt(route, position).backendRefs ?? [];
 }
 
 /** A redirect can have no backend. */
 export function isRedirectAt(route: HttpRoute, position: number): boolean {
-  return rulesOf(route)[position]?.filters?.some(({ type }) => type === "RequestRedirect") ?? false;
+  return ruleAt(route, position).filters?.some(({ type }) => type === "RequestRedirect") ?? false;
 }
 
-/** The only change that mlsched makes to a route's spec. */
-export function withBackendRefs(route: HttpRoute, position: number, refs: readonly BackendRef[]): HttpRoute {
-  if (refs.length === 0 && backendRefsAt(route, position).length === 0) return route;
-  const rules = rulesOf(route).map((rule, at) => (at === position ? { ...rule, backendRefs: refs } : rule));
+/** Where a rule sends its traffic. These are the only parts of a route's spec that mlsched changes. */
+export interface Destination {
+  readonly backendRefs: readonly BackendRef[];
+  /** The value of the wake header in the rule's own filter. */
+  readonly wakeHeader?: string;
+}
+
+export function destinationAt(route: HttpRoute, position: number): Destination {
+  return { backendRefs: backendRefsAt(route, position), wakeHeader: wakeHeaderOf(ruleAt(route, position)) };
+}
+
+export function withDestination(
+  route: HttpRoute,
+  position: number,
+  { backendRefs, wakeHeader }: Destination,
+): HttpRoute {
+  const before = ruleAt(route, position);
+  const isSame = isDeepStrictEqual(backendRefs, backendRefsAt(route, position));
+  const after = withWakeHeader(isSame ? before : { ...before, backendRefs }, wakeHeader);
+  if (after === before) return route;
+  const rules = rulesOf(route).map((rule, at) => (at === position ? after : rule));
   return { ...route, spec: { ...route.spec, rules } };
 }
 
@@ -86,44 +108,37 @@ interface RuleHints {
   readonly backends: readonly TargetService[];
 }
 
-export function refsTo({ service, port }: TargetService, interceptor: Interceptor | undefined): BackendRef[] {
-  if (!interceptor) return [{ ...DEFAULTS, name: service, port }];
-  // The filter goes on the backend, because the rule's filters belong to the route's owner.
-  const filters = [{ type: "RequestHeaderModifier", requestHeaderModifier: { set: [interceptor.header] } }];
-  return [{ ...DEFAULTS, ...interceptor.backendRef, filters }];
+/**
+ * Which filter sets the wake header. Every gateway supports a filter on the rule, and few support one on the backend.
+ * But a controller that reads only format 1 knows only the backend's filter.
+ */
+export type HeaderPlace = "rule" | "backend";
+
+export function destinationOf(
+  { service, port }: TargetService,
+  interceptor: Interceptor | undefined,
+  place: HeaderPlace,
+): Destination {
+  if (!interceptor) return { backendRefs: [{ ...DEFAULTS, name: service, port }] };
+  const [ref, { value }] = [{ ...DEFAULTS, ...interceptor.backendRef }, interceptor.header];
+  if (place === "rule") return { backendRefs: [ref], wakeHeader: value };
+  return { backendRefs: [withWakeHeader<BackendRef>(ref, value)] };
 }
 
-/** The values that a filter sets for the wake header. The interceptor picks a workload by that header. */
-function wakeHeaders({ requestHeaderModifier: { set = [], add = [] } = {} }: Filter): string[] {
-  return [...set, ...add].filter(({ name }) => name.toLowerCase() === WAKE_HEADER).map(({ value }) => value);
-}
-
-export function onlySetsWakeHeader(filter: Filter): boolean {
-  const changes = Object.values(filter.requestHeaderModifier ?? {}).flat();
-  return changes.length > 0 && changes.length === wakeHeaders(filter).length;
-}
-
-/** Whether a rule or a backendRef sets the wake header for this Deployment. */
-export function setsWakeHeader(
-  { filters = [] }: Pick<BackendRef, "filters">,
-  namespace: string,
-  deployment: string,
-): boolean {
-  return filters.flatMap(wakeHeaders).includes(wakeHeader(namespace, deployment).value);
+/** Whether this backend of the rule is the interceptor, and gets the Deployment's wake header. */
+export function wakes(rule: Rule, ref: BackendRef, namespace: string, deployment: string): boolean {
+  if (wakeHeaderOf(ref) !== undefined) return setsWakeHeader(ref, namespace, deployment);
+  return ref.name === INTERCEPTOR.name && setsWakeHeader(rule, namespace, deployment);
 }
 
 /** The target that gets all of a rule's traffic, directly or through the interceptor. */
-export function servedBy(
-  refs: readonly BackendRef[],
-  namespace: string,
-  backends: readonly TargetService[],
-): TargetService | undefined {
-  const [ref, ...others] = refs.filter(({ weight }) => weight !== 0);
+export function servedBy(rule: Rule, namespace: string, backends: readonly TargetService[]): TargetService | undefined {
+  const [ref, ...others] = (rule.backendRefs ?? []).filter(({ weight }) => weight !== 0);
   if (!ref || others.length > 0) return undefined;
   const isLocal = (ref.namespace ?? namespace) === namespace && (ref.kind ?? DEFAULTS.kind) === DEFAULTS.kind;
   return backends.find(
     ({ deployment, service, port }) =>
-      setsWakeHeader(ref, namespace, deployment) || (isLocal && ref.name === service && ref.port === port),
+      wakes(rule, ref, namespace, deployment) || (isLocal && ref.name === service && ref.port === port),
   );
 }
 
@@ -132,7 +147,7 @@ function positionOfName(route: HttpRoute, given: string): number {
 }
 
 export function matchesAt(route: HttpRoute, position: number): readonly unknown[] {
-  return rulesOf(route)[position]?.matches ?? [];
+  return ruleAt(route, position).matches ?? [];
 }
 
 /** The position of the rule that a user means by `rule`. */
@@ -153,9 +168,8 @@ export function chooseRule(route: HttpRoute, given: string | undefined): number 
 
 /** Whether the rule points at one of these targets, or is detached. */
 function looksScheduled(backends: readonly TargetService[], route: HttpRoute, position: number): boolean {
-  const refs = backendRefsAt(route, position);
-  if (refs.length === 0) return !isRedirectAt(route, position);
-  return servedBy(refs, route.metadata.namespace, backends) !== undefined;
+  if (backendRefsAt(route, position).length === 0) return !isRedirectAt(route, position);
+  return servedBy(ruleAt(route, position), route.metadata.namespace, backends) !== undefined;
 }
 
 /**

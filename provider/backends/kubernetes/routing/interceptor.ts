@@ -1,7 +1,6 @@
 // Sends scheduled routes through KEDA's interceptor while their target is on demand, and directly otherwise.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { isDeepStrictEqual } from "node:util";
 import { Fault } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
 import type { Interceptor } from "../../../model/kinds.js";
@@ -10,25 +9,33 @@ import { FRESH } from "../../run-cache.js";
 import { ifReadable } from "../annotations.js";
 import { type Cluster, retryOnConflict } from "../cluster.js";
 import { GATEWAY_API, groupOf, type KubeObject, type Resource } from "../objects.js";
-import { interceptorFor } from "../workload.js";
+import { interceptorFor, wakeHeader } from "../workload.js";
+import { GATEWAY_DELAY_MS, rejectionOf, withGatewayStatus } from "./acceptance.js";
 import { leftoversOf, scheduleOf, statusOf, withLeftovers, withStatus } from "./format.js";
-import type { TargetService } from "./http-route.js";
 import {
   backendRefsAt,
+  type Destination,
+  destinationOf,
   findRule,
+  type HeaderPlace,
   HTTP_ROUTES,
   type HttpRoute,
   matchesAt,
-  refsTo,
+  ruleAt,
   rulesOf,
   servedBy,
-  setsWakeHeader,
-  withBackendRefs,
+  type TargetService,
+  wakes,
+  withDestination,
 } from "./http-route.js";
-import { currentBackend, findInterceptor, listNamespaceObjects, type NamespaceObjects } from "./reconcile.js";
-
-/** With its default settings, Traefik needs up to two seconds to apply a change. */
-const GATEWAY_DELAY_MS = 5000;
+import {
+  currentBackend,
+  findInterceptor,
+  headerPlaceIn,
+  listNamespaceObjects,
+  type NamespaceObjects,
+} from "./reconcile.js";
+import { setsWakeHeader } from "./wake-header.js";
 
 /** A rule whose backend mlsched wrote, and may therefore change. */
 interface ManagedRule {
@@ -43,14 +50,15 @@ function scheduledRule(route: HttpRoute): ManagedRule | undefined {
 }
 
 /** The rules that a removed schedule left on the interceptor, unless someone has changed them since. */
-function leftoverRules(route: HttpRoute): ManagedRule[] {
+export function leftoverRules(route: HttpRoute): ManagedRule[] {
   const { namespace } = route.metadata;
   return (ifReadable(leftoversOf, route) ?? []).flatMap(({ matches, backend }) => {
     const position = findRule(route, { matches, backends: [backend] });
     if (position instanceof Fault) return [];
-    const refs = backendRefsAt(route, position);
+    const rule = ruleAt(route, position);
     const isUnchanged =
-      servedBy(refs, namespace, [backend]) && refs.some((ref) => setsWakeHeader(ref, namespace, backend.deployment));
+      servedBy(rule, namespace, [backend]) &&
+      backendRefsAt(route, position).some((ref) => wakes(rule, ref, namespace, backend.deployment));
     return isUnchanged ? [{ position, backend }] : [];
   });
 }
@@ -62,30 +70,43 @@ function managedRules(route: HttpRoute): ManagedRule[] {
 
 /** Switches each managed rule between the direct path and the interceptor. No rule changes its target. */
 export function rerouted(route: HttpRoute, objects: NamespaceObjects): HttpRoute {
-  const refsOf = ({ backend }: ManagedRule) => refsTo(backend, findInterceptor(objects, backend.deployment));
-  const moved = managedRules(route).reduce((each, rule) => withBackendRefs(each, rule.position, refsOf(rule)), route);
-  if (isDeepStrictEqual(moved.spec, route.spec)) return route;
+  const destination = ({ backend }: ManagedRule, place: HeaderPlace): Destination =>
+    destinationOf(backend, findInterceptor(objects, backend.deployment), place);
+  const [scheduled, place] = [scheduledRule(route), headerPlaceIn(objects)];
+  const moved = leftoverRules(route).reduce(
+    (each, rule) => withDestination(each, rule.position, destination(rule, "rule")),
+    scheduled ? withDestination(route, scheduled.position, destination(scheduled, place)) : route,
+  );
+  if (moved === route) return route;
   const left = leftoverRules(moved).map(({ position, backend }) => ({ matches: matchesAt(moved, position), backend }));
-  const [scheduled, next] = [scheduledRule(route), withLeftovers(moved, left)];
-  return scheduled ? withStatus(next, { ...ifReadable(statusOf, route), backendRefs: refsOf(scheduled) }) : next;
+  const next = withLeftovers(moved, left);
+  if (!scheduled) return next;
+  return withStatus(next, { ...ifReadable(statusOf, route), wakeHeader: undefined, ...destination(scheduled, place) });
 }
 
-export function rerouteOne(cluster: Cluster, listed: HttpRoute): Promise<void> {
+/** Returns the route if it had to be written. */
+export function rerouteOne(cluster: Cluster, listed: HttpRoute): Promise<HttpRoute | undefined> {
   const { namespace, name } = listed.metadata;
   return retryOnConflict(async () => {
     const route = await cluster.get(HTTP_ROUTES, namespace, name);
     const next = route && rerouted(route, await listNamespaceObjects(cluster, namespace, FRESH));
-    if (next && next !== route) await cluster.replace(HTTP_ROUTES, next);
+    return next && next !== route ? cluster.replace(HTTP_ROUTES, next) : undefined;
   });
 }
 
-/** Updates the managed rules that serve a Deployment. It does not need the controller. */
-export async function reroute(cluster: Cluster, namespace: string, deployment: string): Promise<void> {
+/** Updates the managed rules that serve a Deployment, and returns the routes written. It does not need the controller. */
+export async function reroute(cluster: Cluster, namespace: string, deployment: string): Promise<HttpRoute[]> {
   const routes = await cluster.list(HTTP_ROUTES, namespace, FRESH);
   const serving = routes.filter((route) =>
     managedRules(route).some(({ backend }) => backend.deployment === deployment),
   );
-  await Promise.all(serving.map((route) => rerouteOne(cluster, route)));
+  return (await Promise.all(serving.map((route) => rerouteOne(cluster, route)))).flatMap((route) => route ?? []);
+}
+
+/** Waits for the gateways' answer to these writes, and returns the first rejection. */
+export async function firstRejection(cluster: Cluster, written: readonly HttpRoute[]): Promise<Fault | undefined> {
+  const judged = await Promise.all(written.map((route) => withGatewayStatus(cluster, route)));
+  return judged.map(rejectionOf).find(Boolean);
 }
 
 /**
@@ -104,6 +125,10 @@ export async function routesThroughInterceptor(
 ): Promise<string[]> {
   const usesInterceptor = (route: HttpRoute) => {
     const managed = managedRules(route).map(({ position }) => position);
+    // An override returns its rule to these backends when it ends.
+    const original = ifReadable(scheduleOf, route)?.original;
+    if (original?.wakeHeader === wakeHeader(namespace, deployment).value) return true;
+    if (original?.backendRefs.some((ref) => setsWakeHeader(ref, namespace, deployment))) return true;
     return rulesOf(route).some(
       (rule, position) =>
         !managed.includes(position) &&

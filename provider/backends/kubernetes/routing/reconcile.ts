@@ -1,15 +1,15 @@
 // Applies the routing rules to one route. The provider and the controller both use this to move traffic.
 
 import { isDeepStrictEqual } from "node:util";
-import { parseCron } from "../../../core/cron.js";
-import { Failure, Fault, inTerms } from "../../../core/diagnostic.js";
-import { isActive } from "../../../core/evaluate.js";
-import { nextRoute, winningRoutingWindow } from "../../../core/rules.js";
+import { Failure, Fault } from "../../../core/diagnostic.js";
+import { nextRoute } from "../../../core/rules.js";
 import { quote } from "../../../core/text.js";
-import { parseZoneName } from "../../../core/zone-name.js";
+import { minuteOf } from "../../../core/time.js";
 import type { Interceptor } from "../../../model/kinds.js";
 import type { Freshness } from "../../backend.js";
+import { ifReadable } from "../annotations.js";
 import type { Cluster } from "../cluster.js";
+import { hasOldController } from "../controller/installed.js";
 import {
   DEPLOYMENTS,
   type KubeDeployment,
@@ -19,10 +19,29 @@ import {
   type Service,
 } from "../objects.js";
 import { interceptorOf, isHealthy, type Workload, workloadOf } from "../workload.js";
-import type { Schedule, Status } from "./format.js";
-import { leftoversOf, statusOf, targetsInUse, withLeftovers, withSchedule, withStatus } from "./format.js";
-import type { TargetService } from "./http-route.js";
-import { backendRefsAt, findRule, type HttpRoute, matchesAt, refsTo, servedBy, withBackendRefs } from "./http-route.js";
+import { activeAt } from "./active.js";
+import {
+  leftoversOf,
+  type Schedule,
+  statusOf,
+  targetsInUse,
+  withLeftovers,
+  withSchedule,
+  withStatus,
+} from "./format.js";
+import {
+  backendRefsAt,
+  destinationAt,
+  destinationOf,
+  findRule,
+  type HeaderPlace,
+  type HttpRoute,
+  matchesAt,
+  ruleAt,
+  servedBy,
+  type TargetService,
+  withDestination,
+} from "./http-route.js";
 
 /** The objects of a route's namespace that decide where its traffic can go. */
 export interface NamespaceObjects {
@@ -54,25 +73,16 @@ export function findInterceptor(objects: NamespaceObjects, name: string): Interc
   return workload && interceptorOf(workload);
 }
 
-type Window = Schedule["windows"][number];
-
-/** Returns a fault for a window that cannot be parsed: after a hand edit, or when this Node.js lacks its zone. */
-export function activeWindowOf({ enabled, windows }: Schedule, now: Date): Window | undefined | Fault {
-  if (!enabled) return undefined;
-  for (const { name, startCron, endCron, timezone } of windows) {
-    const fault = [parseCron(startCron), parseCron(endCron), parseZoneName(timezone)].find((x) => x instanceof Fault);
-    if (!fault) continue;
-    const { problem, fix } = fault.messages;
-    return new Fault(fault.code, (t) => `Window ${quote(name)} cannot be read. ${inTerms(problem, t)}`, fix);
-  }
-  return winningRoutingWindow(windows.filter((window) => isActive(window, now)));
+/** Where a scheduled rule's wake header goes in this namespace. */
+export function headerPlaceIn({ deployments }: NamespaceObjects): HeaderPlace {
+  return hasOldController(deployments) ? "backend" : "rule";
 }
 
 /** The target that gets the rule's traffic now. */
 export function currentBackend(route: HttpRoute, schedule: Schedule): TargetService | undefined {
   const position = findRule(route, schedule);
   if (position instanceof Fault) return undefined;
-  return servedBy(backendRefsAt(route, position), route.metadata.namespace, schedule.backends);
+  return servedBy(ruleAt(route, position), route.metadata.namespace, schedule.backends);
 }
 
 function canServe(objects: NamespaceObjects, { deployment, service, port }: TargetService): boolean {
@@ -81,8 +91,14 @@ function canServe(objects: NamespaceObjects, { deployment, service, port }: Targ
   return workload !== undefined && isHealthy(workload) && ports.some((each) => each.port === port);
 }
 
-/** The route as it should be now. Returns the same object when no write is needed. Throws for a broken schedule. */
-export function reconcile(route: HttpRoute, schedule: Schedule, objects: NamespaceObjects, now: Date): HttpRoute {
+/** Points the rule at the target that applies now, and records that in the status. */
+function moved(
+  route: HttpRoute,
+  schedule: Schedule,
+  objects: NamespaceObjects,
+  now: Date,
+  place: HeaderPlace,
+): HttpRoute {
   const position = findRule(route, schedule);
   if (position instanceof Fault) throw Failure.of(position);
   const backendOf = (target: string | undefined) => schedule.backends.find(({ deployment }) => deployment === target);
@@ -92,41 +108,71 @@ export function reconcile(route: HttpRoute, schedule: Schedule, objects: Namespa
     throw new Failure("bad-annotation", problem, (t) => `Make the change in your code. ${t.refresh} afterwards.`);
   }
 
-  const window = activeWindowOf(schedule, now);
-  if (window instanceof Fault) throw Failure.of(window);
+  const active = activeAt(schedule, now);
+  if (active instanceof Fault) throw Failure.of(active);
   const { target, waitingFor } = nextRoute({
-    windowTarget: window?.target,
-    defaultTarget: schedule.defaultTarget,
+    windowTarget: active?.target,
+    defaultTarget: schedule.original ? undefined : schedule.defaultTarget,
     current: currentBackend(route, schedule)?.deployment,
     exists: (name) => findWorkload(objects, name) !== undefined,
     isHealthy: (name) => schedule.backends.some((each) => each.deployment === name && canServe(objects, each)),
   });
 
-  const present = backendRefsAt(route, position);
   const backend = backendOf(target);
+  const destination = backend
+    ? destinationOf(backend, findInterceptor(objects, backend.deployment), place)
+    : (schedule.original ?? { backendRefs: [] });
   // While a move waits, keep the present backends, even if they are not a target of the schedule.
-  const otherwise = waitingFor === undefined ? [] : present;
-  const backendRefs = backend ? refsTo(backend, findInterceptor(objects, backend.deployment)) : otherwise;
-  const reconciled = withStatus(withBackendRefs(route, position, backendRefs), {
+  const keepsPresent = !backend && waitingFor !== undefined;
+  const next = withStatus(keepsPresent ? route : withDestination(route, position, destination), {
     target,
-    activeWindow: window?.name,
+    activeWindow: active?.name,
     waitingFor,
-    backendRefs,
-  } satisfies Status);
-  const isSame = isDeepStrictEqual(backendRefs, present) && isDeepStrictEqual(statusOf(reconciled), statusOf(route));
-  return isSame ? route : reconciled;
+    override: active?.reason,
+    ...(keepsPresent ? { backendRefs: backendRefsAt(route, position) } : destination),
+  });
+  const isSame = next.spec === route.spec && isDeepStrictEqual(statusOf(next), statusOf(route));
+  return isSame ? route : next;
 }
 
-/** Removes the schedule from the route. If the rule still exists, points it at the default target. */
-export function unschedule(route: HttpRoute, schedule: Schedule, objects: NamespaceObjects, now: Date): HttpRoute {
+/** On a route with no EndpointSchedule, the backends that its owner writes during an override apply afterwards. */
+function withOwnersEdit(route: HttpRoute, schedule: Schedule): Schedule {
+  const [position, written] = schedule.onlyOverride ? [findRule(route, schedule), ifReadable(statusOf, route)] : [];
+  if (typeof position !== "number" || !written) return schedule;
+  const { backendRefs, wakeHeader } = destinationAt(route, position);
+  if (isDeepStrictEqual(backendRefs, written.backendRefs)) return schedule;
+  return {
+    ...schedule,
+    original: { backendRefs, wakeHeader: wakeHeader === written.wakeHeader ? undefined : wakeHeader },
+  };
+}
+
+/** The route as it should be now. Returns the same object when no write is needed. Throws for a broken schedule. */
+export function reconcile(route: HttpRoute, stored: Schedule, objects: NamespaceObjects, now: Date): HttpRoute {
+  if (stored.onlyOverride && (stored.override?.to ?? 0) <= minuteOf(now))
+    return unschedule(route, stored, objects, now);
+  const schedule = withOwnersEdit(route, stored);
+  return moved(
+    schedule === stored ? route : withSchedule(route, schedule),
+    schedule,
+    objects,
+    now,
+    headerPlaceIn(objects),
+  );
+}
+
+/** Removes the schedule and any override. If the rule still exists, it goes to the default target or its original backends. */
+export function unschedule(route: HttpRoute, stored: Schedule, objects: NamespaceObjects, now: Date): HttpRoute {
   const withoutAnnotations = (object: HttpRoute) => withStatus(withSchedule(object, undefined), undefined);
-  const position = findRule(route, schedule);
+  const position = findRule(route, stored);
   if (position instanceof Fault) return withoutAnnotations(route);
 
-  const reconciled = reconcile(route, { ...schedule, enabled: false }, objects, now);
-  const backend = currentBackend(reconciled, schedule);
-  if (!backend || !findInterceptor(objects, backend.deployment)) return withoutAnnotations(reconciled);
-  return withLeftovers(withoutAnnotations(reconciled), [
+  const schedule = { ...withOwnersEdit(route, stored), enabled: false, override: undefined };
+  // No controller looks at the rule afterwards, so even an old one does not limit where the header goes.
+  const released = moved(route, schedule, objects, now, "rule");
+  const backend = schedule.original ? undefined : currentBackend(released, schedule);
+  if (!backend || !findInterceptor(objects, backend.deployment)) return withoutAnnotations(released);
+  return withLeftovers(withoutAnnotations(released), [
     ...leftoversOf(route),
     { matches: matchesAt(route, position), backend },
   ]);

@@ -15,7 +15,13 @@ import {
   SCALED_OBJECTS,
   SERVICES,
 } from "../objects.js";
-import { missingGrant, reroute, routesThroughInterceptor, waitForGateways } from "../routing/interceptor.js";
+import {
+  firstRejection,
+  missingGrant,
+  reroute,
+  routesThroughInterceptor,
+  waitForGateways,
+} from "../routing/interceptor.js";
 import {
   addOnNamespaceOf,
   interceptorFor,
@@ -129,8 +135,8 @@ export class OnDemandConfigs implements KindBackend<typeof KIND> {
     const created = route ? undefined : await putInterceptorRoute(ref, spec);
     const written = await storeEntry(ref, KIND, change, { kedaNamespace });
     const routeAfter = created ?? (await putInterceptorRoute(ref, spec));
-    await reroute(cluster, namespace, ref.deployment);
-    return this.#liveOf(ref, await makeSnapshot(ref, deployment, written), routeAfter);
+    const rejection = await firstRejection(cluster, await reroute(cluster, namespace, ref.deployment));
+    return { ...(await this.#liveOf(ref, await makeSnapshot(ref, deployment, written), routeAfter)), rejection };
   }
 
   async remove({ parent }: Live<typeof KIND>, now: Minute): Promise<void> {

@@ -153,7 +153,7 @@ describe.concurrent("the endpoint controller", () => {
   });
 
   test.for([
-    ["newer-format", () => '{"version":2}'],
+    ["newer-format", () => '{"version":3}'],
     ["bad-annotation", (text: string) => text.slice(0, -1)],
     ["unknown-zone", (text: string) => text.replace("UTC", "Mars/Olympus")],
   ] as const)("reports %s on one route, and still moves the others", async ([code, edit], context) => {

@@ -4,32 +4,13 @@ import { describe, expect, test } from "vitest";
 import { Controller, type ControllerApi } from "../../../../provider/backends/kubernetes/controller/controller.js";
 import { checkSchedule } from "../../../../provider/backends/kubernetes/routing/checks.js";
 import { statusOf, withSchedule } from "../../../../provider/backends/kubernetes/routing/format.js";
-import type { HttpRoute, Rule } from "../../../../provider/backends/kubernetes/routing/http-route.js";
+import type { Rule } from "../../../../provider/backends/kubernetes/routing/http-route.js";
 import { rerouted } from "../../../../provider/backends/kubernetes/routing/interceptor.js";
 import { reconcile, unschedule } from "../../../../provider/backends/kubernetes/routing/reconcile.js";
+import { config, day, metadata, night, noon, objectsWith, routeWith, rule } from "./objects.js";
 
-const metadata = (name: string) => ({ namespace: "fraud", name });
-const APPS = ["cpu", "gpu", "spare"];
-const objects = {
-  deployments: APPS.map((app) => ({
-    metadata: metadata(app),
-    spec: { replicas: 1, template: { metadata: { labels: { app } }, spec: { containers: [] } } },
-    status: { availableReplicas: 1 },
-  })),
-  services: APPS.map((app) => ({ metadata: metadata(app), spec: { selector: { app }, ports: [{ port: 80 }] } })),
-  scaledObjects: [],
-};
-
+const objects = objectsWith();
 const wake = { name: "X-Wake-Target", value: "fraud.cpu" };
-const [noon, night] = [new Date("2026-03-02T12:00Z"), new Date("2026-03-02T22:00Z")];
-const day = { name: "day", startCron: "0 9 * * *", endCron: "0 17 * * *", timezone: "UTC", target: "gpu" };
-const config = { enabled: true, defaultTarget: "cpu", windows: [day] };
-
-const rule = (path: string, ...services: string[]): Rule => ({
-  matches: [{ path: { type: "PathPrefix", value: path } }],
-  backendRefs: services.map((name) => ({ name, port: 80 })),
-});
-const routeWith = (only: Rule): HttpRoute => ({ metadata: metadata("score"), spec: { rules: [only] } });
 const schedule = checkSchedule(routeWith(rule("/score", "cpu")), config, objects, noon).schedule!;
 
 describe("with no `rule`, a route's only rule", () => {

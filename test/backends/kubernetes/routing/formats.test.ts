@@ -6,6 +6,7 @@ import { leftoversOf, scheduleOf, statusOf } from "../../../../provider/backends
 import { rerouted } from "../../../../provider/backends/kubernetes/routing/interceptor.js";
 import { reconcile } from "../../../../provider/backends/kubernetes/routing/reconcile.js";
 import { liveOf } from "../../../../provider/backends/kubernetes/routing/schedule.js";
+import { backendsOf, objectsWith, passed } from "./objects.js";
 
 // The files in formats/ are routes as released versions wrote them. Add files for a new format, and never edit one.
 const fixture = (name: string) => parse(readFileSync(join(import.meta.dirname, "formats", `${name}.yaml`), "utf8"));
@@ -73,6 +74,36 @@ test("the route v1-left-on-interceptor goes direct once its target is not on dem
   expect(metadata.annotations).toEqual({});
 });
 
+test("the route v2-exception-on-demand gives its config and its override, and shows no drift", () => {
+  const [route, now] = [fixture("v2-exception-on-demand"), new Date("2026-04-03T10:00Z")];
+  const sleeping = objectsWith({ onDemand: ["gpu"], controller: 2 });
+  expect(liveOf(route, sleeping, now)).toMatchObject({
+    config: {
+      exceptions: [
+        { name: "launch", opensAt: "2026-03-05 22:00", closesAt: "2026-03-06 06:00", target: id("cpu") },
+        {
+          name: "easter",
+          dates: ["2026-04-03", "2026-04-05..2026-04-06"],
+          timezone: "Europe/Berlin",
+          target: id("gpu"),
+        },
+      ],
+    },
+    override: { from: 29540880, to: 29541000, reason: "INC-412", target: id("spare") },
+    parent: { effectiveTarget: id("gpu") },
+    activeWindow: "easter",
+    handEdits: [],
+  });
+  expect(passed(route, sleeping, now)).toBe(route);
+});
+
+test("the route v2-only-override has no schedule, and gets its backends back at the end", () => {
+  const [route, during] = [fixture("v2-only-override"), new Date("2026-03-02T13:59Z")];
+  expect(liveOf(route, objectsWith(), during)).toMatchObject({ exists: false, override: { target: id("spare") } });
+  expect(passed(route, objectsWith(), during)).toBe(route);
+  expect(backendsOf(passed(route, objectsWith(), new Date("2026-03-02T14:00Z")))).toBe("legacy");
+});
+
 test.each([
   ["mlsched/endpoint-schedule", scheduleOf],
   ["mlsched/endpoint-status", statusOf],
@@ -80,6 +111,6 @@ test.each([
 ])("the annotation %s is refused in a newer format, or in a wrong shape", (key, read) => {
   const holding = (text: string) => () =>
     read({ metadata: { namespace: "fraud", name: "score", annotations: { [key]: text } }, spec: {} });
-  expect(holding('{"version":2}')).toThrow(/has format 2.*Upgrade mlsched\. \[newer-format\]/);
+  expect(holding('{"version":3}')).toThrow(/has format 3.*Upgrade mlsched\. \[newer-format\]/);
   expect(holding('{"version":1}')).toThrow(`kubectl annotate -n fraud httproute score ${key}-`);
 });

@@ -48,6 +48,16 @@ test("an image that a preview does not know yet leaves every object's name known
   expect(made.map(({ metadata }) => metadata?.namespace)).toEqual(Array(5).fill("fraud"));
 });
 
+test("for OpenShift the pod names no user or group, and nothing else changes", async () => {
+  const objects = async (...flags: string[]) => parseYaml((await manifestCommand("-n", "fraud", ...flags)).stdout);
+  const [usual, forOpenShift] = await Promise.all([objects(), objects("--openshift")]);
+  const pod = usual.at(-1).spec.template.spec;
+  expect(pod.securityContext).toMatchObject({ runAsUser: 1000, runAsGroup: 1000 });
+  pod.securityContext = { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } };
+  expect(forOpenShift).toEqual(usual);
+  expect(byKind(await componentObjects({ namespace: "fraud", openShift: true }))).toEqual(byKind(usual));
+});
+
 test("the script has nothing that Terraform or Flux would substitute", async () => {
   const { stdout, exitCode } = await manifestCommand("--namespace", "fraud");
   expect(exitCode).toBe(0);

@@ -1,13 +1,6 @@
 // Routes whose targets are on demand. No controller runs in these namespaces.
 import { describe, expect, test } from "vitest";
-import {
-  admin,
-  allowInterceptor,
-  eventually,
-  ref,
-  request,
-  reserveInterceptor,
-} from "../../../support/cluster/index.js";
+import { admin, allowInterceptor, eventually, ref, request } from "../../../support/cluster/index.js";
 import { apply, failure } from "../../contract.js";
 import { backendWith } from "../connect.js";
 import { INTERCEPTOR, KIND, keepRequesting, newRun, newWorld, pathRule, type World } from "./world.js";
@@ -100,7 +93,6 @@ describe.concurrent("a scheduled route with an on-demand target", () => {
     expect(await world.route.marks()).toEqual([]);
 
     const spec = JSON.parse(/in namespace "keda" with the spec (.*)\. \[no-reference-grant\]$/.exec(message)![1]!);
-    await reserveInterceptor(world.namespace);
     await admin.apply({ ...ref("ReferenceGrant", "keda", world.namespace), spec });
     await world.schedule(LATER);
     await answers(world, "by the interceptor");

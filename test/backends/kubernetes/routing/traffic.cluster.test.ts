@@ -1,6 +1,7 @@
 // The controller's shipped bundle in a pod, on the real clock, with real requests through the gateway.
 import { execa } from "execa";
 import { describe, expect, test } from "vitest";
+import { minuteOf } from "../../../../provider/core/time.js";
 import {
   admin,
   allowInterceptor,
@@ -16,7 +17,8 @@ import {
 } from "../../../support/cluster/index.js";
 import { componentObjects, manifestCommand } from "../../../support/controller.js";
 import { createStack } from "../../../support/pulumi.js";
-import { dailyAt, hour, INTERCEPTOR, keepRequesting, newWorld, routeIn } from "./world.js";
+import { apply } from "../../contract.js";
+import { dailyAt, hour, INTERCEPTOR, KIND, keepRequesting, newRun, newWorld, routeIn } from "./world.js";
 
 const CONTROLLER = "mlsched-controller";
 const MINUTE = 60_000;
@@ -111,6 +113,61 @@ describe.concurrent("the controller in its pod", () => {
     }
     for (const name of ["score", "closing", "gated", "waking"])
       expect(await routeIn(namespace, name).marks()).toEqual([]);
+  });
+
+  test("under a user id as OpenShift gives it, exceptions and overrides move traffic and end on time", async (context) => {
+    const { namespace, config, target } = await newWorld(context);
+    const { items } = JSON.parse((await manifestCommand("-n", namespace, "--openshift", "--format", "json")).stdout);
+    items.at(-1).spec.template.spec.securityContext.runAsUser = 1_000_680_000;
+    for (const object of items) await admin.apply(object);
+    const names = ["opening", "closing", "overridden", "disabled", "unscheduled"];
+    const hostnames = await Promise.all(names.map((name) => createRoute(namespace, name, "cpu")));
+    await Promise.all([controllerHas(namespace, 1), ...hostnames.map((each) => answers(each, "cpu"))]);
+    const traffic = hostnames.map((each) => keepRequesting(context, each));
+
+    const id = (name: string) => `namespaces/${namespace}/httproutes/${name}`;
+    const read = async (name: string) => (await newRun().read(KIND, id(name)))!;
+    const write = (name: string, ...args: Parameters<typeof config>) =>
+      apply(newRun(), KIND, id(name), config(...args));
+    const text = (at: Date) => at.toISOString().slice(0, 16).replace("T", " ");
+    const exception = (opens: Date, closes: Date) => ({
+      exceptions: [
+        { name: "launch", opensAt: text(opens), closesAt: text(closes), timezone: "UTC", target: target("gpu") },
+      ],
+    });
+    // The first writes measure how long writes take, so that the edge can be set after the end of the next two rounds.
+    const began = Date.now();
+    await Promise.all([write("overridden", [["cpu", -1, 3]]), write("disabled", [["gpu", -1, 3]], { enabled: false })]);
+    const edge = new Date(Math.ceil((Date.now() + 4 * (Date.now() - began) + 20_000) / MINUTE) * MINUTE);
+    const now = minuteOf(new Date());
+    const override = { from: now, to: minuteOf(edge), reason: "INC-412", target: target("gpu") };
+    await Promise.all([
+      write("opening", [["cpu", -1, 3]], exception(edge, hour(3))),
+      write("closing", [], exception(hour(-1), edge)),
+      ...names.slice(2).map(async (name) => newRun().override!(KIND, { current: await read(name), override, now })),
+    ]);
+    const rewritten = await write("overridden", [["cpu", -2, 4]]);
+    expect(rewritten).toMatchObject({ override, handEdits: [], parent: { effectiveTarget: target("gpu") } });
+    expect(await read("unscheduled")).toMatchObject({ exists: false, override });
+
+    const expected = [["200 cpu", "200 gpu"], ...Array(4).fill(["200 cpu", "200 gpu", "200 cpu"])];
+    for (const [index, { changes, stop }] of traffic.entries()) {
+      await eventually(
+        () => expect(changes.length).toBeGreaterThanOrEqual(expected[index].length),
+        (edge.getTime() - Date.now()) / 1000 + 60,
+      );
+      expect(await stop()).toEqual(expected[index]);
+      expect(changes.at(-1)!.at).toBeGreaterThanOrEqual(edge.getTime());
+      expect(changes.at(-1)!.at).toBeLessThan(edge.getTime() + MINUTE);
+    }
+    expect(await routeIn(namespace, "unscheduled").marks()).toEqual([]);
+    await eventually(async () =>
+      expect(await routeIn(namespace, "opening").events()).toEqual([
+        'Normal Moved: Traffic goes to "gpu", in exception "launch".',
+      ]),
+    );
+    expect(await read("overridden")).toMatchObject({ override, handEdits: [] });
+    expect(await write("overridden", [["cpu", -1, 3]])).not.toHaveProperty("override");
   });
 
   test("installed by kubectl, it needs no privilege, catches up after a stop, and reports a lost permission", async (context) => {

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CoreV1Event } from "@kubernetes/client-node";
 import type { TestContext } from "vitest";
+import { minuteOf } from "../../../../provider/core/time.js";
 import type { RoutingConfig } from "../../../../provider/model/config.js";
 import {
   admin,
@@ -65,11 +66,9 @@ export function routeIn(namespace: string, name = "score") {
 export async function newWorld({ onTestFinished }: TestContext, rules?: object[]) {
   const namespace = await freshNamespace("routing");
   onTestFinished(() => removeNamespace(namespace));
-  const [hostname] = await Promise.all([
-    createRoute(namespace, "score", rules ?? "cpu"),
-    createWorkload(namespace, "cpu"),
-    createWorkload(namespace, "gpu"),
-  ]);
+  await Promise.all([createWorkload(namespace, "cpu"), createWorkload(namespace, "gpu")]);
+  // After its Services, or the gateway would reject it for a moment.
+  const hostname = await createRoute(namespace, "score", rules ?? "cpu");
   const id = `namespaces/${namespace}/httproutes/score`;
   const target = (name: string) => `namespaces/${namespace}/deployments/${name}`;
   const read = async () => (await newRun().read(KIND, id))!;
@@ -96,7 +95,7 @@ export async function newWorld({ onTestFinished }: TestContext, rules?: object[]
     read,
     route: routeIn(namespace),
     schedule: (...args: Parameters<typeof config>) => apply(newRun(), KIND, id, config(...args)),
-    remove: async () => newRun().remove(KIND, await read()),
+    remove: async () => newRun().remove(KIND, await read(), minuteOf(new Date())),
   };
 }
 
