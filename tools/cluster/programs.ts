@@ -10,6 +10,11 @@ const kedaRelease = process.env.MLSCHED_TEST_KEDA ?? "2.20";
 const kedaModule = KEDA_MODULES[kedaRelease];
 if (!kedaModule) throw new Error(`MLSCHED_TEST_KEDA must be one of ${Object.keys(KEDA_MODULES).join(", ")}.`);
 
+/** The conda-forge package of each gateway. MLSCHED_TEST_GATEWAY chooses one. */
+const GATEWAYS: Readonly<Record<string, string>> = { "traefik-3.6": "traefik=3.6.12", "traefik-3.7": "traefik=3.7.1" };
+const gatewayPackage = GATEWAYS[process.env.MLSCHED_TEST_GATEWAY ?? "traefik-3.7"] ?? "";
+if (!gatewayPackage) throw new Error(`MLSCHED_TEST_GATEWAY must be one of ${Object.keys(GATEWAYS).join(", ")}.`);
+
 const keda = { module: join(import.meta.dirname, kedaModule), path: "github.com/kedacore/keda/v2" };
 const addOn = { module: join(import.meta.dirname, "http-add-on"), path: "github.com/kedacore/http-add-on" };
 const gatewayApi = "sigs.k8s.io/gateway-api@v1.6.1";
@@ -54,7 +59,7 @@ export interface Programs {
 
 /** Installs or builds whatever is not in the cache yet. */
 export async function installPrograms(): Promise<Programs> {
-  const servers = await condaBin("kubernetes-server=1.34.3", "etcd=3.4.16", "traefik=3.7.1");
+  const servers = await condaBin("kubernetes-server=1.34.3", "etcd=3.4.16");
   const kedaTool = (name: string) =>
     goTool({ module: keda.module, importPath: `${keda.path}/cmd/${name}`, name: `keda-${name}` });
   const addOnTool = (name: string) =>
@@ -67,7 +72,7 @@ export async function installPrograms(): Promise<Programs> {
     etcd: join(servers, "etcd"),
     apiServer: join(servers, "kube-apiserver"),
     controllerManager: join(servers, "kube-controller-manager"),
-    traefik: join(servers, "traefik"),
+    traefik: join(await condaBin(gatewayPackage), "traefik"),
     kubectl: join(await condaBin("kubernetes-client=1.34.3"), "kubectl"),
     prometheus: join(await condaBin("prometheus=2.34.0"), "prometheus"),
     kedaRelease,

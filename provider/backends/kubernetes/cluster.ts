@@ -295,7 +295,10 @@ export interface KindBackend<K extends Kind> {
   validate(change: Change<K>): Promise<readonly Diagnostic[]>;
   write(change: Change<K>): Promise<Live<K>>;
   remove(current: Live<K>, now: Minute): Promise<void>;
-  override?(change: OverrideChange<K & ScheduleKind>): Promise<Live<K>>;
+}
+
+export interface ScheduleBackend<K extends ScheduleKind> extends KindBackend<K> {
+  override(change: OverrideChange<K>): Promise<Live<K>>;
 }
 
 /** Repeats a read and the write that follows it, until no other writer changes the object in between. */

@@ -4,11 +4,11 @@ import { minuteOf } from "../../core/time.js";
 import type { Configs, RoutingConfig } from "../../model/config.js";
 import type { Kind } from "../../model/kinds.js";
 import { type Named, shortId } from "../../model/parents.js";
-import type { Backend } from "../backend.js";
+import type { Backend, ScheduleKind } from "../backend.js";
 import { timeoutSeconds } from "../http.js";
 import { FRESH, RunCache } from "../run-cache.js";
 import { badSetting, type Connection, setting, whereToSet } from "../settings.js";
-import { Cluster, type KindBackend } from "./cluster.js";
+import { Cluster, type KindBackend, type ScheduleBackend } from "./cluster.js";
 import { namespaceFault, namespaceOf } from "./objects.js";
 import { kubernetesOwners } from "./owners.js";
 import { targetsOf } from "./routing/format.js";
@@ -38,9 +38,12 @@ export function kubernetesBackend(connection: Connection): Backend {
   const routing = new EndpointSchedules(cluster);
   const queue = new WriteQueue();
   const addOn = { namespace: kedaNamespace, setAt: whereToSet(connection, "kedaNamespace") };
-  const kinds: { [K in Kind]: KindBackend<K> } = {
+  const schedules: { [K in ScheduleKind]: ScheduleBackend<K> } = {
     DeploymentSchedule: deploymentSchedules(refOf),
     EndpointSchedule: routing,
+  };
+  const kinds: { [K in Kind]: KindBackend<K> } = {
+    ...schedules,
     OnDemandConfig: new OnDemandConfigs(refOf, addOn),
   };
 
@@ -71,11 +74,7 @@ export function kubernetesBackend(connection: Connection): Backend {
       queue.run(kind, change.current.parent, [change.current.config, change.desired], () => kinds[kind].write(change)),
     remove: (kind, current, now) =>
       queue.run(kind, current.parent, [current.config], () => kinds[kind].remove(current, now)),
-    async override(kind, change) {
-      const changed = await kinds[kind].override?.(change);
-      if (changed) return changed;
-      throw new Failure("cannot-override", "A route in a namespace cannot be overridden.", "Change its schedule.");
-    },
+    override: (kind, change) => schedules[kind].override(change),
     async removeLeftovers(kind, parentId) {
       const now = minuteOf(new Date());
       if (kind === "OnDemandConfig") await deleteOnDemandObjects(refOf(parentId), now);

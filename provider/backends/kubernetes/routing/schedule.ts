@@ -8,7 +8,7 @@ import { type Endpoint, shortId } from "../../../model/parents.js";
 import type { Change, Freshness, Live, OverrideChange } from "../../backend.js";
 import { FRESH } from "../../run-cache.js";
 import { ifReadable } from "../annotations.js";
-import { type Cluster, editedElsewhere, type KindBackend, parentGone, retryOnConflict } from "../cluster.js";
+import { type Cluster, editedElsewhere, parentGone, retryOnConflict, type ScheduleBackend } from "../cluster.js";
 import { controllerFault, oldControllerFault, rolloutFault } from "../controller/installed.js";
 import { DEPLOYMENTS, idOf, namespaceOf } from "../objects.js";
 import { rejectionOf, withGatewayStatus } from "./acceptance.js";
@@ -69,7 +69,7 @@ function throwIfEditedElsewhere({ current, desired }: Change<typeof KIND>, live:
   throw editedElsewhere(KIND, live.parent.name);
 }
 
-export class EndpointSchedules implements KindBackend<typeof KIND> {
+export class EndpointSchedules implements ScheduleBackend<typeof KIND> {
   constructor(private readonly cluster: Cluster) {}
 
   async endpoints(scopeId: string, options?: Freshness): Promise<readonly Endpoint[]> {

@@ -9,7 +9,7 @@ import { highestCeilingFirst } from "../../../model/autoscaling.js";
 import type { ScalingConfig } from "../../../model/config.js";
 import type { Live } from "../../backend.js";
 import { FRESH } from "../../run-cache.js";
-import type { KindBackend } from "../cluster.js";
+import type { ScheduleBackend } from "../cluster.js";
 import { kedaErrors, validateScaling } from "./checks.js";
 import { existingDeployment, lastModified, makeSnapshot, readSnapshot, type Snapshot } from "./deployments.js";
 import { entriesOf } from "./format.js";
@@ -54,7 +54,7 @@ function liveOf(ref: DeploymentRef, { parent, object }: Snapshot): Live<typeof K
   };
 }
 
-export function deploymentSchedules(refOf: (deploymentId: string) => DeploymentRef): KindBackend<typeof KIND> {
+export function deploymentSchedules(refOf: (deploymentId: string) => DeploymentRef): ScheduleBackend<typeof KIND> {
   return {
     async read(parentId, options) {
       const ref = refOf(parentId);
