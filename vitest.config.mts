@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 /** A suite is named by its files' ending, as in `lifecycle.engine.test.ts`; the rest need no outside tool. */
-const suites = ["engine", "browser", "cluster", "install", "interop", "terraform", "slow"];
+const suites = ["engine", "browser", "cluster", "install", "interop", "plugin", "terraform", "slow"];
 const minutes = (count: number) => count * 60_000;
 
 export default defineConfig({
@@ -28,6 +28,17 @@ export default defineConfig({
           hookTimeout: minutes(20),
         },
       })),
+      {
+        // The tests of the dynamic provider, with the same programs on the native plugin.
+        test: {
+          name: "plugin-lifecycle",
+          include: ["test/pulumi/**/*.engine.test.ts"],
+          env: { MLSCHED_TEST_FRONT_END: "plugin" },
+          globalSetup: ["test/support/global-setup.ts"],
+          testTimeout: minutes(10),
+          hookTimeout: minutes(20),
+        },
+      },
     ],
   },
 });

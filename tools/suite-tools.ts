@@ -18,7 +18,8 @@ const SUITE_TOOLS: Readonly<Record<string, readonly (() => Promise<unknown>)[]>>
   terraform: process.env.TERRAFORM ? [ensurePulumi] : [ensurePulumi, opentofuBin],
   install: [ensurePulumi, node24Bin],
   plugin: [ensurePulumi, yamlHost, sdkGenerator, pythonHostBin, mypyPython],
-  cluster: [ensurePulumi, opentofuBin, installPrograms],
+  "plugin-lifecycle": [ensurePulumi, sdkGenerator],
+  cluster: [ensurePulumi, opentofuBin, sdkGenerator, installPrograms],
 };
 
 /** Installs or builds, one at a time, the tools that are not in the cache yet. */

@@ -80,12 +80,13 @@ interface Unplaced {
 }
 
 function sidesOf(resource: PlannedResource, state: State | undefined): { before?: Unplaced; after?: Unplaced } {
-  const { kind, step, stored, inputs, provider, kubeconfig } = resource;
+  const { kind, step, stored, inputs, kubeconfig } = resource;
   // The engine replaces a resource that moves, so any other resource stays on its server and its parent.
   const stays = step === "same" || step === "update";
   const unplaced = (side: Side, { kubeconfigId }: PlannedInputs, isAsStored: boolean): Unplaced => {
     const { platform, known } = side.parsed;
     const { server } = known.location;
+    const provider = (isAsStored && stored?.provider) || resource.provider;
     const choice = platform && server && { platform, provider, context: server.context, kubeconfigId };
     return isAsStored ? { side, choice: choice && { ...choice, kubeconfig }, state } : { side, choice };
   };

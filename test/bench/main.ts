@@ -3,6 +3,7 @@ import { cpus } from "node:os";
 import { measureController } from "./controller.js";
 import { measureCore } from "./core.js";
 import { amount, type Figure } from "./figures.js";
+import { measurePlugin } from "./plugin.js";
 import { measurePreview } from "./preview.js";
 import { measureDrift, measureReview } from "./reports.js";
 import { measureStartUp } from "./start-up.js";
@@ -10,6 +11,7 @@ import { measureStartUp } from "./start-up.js";
 const PARTS: Record<string, () => Promise<Figure[]>> = {
   core: measureCore,
   preview: measurePreview,
+  plugin: measurePlugin,
   drift: measureDrift,
   review: measureReview,
   "start-up": measureStartUp,

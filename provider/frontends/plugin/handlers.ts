@@ -3,10 +3,10 @@ import * as rpc from "@pulumi/pulumi/proto/provider_pb.js";
 import { Empty } from "google-protobuf/google/protobuf/empty_pb.js";
 import { Failure, formatFault } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
-import { Lifecycle } from "../../lifecycle/index.js";
+import type { Lifecycle } from "../../lifecycle/index.js";
 import { locationInputsOf } from "../../model/inputs.js";
 import { byKind, type Kind } from "../../model/kinds.js";
-import { Provider, withUserErrors } from "../pulumi/provider.js";
+import { lifecycleOfEngine, Provider, withUserErrors } from "../pulumi/provider.js";
 import { Deadlines } from "./deadlines.js";
 import { FUNCTIONS } from "./functions.js";
 import { kindOf, nameIn, TOKEN_PREFIX, VERSION } from "./names.js";
@@ -82,8 +82,8 @@ export function pluginHandlers(engineAddress: string): Handlers {
     },
 
     async configure(request) {
-      lifecycle = new Lifecycle(connectionOf(request.getUrn() ?? "", valuesIn(request.getArgs())));
-      return new rpc.ConfigureResponse().setAcceptsecrets(true);
+      lifecycle = lifecycleOfEngine(connectionOf(request.getUrn() ?? "", valuesIn(request.getArgs())), engineAddress);
+      return new rpc.ConfigureResponse().setAcceptsecrets(true).setSupportspreview(true);
     },
 
     async check(request) {
@@ -108,7 +108,9 @@ export function pluginHandlers(engineAddress: string): Handlers {
       return diffResponse(changed, replaces.length > 0 ? locationInputsOf(kind) : []).setReplacesList(replaces);
     },
 
+    // In a preview, a write returns only the inputs. The other outputs are not known yet.
     async create(request) {
+      if (request.getPreview()) return new rpc.CreateResponse().setProperties(request.getProperties());
       const news = declaredProps(request.getUrn(), valuesIn(request.getProperties()));
       const { id, outs = {} } = await deadlines.write(request.getTimeout(), () =>
         providers[kindIn(request)].create(news),
@@ -139,6 +141,10 @@ export function pluginHandlers(engineAddress: string): Handlers {
         storedProps(urn, valuesIn(request.getOlds())),
         declaredProps(urn, valuesIn(request.getNews())),
       ];
+      if (request.getPreview()) {
+        await deadlines.run(0, () => providers[kindIn(request)].previewUpdate(olds, news));
+        return new rpc.UpdateResponse().setProperties(request.getNews());
+      }
       const { outs = {} } = await deadlines.write(request.getTimeout(), () =>
         providers[kindIn(request)].update(request.getId(), olds, news),
       );

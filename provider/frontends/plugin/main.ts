@@ -1,7 +1,8 @@
+import { engineAddressIn } from "../pulumi/engine-claims.js";
 import { pluginHandlers } from "./handlers.js";
 import { serve } from "./protocol.js";
 
-const engineAddress = process.argv.slice(2).findLast((argument) => /^127\.0\.0\.1:\d+$/.test(argument));
+const engineAddress = engineAddressIn(process.argv);
 if (engineAddress) {
   // The engine holds the standard input open, so the input closes when the engine exits for any reason.
   process.stdin.on("close", () => process.exit()).resume();

@@ -13,7 +13,7 @@ import (
 // Main runs "up" or "destroy", as the first argument says, and exits.
 func Main(program pulumi.RunFunc) {
 	ctx := context.Background()
-	stack, err := auto.UpsertStackInlineSource(ctx, "test", "project", program, auto.WorkDir("."))
+	stack, err := auto.UpsertStackInlineSource(ctx, "test", "quickstart", program, auto.WorkDir("."))
 	if err != nil {
 		log.Fatal(err)
 	}
