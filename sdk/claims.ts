@@ -28,8 +28,9 @@ export function claimParent(resource: pulumi.Resource, kind: Kind, inputs: pulum
   if (claims === undefined) return;
   const keys = ["workspace", "namespace", "kubeconfig", "context", DEFINITIONS[kind].parentKey];
   const location = Object.fromEntries(keys.flatMap((key) => (inputs[key] === undefined ? [] : [[key, inputs[key]]])));
+  // This does not wait for the engine: `deleteBeforeReplace` deletes before the engine has seen the later resources.
   pulumi
-    .all([resource.urn, pulumi.output(location)])
+    .all([inputs.__urn as Promise<string>, pulumi.output(location)])
     .apply(async ([urn, given]) => (await claims).claimInputs(urn, kind, given));
   pulumi
     .all([resource.urn, Reflect.get(resource, "__state") as pulumi.Output<unknown>])

@@ -4,6 +4,7 @@ import { providerStub, TYPE_PREFIX } from "../provider/frontends/pulumi/wire.js"
 import { DEFINITIONS, type Kind } from "../provider/model/kinds.js";
 import { claimParent, claimsOfProgram } from "./claims.js";
 import { isDeferred, kubeconfigPosition, recordForFindings } from "./findings.js";
+import { kubernetesProviderProps } from "./kubernetes-provider.js";
 import { previewProps } from "./preview.js";
 import type { Status } from "./types.js";
 
@@ -35,15 +36,16 @@ function propsOf(
   kind: Kind,
   name: string,
   args: { kubeconfig?: unknown } = {},
-  parent?: pulumi.Resource,
+  opts?: pulumi.CustomResourceOptions,
 ): pulumi.Inputs {
   const { kubeconfig, ...inputs } = args;
-  const urn = new Promise((resolve) => pulumi.createUrn(name, TYPE_PREFIX + kind, parent).apply(resolve));
+  const urn = new Promise((resolve) => pulumi.createUrn(name, TYPE_PREFIX + kind, opts?.parent).apply(resolve));
   return {
     ...Object.fromEntries(DEFINITIONS[kind].outputs.map((output) => [output, undefined])),
     ...inputs,
     ...(kubeconfig !== undefined && kubeconfigProps(kubeconfig)),
     ...previewProps(),
+    ...("namespace" in inputs && kubernetesProviderProps(opts)),
     __state: undefined,
     __provider: providerStub(kind),
     // This is a promise, because an output would make the resource depend on its parent's other children.
@@ -62,7 +64,7 @@ export abstract class ScheduleResource extends pulumi.CustomResource {
   declare readonly lastModifiedTime: pulumi.Output<string | undefined>;
 
   protected constructor(kind: Kind, name: string, args: object, opts?: pulumi.CustomResourceOptions) {
-    const props = propsOf(kind, name, args, opts?.parent);
+    const props = propsOf(kind, name, args, opts);
     super(TYPE_PREFIX + kind, name, props, opts);
     claimParent(this, kind, props);
     recordForFindings(this, kind, name, args);

@@ -6,6 +6,7 @@ import pLimit from "p-limit";
 import { Failure, Fault } from "../core/diagnostic.js";
 import { formatDuration, parseDuration } from "../core/duration.js";
 import { plural, printable } from "../core/text.js";
+import { currentReread } from "./reread.js";
 import { badSetting, type Connection, setting, whereToSet } from "./settings.js";
 import { stopSignal } from "./stopping.js";
 
@@ -127,18 +128,29 @@ export class Requests {
    * `untrusted-certificate`.
    */
   async send(request: Request): Promise<Reply> {
-    const stop = request.method === "GET" || request.skipsQueue ? undefined : stopSignal();
-    for (let count = 1; ; count++) {
-      const attempt = (): Promise<Attempt> => this.#attempt(request, count, stop);
-      const { result, retryable } = await (request.skipsQueue ? attempt() : this.#queue(attempt));
-      if (retryable && count <= this.#retries) await backOff(count, 250, 10_000);
-      else if (result instanceof Failure) throw result;
-      else return result;
+    const isWrite = request.method !== "GET" && !request.skipsQueue;
+    const [stop, reread] = isWrite ? [stopSignal(), currentReread()] : [];
+    for (let count = 1; ; ) {
+      const attempt = async (): Promise<Attempt | undefined> => {
+        // The read needs a place in the queue too, so a write leaves the queue to wait.
+        if (reread && Date.now() < this.#resumeAt) return undefined;
+        await this.#waitForServer();
+        return this.#attempt(request, count, stop);
+      };
+      const made = await (request.skipsQueue ? attempt() : this.#queue(attempt));
+      if (made?.retryable && count <= this.#retries) await backOff(count++, 250, 10_000);
+      else if (made?.result instanceof Failure) throw made.result;
+      else if (made) return made.result;
+      await this.#waitForServer();
+      await reread?.();
     }
   }
 
-  async #attempt(request: Request, count: number, stop?: AbortSignal): Promise<Attempt> {
+  async #waitForServer(): Promise<void> {
     while (Date.now() < this.#resumeAt) await sleep(this.#resumeAt - Date.now());
+  }
+
+  async #attempt(request: Request, count: number, stop?: AbortSignal): Promise<Attempt> {
     const headers = { "user-agent": this.#userAgent, ...(await request.credentials?.()) };
     stop?.throwIfAborted();
     const signal = AbortSignal.timeout(this.#timeoutSeconds * 1000);

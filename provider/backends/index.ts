@@ -1,6 +1,7 @@
 import type { Platform } from "../model/kinds.js";
 import type { Location } from "../model/spec.js";
 import type { Backend, Preset } from "./backend.js";
+import { rereading } from "./reread.js";
 import { type Connection, refusePending, type SettingName, whereToSet } from "./settings.js";
 
 /** How to load one platform's backend. The code is loaded on first use, so a user of one platform never loads the other. */
@@ -39,6 +40,12 @@ export class Backends {
     return backend;
   }
 
+  /** The server that these settings lead to, without the connection's own kubeconfig and context. */
+  withOnly(platform: Platform, { kubeconfig, context }: Location["server"]): Promise<Backend> {
+    const { connection } = this;
+    return DRIVERS[platform].connect({ ...connection, given: { ...connection.given, kubeconfig, context } });
+  }
+
   /** The server with this URL, if the user's own settings offer another way to it than the default one. */
   async find(platform: Platform, url: string): Promise<Backend | undefined> {
     const context = await DRIVERS[platform].contextOf?.(this.connection, url);
@@ -60,6 +67,8 @@ export class Backends {
     // The connection's context belongs to the connection's kubeconfig, and not to a resource's own.
     const own = kubeconfig?.trim() ? { kubeconfig, context } : { context: context ?? connection.given.context };
     const needsContext = connection.needsContext && !kubeconfig?.trim();
-    return DRIVERS[platform].connect({ ...connection, needsContext, given: { ...connection.given, ...own } });
+    return rereading(
+      await DRIVERS[platform].connect({ ...connection, needsContext, given: { ...connection.given, ...own } }),
+    );
   }
 }

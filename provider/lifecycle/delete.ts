@@ -1,4 +1,5 @@
 import type { Backend, Live } from "../backends/backend.js";
+import { editedDuringWait, withReread } from "../backends/reread.js";
 import { type Diagnostic, Failure, hasCode } from "../core/diagnostic.js";
 import { locationKey } from "../model/compare.js";
 import type { Kind } from "../model/kinds.js";
@@ -79,8 +80,14 @@ export async function remove(run: Run, kind: Kind, stored: Stored): Promise<Diag
     if (owner !== leaving.ownerId && live?.exists !== false) return [leftForOwner(kind, parent)];
 
     run.claims.release(leaving.idKey);
+    const rereadOwner = async (): Promise<void> => {
+      const latest = (await backend.owners?.read(kind, parent.id)) ?? owner;
+      if (latest !== owner) throw editedDuringWait(kind, parent);
+    };
     try {
-      await (live ? backend.remove(kind, live, run.now()) : backend.removeLeftovers?.(kind, parent.id));
+      await withReread(rereadOwner, async () =>
+        live ? backend.remove(kind, live, run.now()) : backend.removeLeftovers?.(kind, parent.id),
+      );
     } catch (error) {
       throw hasCode(error, "paused") ? pausedOnDelete(kind, live?.parent ?? parent) : error;
     }

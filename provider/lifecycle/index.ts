@@ -4,6 +4,7 @@ import type { Diagnostic } from "../core/diagnostic.js";
 import type { Kind } from "../model/kinds.js";
 import { type ClaimLog, claimsInMemory } from "./claim-file.js";
 import { leave, planDelete, remove } from "./delete.js";
+import { type ClusterSettings, checkCluster } from "./other-cluster.js";
 import type { Result } from "./outputs.js";
 import { type Action, check, diff, previewUpdate } from "./preview.js";
 import { importById, type LookupResult, lookUp, read } from "./read.js";
@@ -26,6 +27,11 @@ export class Lifecycle {
   /** Call it for each resource of the program, before `diff`. `previous` are its last inputs, unless it is new. */
   check(kind: Kind, declared: Declared, previous?: object): Promise<Diagnostic[]> {
     return check(this.run, kind, declared, previous);
+  }
+
+  /** Call it for a new resource that has one of Pulumi's Kubernetes providers in its options. */
+  checkCluster(kind: Kind, { given }: Declared, provider: ClusterSettings): Promise<Diagnostic[]> {
+    return checkCluster(this.run, kind, given, provider);
   }
 
   diff(kind: Kind, stored: Stored, declared: Declared): Promise<Action> {

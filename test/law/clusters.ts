@@ -62,14 +62,15 @@ export class TwoClusters {
     return namespace;
   }
 
-  /** The resourceVersion of each object that mlsched writes, by its parent's key and its kind. */
+  /** Each object that mlsched writes, without its owner, by its parent's key and its kind. */
   async #versions() {
     const versions = new Map<string, string>();
     for (const [server, { api }] of this.servers.entries()) {
       for (const kind of ["ScaledObject", "InterceptorRoute", "HTTPRoute"] as const) {
-        for (const { metadata } of await api.list(ref(kind))) {
+        for (const { metadata, spec } of await api.list(ref(kind))) {
           const parent = keyOf(this.urls[server]!, metadata.namespace, metadata.name);
-          versions.set(`${parent}\n${kind}`, metadata.resourceVersion);
+          const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => !key.endsWith("-owner"));
+          versions.set(`${parent}\n${kind}`, JSON.stringify([metadata.uid, metadata.labels, annotations, spec]));
         }
       }
     }

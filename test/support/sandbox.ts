@@ -1,3 +1,5 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 import type { DeploymentView, EndpointView } from "../../provider/sandbox/control.js";
 import { type Sandbox, type SandboxOptions, startSandbox } from "../../provider/sandbox/index.js";
@@ -87,4 +89,24 @@ export function sharedSandbox(options?: SandboxOptions): TestSandbox {
   beforeAll(async () => void Object.assign(sandbox, await startTestSandbox(options)));
   afterAll(() => sandbox.close());
   return sandbox;
+}
+
+/**
+ * Calls `listener` when the sandbox has dealt with a request to H2O's API, before the client can react to the reply.
+ * Returns a function that stops it.
+ */
+export function afterEachRequest(
+  sandbox: Sandbox,
+  listener: (request: { method: string; path: string; status?: number }) => void,
+) {
+  const onStart = (message: unknown) => {
+    const { request, response } = message as { request: IncomingMessage; response: ServerResponse };
+    const { method = "GET", url: path = "", socket } = request;
+    if (!sandbox.url.endsWith(`:${socket.localPort}`) || !path.startsWith("/mlops/")) return;
+    response.once("prefinish", () => listener({ method, path, status: response.statusCode }));
+    // A lost reply has no end.
+    response.once("close", () => response.writableEnded || listener({ method, path }));
+  };
+  subscribe("http.server.request.start", onStart);
+  return () => void unsubscribe("http.server.request.start", onStart);
 }

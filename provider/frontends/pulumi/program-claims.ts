@@ -1,5 +1,5 @@
 // The claims of a Pulumi program. With `--target` or `--exclude`, the engine does not show the other resources to a
-// provider. So the program claims their parents itself. The engine starts its deletes only after the program has ended.
+// provider. So the program claims their parents itself. Most deletes start only after the program has ended.
 
 import { Failure } from "../../core/diagnostic.js";
 import { Claims } from "../../lifecycle/claims.js";

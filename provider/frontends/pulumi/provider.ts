@@ -97,11 +97,17 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
     private readonly failLater?: FailLater,
   ) {}
 
-  async check(olds: Props, { __preview, ...news }: Props): Promise<dynamic.CheckResult<Props>> {
+  async check(olds: Props, props: Props): Promise<dynamic.CheckResult<Props>> {
+    const { __preview, __kubernetesProvider, ...news } = props;
     this.preview ??= __preview;
     this.checked.add(news.__urn);
     const previous = Object.keys(olds).length > 0 ? givenIn(olds) : undefined;
     const diagnostics = await this.lifecycle().check(this.kind, declaredIn(news), previous);
+    if (__kubernetesProvider && !previous) {
+      const provider = withUnknowns(__kubernetesProvider);
+      const settings = provider === UNKNOWN ? { kubeconfig: UNKNOWN } : (provider as object);
+      diagnostics.push(...(await this.lifecycle().checkCluster(this.kind, declaredIn(news), settings)));
+    }
     await this.warn(diagnostics, news);
     if (await this.refuseLater(diagnostics, news)) return { inputs: news };
     // With a property, the engine would print its whole value, or "<nil>" for a nested one.

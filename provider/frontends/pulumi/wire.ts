@@ -34,6 +34,8 @@ export interface HiddenInputs {
    * is empty when the program cannot. A check removes this input, so it is never stored.
    */
   readonly __preview?: { readonly failedFile: string };
+  /** The settings of the Kubernetes provider in the resource's options. A check removes this input too. */
+  readonly __kubernetesProvider?: object;
 }
 
 export type Props = HiddenInputs & Readonly<Record<string, unknown>>;

@@ -1,0 +1,116 @@
+// A write that has waited, for a retry or for a rate limit, reads again before it is sent. Someone may have edited the
+// config during the wait, and H2O has no precondition that would catch that.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+import { isDeepStrictEqual } from "node:util";
+import { Failure } from "../core/diagnostic.js";
+import { quote } from "../core/text.js";
+import { type Config, differingFields, isLeftToServer } from "../model/config.js";
+import { DEFINITIONS, type Kind } from "../model/kinds.js";
+import type { Named } from "../model/parents.js";
+import { FIELDS } from "../model/spec.js";
+import type { Backend, Change, Live } from "./backend.js";
+
+/** Throws if the write must not be sent. */
+export type Reread = () => Promise<void>;
+
+const rereads = new AsyncLocalStorage<Reread | undefined>();
+
+/** Runs `work`, and calls `reread` before any of its writes that has had to wait. Calls can be nested. */
+export function withReread<Value>(reread: Reread, work: () => Promise<Value>): Promise<Value> {
+  const outer = rereads.getStore();
+  return rereads.run(async () => {
+    await outer?.();
+    await rereads.run(undefined, reread);
+  }, work);
+}
+
+export function currentReread(): Reread | undefined {
+  return rereads.getStore();
+}
+
+export function editedDuringWait(kind: Kind, parent: Named): Failure {
+  const { noun, parentKey } = DEFINITIONS[kind];
+  return new Failure(
+    "edited-elsewhere",
+    `The ${noun} of the ${parentKey} ${quote(parent.name)} was changed elsewhere while mlsched was waiting for the server.`,
+    ({ refresh }) => `${refresh} to see the difference.`,
+  );
+}
+
+/** An earlier attempt may have been carried out, in whole or in part, although its reply was an error. */
+function isBeforeOrAfter(kind: Kind, live: Live<Kind>, current: Live<Kind>, desired: Config): boolean {
+  const changed = differingFields(kind, current.config, live.config, FIELDS[kind]);
+  return differingFields(kind, desired, live.config, changed).every((field) => isLeftToServer(desired, field));
+}
+
+/** A write drops an override that has ended. */
+function hasNoNewOverride({ override }: Live<Kind>, ...known: Live<Kind>["override"][]): boolean {
+  return override === undefined || known.some((each) => isDeepStrictEqual(each, override));
+}
+
+function mayWrite(
+  kind: Kind,
+  live: Live<Kind>,
+  { current, desired }: Pick<Change<Kind>, "current" | "desired">,
+): boolean {
+  // Halfway through a write to several objects, the first ones look edited.
+  const hasBegun = differingFields(kind, current.config, live.config, FIELDS[kind]).length > 0;
+  const hasHandEdit = (live.handEdits ?? []).some((edit) => !current.handEdits?.includes(edit));
+  return (
+    isBeforeOrAfter(kind, live, current, desired) &&
+    (hasBegun || !hasHandEdit) &&
+    hasNoNewOverride(live, current.override)
+  );
+}
+
+function mayRemove(kind: Kind, live: Live<Kind>, current: Live<Kind>): boolean {
+  // A removal may first disable the config.
+  const isAsRead =
+    isBeforeOrAfter(kind, live, current, { ...current.config, enabled: false }) &&
+    isDeepStrictEqual(live.sentWindows, current.sentWindows);
+  return (isAsRead || !live.exists) && hasNoNewOverride(live, current.override);
+}
+
+/** The backend, with a read before each write that has had to wait. */
+export function rereading(backend: Backend): Backend {
+  function guarded<Value>(
+    kind: Kind,
+    { parent }: Live<Kind>,
+    isSafe: (live: Live<Kind>) => boolean,
+    work: () => Promise<Value>,
+  ): Promise<Value> {
+    const reread = async (): Promise<void> => {
+      // An endpoint's default target is a field of the endpoint itself.
+      const live = await backend.read(kind, parent.id, { fresh: kind === "EndpointSchedule" });
+      if (live && !isSafe(live)) throw editedDuringWait(kind, parent);
+    };
+    return withReread(reread, work);
+  }
+
+  return {
+    ...backend,
+    write: (kind, change) =>
+      guarded(
+        kind,
+        change.current,
+        (live) => mayWrite(kind, live, change),
+        () => backend.write(kind, change),
+      ),
+    remove: (kind, current, now) =>
+      guarded(
+        kind,
+        current,
+        (live) => mayRemove(kind, live, current),
+        () => backend.remove(kind, current, now),
+      ),
+    override:
+      backend.override &&
+      ((kind, change) => {
+        const { current, override } = change;
+        const isSafe = (live: Live<Kind>): boolean =>
+          isBeforeOrAfter(kind, live, current, current.config) && hasNoNewOverride(live, current.override, override);
+        return guarded(kind, current, isSafe, () => (backend as Required<Backend>).override(kind, change));
+      }),
+  };
+}

@@ -1,0 +1,20 @@
+import * as pulumi from "@pulumi/pulumi";
+
+const PACKAGE = "kubernetes";
+
+/** The types give `providers` only to a component, but Pulumi reads it for any resource. */
+type Options = pulumi.CustomResourceOptions & Pick<pulumi.ComponentResourceOptions, "providers">;
+
+function isKubernetes(provider: pulumi.ProviderResource | undefined): boolean {
+  return provider !== undefined && Reflect.get(provider, "pkg") === PACKAGE;
+}
+
+/** The hidden input with the settings of the Kubernetes provider that the resource has, or gets from its parent. */
+export function kubernetesProviderProps({ provider, providers = [], parent }: Options = {}): pulumi.Inputs {
+  const found = [provider, ...Object.values(providers), parent?.getProvider(`${PACKAGE}:core/v1:Service`)].find(
+    isKubernetes,
+  );
+  if (found === undefined) return {};
+  const settings = ["kubeconfig", "context", "cluster"].map((key) => [key, Reflect.get(found, key)]);
+  return { __kubernetesProvider: pulumi.secret(Object.fromEntries(settings)) };
+}
