@@ -1,11 +1,12 @@
-import { isDated } from "../core/dates.js";
+import { isDated, timesOfSpan } from "../core/dates.js";
 import { memo } from "../core/memo.js";
 import { orDefault, scheduledReplicas, winningRoutingWindow, winningScaling } from "../core/rules.js";
-import { plural, printable } from "../core/text.js";
+import { plural, printable, quote } from "../core/text.js";
 import type { Span } from "../core/time.js";
 import { type Timeline, timeline } from "../core/timeline.js";
-import { ceilingOf, highestCeilingFirst } from "./autoscaling.js";
+import { ceilingOf, highestCeilingFirst, overrideBounds } from "./autoscaling.js";
 import type { Fleet, FleetDeployment, FleetEndpoint } from "./fleet.js";
+import type { Override } from "./override.js";
 import type { RoutingWindowSpec, ScalingWindowSpec, WindowSpec } from "./spec.js";
 import { highestOfLast } from "./stabilization.js";
 
@@ -28,12 +29,25 @@ export interface Destination {
 }
 
 export interface Behaviour<W extends WindowSpec, Value> {
-  /** The exceptions, and then the windows. Empty while the schedule is disabled. */
+  /** Any override, then the exceptions, then the windows. A disabled schedule adds none. */
   readonly windows: readonly W[];
   winner(open: readonly W[]): W | undefined;
   valueUnder(winner: W | undefined): Value;
   /** With autoscaling, a count falls only after `minutes`. Until then, the higher of the two values holds. */
   readonly delay?: { readonly minutes: number; higher(one: Value, other: Value): Value };
+}
+
+/** An override acts as the first exception. */
+function asException(override: Override): Override & WindowSpec {
+  return { ...override, name: "override", times: timesOfSpan(override) };
+}
+
+export const isOverride = (window: WindowSpec): boolean => "reason" in window;
+
+/** What a message calls a window, an exception or an override. */
+export function titleOf(window: WindowSpec): string {
+  if (isOverride(window)) return "the override";
+  return `${isDated(window.times) ? "exception" : "window"} ${quote(window.name)}`;
 }
 
 const levels = memo<Level>();
@@ -63,11 +77,13 @@ const winningCount = (open: readonly ScalingWindowSpec[]): ScalingWindowSpec | u
 
 export function scalingOf(deployment: FleetDeployment): Behaviour<ScalingWindowSpec, Level> {
   // An unknown count is NaN, so every result that depends on it is NaN too.
-  const { schedule, onDemand, paused, scope, replicas = Number.NaN } = deployment;
+  const { schedule, onDemand, override, paused, scope, replicas = Number.NaN } = deployment;
   const active = schedule?.enabled && !paused ? schedule : undefined;
   // A disabled schedule keeps its autoscaling.
   const autoscaling = paused ? undefined : schedule?.autoscaling;
-  const windows = [...(active?.exceptions ?? []), ...highestCeilingFirst(active?.windows ?? [], autoscaling)];
+  const declared = [...(active?.exceptions ?? []), ...highestCeilingFirst(active?.windows ?? [], autoscaling)];
+  const bounds = override && overrideBounds(override.desiredReplicas ?? 0, autoscaling, declared);
+  const windows = override && bounds && !paused ? [{ ...asException(override), ...bounds }, ...declared] : declared;
   const levelUnder = (open?: ScalingWindowSpec): Level => {
     const winner = orDefault(open, active?.defaultReplicas);
     if (paused) return level(0, 0);
@@ -105,9 +121,10 @@ export function routingOf(
   endpoint: FleetEndpoint,
   fleet: Fleet,
 ): Omit<Behaviour<RoutingWindowSpec, Destination>, "delay"> {
-  const { schedule, defaultTarget } = endpoint;
+  const { schedule, defaultTarget, override } = endpoint;
+  const declared = schedule?.enabled ? [...(schedule.exceptions ?? []), ...schedule.windows] : [];
   return {
-    windows: schedule?.enabled ? [...(schedule.exceptions ?? []), ...schedule.windows] : [],
+    windows: override?.target ? [{ ...asException(override), target: override.target }, ...declared] : declared,
     winner: winningRoutingWindow,
     valueUnder(winner) {
       const target = winner?.target ?? defaultTarget;

@@ -1,7 +1,10 @@
 import { groupBy } from "../core/groups.js";
-import { DEFINITIONS, KINDS, type Kind, type ParentKey } from "./kinds.js";
+import type { Minute } from "../core/time.js";
+import { DEFINITIONS, KINDS, type Kind, type ParentKey, SCHEDULE_OF } from "./kinds.js";
+import type { Override } from "./override.js";
 import { type FixedBackend, shortId } from "./parents.js";
-import { type Parent, type Scope, standingTargets } from "./scope.js";
+import type { Renewal } from "./renewal.js";
+import type { Parent, Scope } from "./scope.js";
 import { mapTargets, type OnDemandSpec, type RoutingSpec, type ScalingSpec, type Spec, targetsIn } from "./spec.js";
 
 // A fleet is the one picture of many resources, together with what is known of their deployments and endpoints.
@@ -29,6 +32,10 @@ export interface Resource {
   readonly handEdits?: readonly string[];
   /** A sentence, if the apply overwrites or deletes what someone has changed on the server. */
   readonly lostEdit?: string;
+  /** When the server got the schedule that it keeps. Absent when it is about to be written, or never lapses. */
+  readonly writtenAt?: Minute;
+  /** What the server's schedule has now, before any apply. */
+  readonly renewal?: Renewal;
   /** The old half of a replacement that did not finish. It only waits to be deleted. */
   readonly isDeposed?: boolean;
   /** A config that a server holds, and that no resource of the plan owns. Its name is that of its parent. */
@@ -50,6 +57,8 @@ interface Common extends Parent {
   readonly otherResources: readonly Resolved[];
   /** No resource of the plan names it. It is in the fleet because it shares traffic with one that is named. */
   readonly isOutside: boolean;
+  /** It may have ended. Its target is a deployment's key. */
+  readonly override?: Override;
   /** A value that is not known may decide how it behaves. */
   readonly isUnknown: boolean;
 }
@@ -107,14 +116,13 @@ export function fixedBackendsOf({ fixedRules = [], schedule, scope }: FleetEndpo
 
 /** Every deployment that the endpoint can route to, once each. */
 export function targetsOf(endpoint: FleetEndpoint, { deployments }: Fleet): FleetDeployment[] {
-  const { schedule, defaultTarget } = endpoint;
+  const { schedule, defaultTarget, override } = endpoint;
   const fixed = fixedBackendsOf(endpoint).flatMap((backend) => backend.deployments);
-  return [...new Set([...targetsIn({ ...schedule, defaultTarget }), ...fixed])].flatMap(
-    (key) => deployments.get(key) ?? [],
-  );
+  const keys = [...targetsIn({ ...schedule, defaultTarget }), ...fixed, override?.target ?? ""];
+  return [...new Set(keys)].flatMap((key) => deployments.get(key) ?? []);
 }
 
-type Placed = Parent & Pick<Common, "scope" | "isOutside">;
+type Placed = Parent & Pick<Common, "scope" | "isOutside" | "override">;
 
 /** The deployments and endpoints of a fleet. Both sides of a change share one. */
 class Parents {
@@ -128,7 +136,14 @@ class Parents {
   add(scope: Scope, parentKey: ParentKey, reference: string): string {
     const parent = scope.find(parentKey, reference);
     if (this[parentKey].has(parent.key)) return parent.key;
-    this[parentKey].set(parent.key, { ...parent, scope, isOutside: this.isOutside });
+    const { override } = scope.observed(SCHEDULE_OF[parentKey], parent.id) ?? {};
+    const target = override?.target && this.add(scope, "deployment", override.target);
+    this[parentKey].set(parent.key, {
+      ...parent,
+      scope,
+      isOutside: this.isOutside,
+      override: target ? { ...override, target } : override,
+    });
     if (parent.defaultTarget) this.add(scope, "deployment", parent.defaultTarget);
     return parent.key;
   }
@@ -157,7 +172,7 @@ class Parents {
     const named = new Set(this.deployment.keys());
     for (const scope of new Set([...this.deployment.values()].map((each) => each.scope))) {
       for (const endpoint of scope.all("endpoint")) {
-        const targets = standingTargets(endpoint);
+        const targets = scope.targetsWithoutSchedule(endpoint.id);
         if (!targets.some((id) => named.has(scope.find("deployment", id).key))) continue;
         this.add(scope, "endpoint", endpoint.id);
         for (const id of targets) this.add(scope, "deployment", id);

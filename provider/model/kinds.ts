@@ -76,6 +76,8 @@ export const DEFINITIONS: Readonly<Record<Kind, Definition>> = {
   },
 };
 
+export const SCHEDULE_OF = { deployment: "DeploymentSchedule", endpoint: "EndpointSchedule" } as const;
+
 export const KINDS = Object.keys(DEFINITIONS) as readonly Kind[];
 
 /** A value for each kind. */

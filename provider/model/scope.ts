@@ -74,6 +74,12 @@ export class Scope {
     return this.options.observed?.(kind, parentId);
   }
 
+  /** The ids of the deployments that an endpoint can route to, whatever its schedule says. */
+  targetsWithoutSchedule(endpointId: string): string[] {
+    const { target } = this.observed("EndpointSchedule", endpointId)?.override ?? {};
+    return [...standingTargets(this.find("endpoint", endpointId)), ...(target ? [target] : [])];
+  }
+
   /** By a name or an id. An unknown name gets an id made from the name, so that all resources that use it agree. */
   find(parentKey: ParentKey, reference: string): Parent {
     const parent = this.found.get(`${parentKey} ${reference}`) ?? this.lookUp(parentKey, reference);

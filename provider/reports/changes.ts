@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { isDated } from "../core/dates.js";
 import { subtract } from "../core/spans.js";
 import { byName, plural, printable, quote } from "../core/text.js";
 import type { Span } from "../core/time.js";
@@ -10,11 +11,14 @@ import { activeResources } from "../model/fleet.js";
 import type { Inputs } from "../model/inputs.js";
 import { DEFINITIONS } from "../model/kinds.js";
 import type { Prices } from "../model/prices.js";
+import { isDue } from "../model/renewal.js";
 import type { PartialWindow, RoutingWindowSpec, ScalingWindowSpec, WindowSpec } from "../model/spec.js";
 import { FIELDS, formatSettings, managedFields, mapTargets } from "../model/spec.js";
 import { usageOf } from "../model/usage.js";
 import { type Contrast, differenceInWords } from "./difference-phrases.js";
+import { datedChangeInWords, datedChanges, withoutExceptions } from "./exception-phrases.js";
 import { movedResources, moveInWords, replacedTargets } from "./moves.js";
+import { datedNotes } from "./renewal-phrases.js";
 import type { Change, Move, Track, WeekSide } from "./review-json.js";
 import type { Views } from "./subject-views.js";
 import type { View } from "./view.js";
@@ -67,10 +71,21 @@ function hasNewNameOrSpelling(before: Resource, after: Resource): boolean {
   return before.name !== after.name || !isDeepStrictEqual(spelling(before), spelling(after));
 }
 
-function actionOf({ before, after }: Pair, { listsRenames }: ChangeOptions): Change["resources"][number]["action"] {
+function renews({ resource: { step, renewal } }: Resolved, view: View): boolean {
+  return step === "update" && isDue(renewal, view.horizon.from);
+}
+
+function actionOf(
+  { before, after }: Pair,
+  { listsRenames, views }: ChangeOptions,
+): Change["resources"][number]["action"] {
   if (!before || !after || before.resource.isUnmanaged) return after ? "create" : "delete";
   const { step, handEdits } = after.resource;
-  const isWritten = compare(before, after, FIELDS[after.kind]).length > 0 || step === "replace" || handEdits?.length;
+  const isWritten =
+    compare(before, after, FIELDS[after.kind]).length > 0 ||
+    step === "replace" ||
+    handEdits?.length ||
+    renews(after, views.common);
   return isWritten || (listsRenames && hasNewNameOrSpelling(before.resource, after.resource)) ? "update" : "same";
 }
 
@@ -78,7 +93,8 @@ const effectOf = ({ target, desiredReplicas }: PartialWindow): string | number |
 
 function tracksOf({ windows, winner }: AnyBehaviour, fleet: Fleet, view: View): Pick<WeekSide, "windows" | "overlaps"> {
   const winners = timeline(windows, view.week, winner);
-  const tracks = windows.map((window): Track => {
+  const inWeek = windows.filter(({ times }) => !isDated(times) || times.openSpans(view.week).length > 0);
+  const tracks = inWeek.map((window): Track => {
     const { name, times, target, desiredReplicas = 0 }: PartialWindow & WindowSpec = window;
     // Scaling windows that tie all apply.
     const wins = (other?: AnyWindow): boolean =>
@@ -95,7 +111,9 @@ function tracksOf({ windows, winner }: AnyBehaviour, fleet: Fleet, view: View): 
     };
   });
   // A window on top of a zero window is the usual way to write "off, except then", so it is not an overlap.
-  const overlapping = timeline(windows, view.week, (open) => open.filter((one) => effectOf(one) !== 0).length > 1);
+  // Nor is an exception, which is meant to beat the windows.
+  const competes = (one: AnyWindow): boolean => effectOf(one) !== 0 && !isDated(one.times);
+  const overlapping = timeline(windows, view.week, (open) => open.filter(competes).length > 1);
   return { windows: tracks, overlaps: view.inWeek(spansWhere(overlapping, Boolean)) };
 }
 
@@ -157,6 +175,7 @@ function whatIsLeft(before: Subject, after: Subject, fleet: Fleet): string[] {
   return [`With ${ended.join(" and ")}, the ${after.type} ${outcome}`];
 }
 
+const RENEWS = "A renewal is due, so the apply writes the schedule again";
 const PAUSED = "The deployment is paused. It runs nothing, and its schedule applies again when it is resumed.";
 
 function changeOf(
@@ -196,7 +215,11 @@ function changeOf(
   // Drift has no earlier and later side, so nothing moves or stops in it.
   const isInOrder = contrast === "was";
   const replaced = isInOrder ? replacedTargets(old, current) : new Map<Destination, Destination>();
-  const week = differenceInWords(old, current, view, contrast, replaced);
+  const usual = differenceInWords(withoutExceptions(old), withoutExceptions(current), view, contrast, replaced);
+  const dated = datedChanges(old, current, view.horizon.from).map((each) =>
+    datedChangeInWords(each, contrast, after.gpus),
+  );
+  const week = { ...usual, lines: [...usual.lines, ...dated] };
   const stops = isInOrder && week.lines.length > 0 ? stopsOf(old, current, view) : [];
   const traffic = [...replaced].map(([from, to]) => ({
     what: `The traffic of ${name}`,
@@ -218,8 +241,14 @@ function changeOf(
       ...(isChanged ? week.lines : ["No change in behaviour"]),
       ...notInWeek.map(({ text }) => text),
       ...whatIsLeft(before, after, fleet),
+      ...(isInOrder && after.schedule && renews(after.schedule, view) ? [RENEWS] : []),
     ],
-    notes: [...notes, ...(after.paused ? [PAUSED] : []), ...week.notes],
+    notes: [
+      ...notes,
+      ...(after.paused ? [PAUSED] : []),
+      ...week.notes,
+      ...(isInOrder ? datedNotes(after, fleet, view) : []),
+    ],
     ...weeks,
     changed: view.inWeek(spansWhere(values, ([first, second]) => first !== second)),
     ...(stops.length > 0 && { stops }),

@@ -12,6 +12,7 @@ import type { Inputs } from "../model/inputs.js";
 import { DEFINITIONS, type Kind } from "../model/kinds.js";
 import { type Deployment, scopeIdOf } from "../model/parents.js";
 import { parseStored, type ValidResource } from "../model/parse.js";
+import { isDue } from "../model/renewal.js";
 import { inputsOfField, managedFields, mapTargets } from "../model/spec.js";
 import { inputsFor, observedInputs } from "../model/to-inputs.js";
 import { compact } from "../model/unknown.js";
@@ -24,7 +25,15 @@ import type { Server } from "./servers.js";
 // Reads each resource of a plan from its server, and tells how the two differ.
 
 export type Drift =
-  "edited" | "deleted" | "parent-gone" | "broken-target" | "stale-target" | "not-applied" | "removed" | "unmanaged";
+  | "edited"
+  | "deleted"
+  | "parent-gone"
+  | "broken-target"
+  | "stale-target"
+  | "not-applied"
+  | "removed"
+  | "unmanaged"
+  | "renewal-due";
 
 /** What a read of the server showed for one resource. */
 export interface Checked {
@@ -111,8 +120,10 @@ async function checkOne(entry: Entry, side: Side, now: Minute): Promise<Checked>
   const compared = compareWithCode(reading, await wantedConfig(reading, backend, now), wasApplied);
   if (!after) return { entry, found, live, onServer: compared.onServer, result: live.exists ? "removed" : "clean" };
 
-  const broken = live.config.enabled ? brokenTargets(live.config, deployments, state?.targets) : [];
-  const result = broken.length > 0 && compared.result === "clean" ? "broken-target" : compared.result;
+  const broken = live.config.enabled ? brokenTargets(live.config, deployments, now, state?.targets) : [];
+  const ifAsInCode =
+    broken.length > 0 ? "broken-target" : isDue(live.renewal, now) && live.exists ? "renewal-due" : "clean";
+  const result = compared.result === "clean" ? ifAsInCode : compared.result;
   return { entry, found, live, ...compared, result, brokenTargets: broken };
 }
 

@@ -3,6 +3,7 @@ import { minuteOf } from "../core/time.js";
 import type { Plan } from "../frontends/plan.js";
 import { DEFINITIONS, type ParentKey } from "../model/kinds.js";
 import { parseStored } from "../model/parse.js";
+import { isDue } from "../model/renewal.js";
 import { PLATFORMS } from "../platforms/index.js";
 import { type Checked, checkAll, type Drift, findUnmanaged } from "./drift-check.js";
 import { findingsOfFleet } from "./findings.js";
@@ -13,6 +14,7 @@ import { type Entry, entriesOf, type Side } from "./plan-entries.js";
 import { withProviders } from "./plan-file.js";
 import { fleetsOfEntries, fleetsOfPlan } from "./plan-fleets.js";
 import { placeEntries } from "./plan-scopes.js";
+import { renewalInWords } from "./renewal-phrases.js";
 import { differences, type ReviewOptions } from "./review.js";
 import type { Change, Report, ResourceName } from "./review-json.js";
 import { viewsOf } from "./subject-views.js";
@@ -46,6 +48,7 @@ const CAUSES: Readonly<Record<Drift, (parentKey: ParentKey) => string | undefine
   "not-applied": () => "has a change in the code that is not applied yet",
   removed: () => "was removed from the code, but is still on the server",
   unmanaged: () => "is on the server, but not in this code",
+  "renewal-due": () => undefined,
 };
 
 const NEXT_STEPS: readonly [readonly Checked["result"][], string][] = [
@@ -53,6 +56,7 @@ const NEXT_STEPS: readonly [readonly Checked["result"][], string][] = [
     ["edited", "deleted", "parent-gone", "stale-target", "not-applied", "removed"],
     "To make the server match the code, run `pulumi up --refresh` or `terraform apply`.",
   ],
+  [["renewal-due"], "To renew, run `pulumi up --refresh` or `terraform apply`."],
   [["edited", "unmanaged"], "To keep what the server has, `mlsched import` prints it as code."],
 ];
 
@@ -74,6 +78,7 @@ function driftInWords(checked: Checked, view: View): string[] {
   return [
     ...(cause ? [`The ${noun} ${cause}${which}.${when}`] : []),
     ...handEditsInWords(live),
+    ...(live?.renewal && isDue(live.renewal, view.horizon.from) ? [renewalInWords(live.renewal, view)] : []),
     ...brokenTargets.map(brokenInWords),
   ];
 }
@@ -109,7 +114,15 @@ function codeAgainstServer(checked: Checked, view: View): Entry {
   const code = entry.after && { ...entry.after, ...found };
   const server = onServer && { parsed: parseStored(kind, onServer, PLATFORMS), ...found };
   const notes = driftInWords(checked, view);
-  return { kind, name, address, state, notes, before: code, after: result === "clean" ? code : server };
+  return {
+    kind,
+    name,
+    address,
+    state,
+    notes,
+    before: code,
+    after: result === "clean" || result === "renewal-due" ? code : server,
+  };
 }
 
 /** Puts the cause first. A deployment or an endpoint that is gone has no week to show. */

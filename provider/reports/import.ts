@@ -37,7 +37,7 @@ export interface Imported {
 
 function problemsOf(live: LiveConfig, inputs: Inputs, { lists }: Inventory, terms: Terms): string[] {
   const errors = parse(live.kind, inputs, PLATFORMS).diagnostics.filter(isError);
-  const deleted = brokenTargets(live.config, lists.deployment).filter(({ state }) => state === "deleted");
+  const deleted = brokenTargets(live.config, lists.deployment, 0).filter(({ state }) => state === "deleted");
   return [
     ...errors.map((error) => formatDiagnostic(translated(error, terms))),
     ...deleted.map(brokenInWords),

@@ -2,8 +2,10 @@ import pLimit from "p-limit";
 import type { Backend, Live } from "../backends/backend.js";
 import { Backends } from "../backends/index.js";
 import { windowName } from "../core/compile.js";
+import { readDated } from "../core/dates.js";
 import { Failure, formatFault } from "../core/diagnostic.js";
 import { byName, quote } from "../core/text.js";
+import type { Minute } from "../core/time.js";
 import { type Config, isBlank } from "../model/config.js";
 import type { Inputs } from "../model/inputs.js";
 import { DEFINITIONS, KINDS, type Kind, type ScopeKey } from "../model/kinds.js";
@@ -66,6 +68,12 @@ export interface Inventory {
   readonly lists: { readonly deployment: readonly Deployment[]; readonly endpoint: readonly Endpoint[] };
   /** The configs that exist. */
   readonly configs: readonly LiveConfig[];
+  /** The overrides of the parents that have no schedule. */
+  readonly bareOverrides: readonly LiveConfig[];
+}
+
+export function hasConfig({ exists, config }: Live<Kind>): boolean {
+  return exists && !isBlank(config);
 }
 
 /** `skip` names the configs that need not be read. */
@@ -85,10 +93,12 @@ export async function takeInventory(
     host,
     async ({ kind, id }) => {
       const live = await backend.read(kind, id);
-      return live?.exists && !isBlank(live.config) ? [{ ...live, kind }] : [];
+      return live && (hasConfig(live) || live.override) ? [{ ...live, kind }] : [];
     },
   );
-  return { platform: PLATFORMS[backend.platform], scope, lists, configs: found.flat() };
+  const all = found.flat();
+  const [configs, bareOverrides] = [all.filter(hasConfig), all.filter((live) => !hasConfig(live))];
+  return { platform: PLATFORMS[backend.platform], scope, lists, configs, bareOverrides };
 }
 
 /** The input that names a config's parent. */
@@ -99,8 +109,9 @@ export function parentInput({ kind, parent }: LiveConfig, { lists }: Inventory):
 
 /** A deployment that an endpoint's config names, and that cannot take traffic. */
 export interface BrokenTarget {
-  /** Absent for the default target. */
+  /** The name of a window or an exception. Absent for the default target. */
   readonly window?: string;
+  readonly isException?: true;
   readonly target: string;
   readonly state: "deleted" | "paused";
 }
@@ -109,19 +120,30 @@ export interface BrokenTarget {
 export function brokenTargets(
   config: Partial<Config>,
   deployments: readonly Deployment[],
+  now: Minute,
   remembered: readonly Named[] = [],
 ): BrokenTarget[] {
   const uses = new Map((config.windows ?? []).map(({ name, target }) => [windowName(name, config.windows), target]));
+  for (const { name, target, ...timing } of config.exceptions ?? []) {
+    // A date that has passed routes nothing.
+    if ((readDated(timing).spans.at(-1)?.to ?? 0) > now) uses.set(name, target);
+  }
   return [...uses, [undefined, config.defaultTarget] as const].flatMap(([window, id]): BrokenTarget[] => {
     if (id === undefined) return [];
     const [found] = matching(id, deployments);
-    if (found) return found.paused ? [{ window, target: found.name, state: "paused" }] : [];
-    return [{ window, target: remembered.find((each) => each.id === id)?.name ?? shortId(id), state: "deleted" }];
+    const use = config.exceptions?.some(({ name }) => name === window)
+      ? { window, isException: true as const }
+      : { window };
+    if (found) return found.paused ? [{ ...use, target: found.name, state: "paused" }] : [];
+    return [{ ...use, target: remembered.find((each) => each.id === id)?.name ?? shortId(id), state: "deleted" }];
   });
 }
 
-export function brokenInWords({ window, target, state }: BrokenTarget): string {
-  const subject = window === undefined ? "The default target is" : `The window ${quote(window)} routes to`;
+export function brokenInWords({ window, isException, target, state }: BrokenTarget): string {
+  const subject =
+    window === undefined
+      ? "The default target is"
+      : `The ${isException ? "exception" : "window"} ${quote(window)} routes to`;
   return `${subject} ${quote(target)}, which is ${state}.`;
 }
 

@@ -107,7 +107,7 @@ export async function readAround(
   const idOf = (reference: string): string => scope.find("deployment", reference).id;
   const windowTargets = (id: string): string[] =>
     targetsIn({ ...configs.get(configKey("EndpointSchedule", id))?.config, defaultTarget: undefined });
-  const liveTargets = (id: string): string[] => [...standingTargets(scope.find("endpoint", id)), ...windowTargets(id)];
+  const liveTargets = (id: string): string[] => [...scope.targetsWithoutSchedule(id), ...windowTargets(id)];
   const ownEndpoints = new Set(own.filter(({ kind }) => kind === "EndpointSchedule").map(({ id }) => id));
   const declaredTargets = own.flatMap(({ side }) => targetsIn(side.parsed.known).map(idOf));
   const named = new Set([

@@ -5,6 +5,7 @@ import { quote } from "../core/text.js";
 import type { Minute } from "../core/time.js";
 import { currentInputs, type State } from "../lifecycle/state.js";
 import { changedFields } from "../model/compare.js";
+import type { Config } from "../model/config.js";
 import { differingFields, isBlank } from "../model/config.js";
 import { DEFINITIONS, type Kind } from "../model/kinds.js";
 import type { Named } from "../model/parents.js";
@@ -20,17 +21,24 @@ import { configKey, type PlacedEntries, type ScopeOnServer } from "./plan-scopes
 // Lays a plan over what the servers hold. Before the apply, a config is as its server has it. After the apply, it is as
 // the code has it if the apply writes it, and otherwise still as its server has it.
 
+/** What the server really does at a time. Windows that were made from a config differ from it after an edit or a lapse. */
+export function configInForce({ config, sentWindows, handEdits = [], renewal }: Live<Kind>, at: Minute): Config {
+  const isExact = handEdits.length === 0 && at < (renewal?.validUntil ?? Infinity);
+  if (isExact || sentWindows === undefined) return config;
+  return { ...config, windows: sentWindows, exceptions: undefined, defaultReplicas: undefined };
+}
+
 /** A server's config as a person would write it, so that a finding speaks of a weekly window and not of its crons. */
 export function parseLive(
   kind: Kind,
-  { parent, config }: Live<Kind>,
+  live: Live<Kind>,
   { platform, name }: Scope,
   deployments: readonly Named[],
   now: Minute,
 ): ValidResource {
-  const where = { [platform.scopeKey]: name, [DEFINITIONS[kind].parentKey]: parent.id };
+  const where = { [platform.scopeKey]: name, [DEFINITIONS[kind].parentKey]: live.parent.id };
   const context = { platforms: PLATFORMS, platform: platform.name, deployments, now };
-  return parseStored(kind, tidyInputs(kind, config, where, context), PLATFORMS);
+  return parseStored(kind, tidyInputs(kind, configInForce(live, now), where, context), PLATFORMS);
 }
 
 interface Context {
@@ -45,7 +53,8 @@ function editedOnServer({ kind, state }: Entry, side: Side, { places, now }: Con
   const live = parent && side.reason === undefined ? place?.configs.get(configKey(kind, parent.id)) : undefined;
   if (!place || !live) return undefined;
   const deployments = place.listed.deployment;
-  if (!state) return parseLive(kind, live, place.scope, deployments, now);
+  if (!state || (live.handEdits?.length && live.sentWindows))
+    return parseLive(kind, live, place.scope, deployments, now);
   const inputs = observedInputs({ kind, inputs: state.inputs, applied: state.applied, live: live.config, deployments });
   return isDeepStrictEqual(inputs, currentInputs(state)) ? undefined : parseStored(kind, inputs, PLATFORMS);
 }

@@ -20,12 +20,21 @@ export function whyNotCheckable(windows: readonly PartialWindow[] = []): string 
   return `Its windows open up to ${openings} times a day, and a report checks at most ${LIMITS.checkedOpeningsPerDay}.`;
 }
 
-function resourceOf(entry: Entry, { parsed, reason, parentId, scope }: Side): Resource {
+function renewalOf({ kind, step, state, before }: Entry, side: Side): Pick<Resource, "renewal" | "writtenAt"> {
+  const { parentId, scope } = side;
+  const { renewal } = (parentId !== undefined && (scope?.observed(kind, parentId) ?? state)) || {};
+  return { renewal, writtenAt: side === before || step === "same" ? renewal?.writtenAt : undefined };
+}
+
+function resourceOf(entry: Entry, side: Side): Resource {
+  const { parsed, reason, parentId, scope } = side;
   const { kind, name, address, step, notes, isDeposed, isUnmanaged, dependsOn, lostEdit } = entry;
   const parent = parentId ?? parsed.known.location.parent;
   const resource = { kind, name, address, step, notes, isDeposed, isUnmanaged, dependsOn, lostEdit, scope, parent };
   const whyNot = reason ?? whyNotCheckable(parsed.known.windows);
-  return whyNot === undefined ? { ...resource, spec: parsed.spec } : { ...resource, reason: whyNot };
+  return whyNot === undefined
+    ? { ...resource, ...renewalOf(entry, side), spec: parsed.spec }
+    : { ...resource, reason: whyNot };
 }
 
 export interface PlanFleets extends Fleets {

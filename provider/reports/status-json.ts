@@ -1,6 +1,7 @@
 import type { Level } from "../model/behaviour.js";
 import type { Platform, Status } from "../model/kinds.js";
 import type { Named } from "./formats/phrases.js";
+import type { ReportedOverride } from "./override-phrases.js";
 import type { NotChecked, ReportedFinding } from "./review-json.js";
 
 // A status report is plain data, and is also the JSON format. Keys may be added. Any other change needs a new version.
@@ -9,10 +10,14 @@ export const STATUS_VERSION = 1;
 
 interface Row<Next> extends Named {
   readonly status: Status | "none";
-  /** The window that applies. */
+  /** The name of the window or exception that applies, or `override`. */
   readonly window: string | null;
   /** The next change of count or target. Null when there is none within the horizon. */
   readonly next: (Next & { readonly at: string; readonly window: string | null }) | null;
+  readonly override: ReportedOverride | null;
+  /** When the schedule lapses unless it is renewed. Null when it never does. */
+  readonly validUntil: string | null;
+  readonly renewalDue: boolean;
   readonly lastModifiedTime?: string;
   readonly notes: readonly string[];
 }

@@ -7,26 +7,20 @@ import { type Minute, minuteOf, WEEK } from "../core/time.js";
 import { TZDATA_VERSION } from "../core/zone-name.js";
 import { statusOf } from "../lifecycle/outputs.js";
 import { type Behaviour, routingOf, scalingOf, valuesOver } from "../model/behaviour.js";
-import { describe } from "../model/config.js";
-import type { Fleet, FleetDeployment, FleetEndpoint, Resolved, Resource, Subject } from "../model/fleet.js";
-import { fleetOfScope } from "../model/fleet.js";
-import { type Facts, type Parent, Scope } from "../model/scope.js";
-import { formatSettings, type RoutingWindowSpec, type Spec, targetsIn, type WindowSpec } from "../model/spec.js";
+import type { Fleet, FleetDeployment, FleetEndpoint, Resolved, Subject } from "../model/fleet.js";
+import { ifNobodyRenews } from "../model/held.js";
+import { referenceTo } from "../model/parents.js";
+import { isDue } from "../model/renewal.js";
+import type { Parent } from "../model/scope.js";
+import { formatSettings, type RoutingWindowSpec, targetsIn, type WindowSpec } from "../model/spec.js";
 import { findingsOfFleet } from "./findings.js";
 import type { Named } from "./formats/phrases.js";
 import type { Host } from "./host.js";
 import type { Inventory, LiveConfig, Where } from "./inventory.js";
-import {
-  brokenInWords,
-  brokenTargets,
-  handEditsInWords,
-  openScope,
-  takeInventory,
-  troubleInWords,
-} from "./inventory.js";
-import { parseLive } from "./live-entries.js";
-import { whyNotCheckable } from "./plan-fleets.js";
-import { configKey } from "./plan-scopes.js";
+import { brokenInWords, brokenTargets, hasConfig, openScope, takeInventory } from "./inventory.js";
+import { fleetAsStored, liveFleet } from "./live-fleet.js";
+import { clearCommand, leftBehindInWords, overrideInWords, overrideJson } from "./override-phrases.js";
+import { renewalInWords, unsentInWords } from "./renewal-phrases.js";
 import {
   type DeploymentStatus,
   type EndpointStatus,
@@ -38,42 +32,12 @@ import { parseInstant, View } from "./view.js";
 
 // What applies on each endpoint and deployment of a scope at one time, and what changes next.
 
-/** Its keys are the server's ids. */
-function scopeOf({ platform, scope, lists, configs }: Inventory): Scope {
-  // The parent that came with a config was read later than the list.
-  const fresher = new Map<string, Facts>(configs.map(({ parent }) => [parent.id, parent]));
-  const latest = (list: readonly Facts[]): Facts[] => list.map((item) => ({ ...item, ...fresher.get(item.id) }));
-  const listed = { deployment: latest(lists.deployment), endpoint: latest(lists.endpoint) };
-  const byKey = new Map(configs.map((live) => [configKey(live.kind, live.parent.id), live]));
-  return new Scope({ ...scope, platform, listed, observed: (kind, id) => byKey.get(configKey(kind, id)) });
-}
-
-/** The fleet that a server holds, with the server's own cron windows. */
-function fleetOf(scope: Scope, { platform, configs }: Inventory): Fleet {
-  const resources = configs.map((live): Resource => {
-    const { kind, parent, config } = live;
-    const location = { platform: platform.name, server: {}, scope: scope.id, parent: parent.id };
-    const spec = { ...describe(kind, config), location } as Spec;
-    const notes = [...handEditsInWords(live), ...troubleInWords(live)];
-    return { kind, name: parent.name, scope, parent: parent.id, spec, notes };
-  });
-  return fleetOfScope(scope, resources);
-}
-
-/** The same fleet with weekly windows, as a review has it. A finding about their crons would be of no use. */
-function fleetToCheck(scope: Scope, { configs, lists }: Inventory, now: Minute): Fleet {
-  const resources = configs.map((live): Resource => {
-    const { kind, parent } = live;
-    const { spec } = parseLive(kind, live, scope, lists.deployment, now);
-    const reason = whyNotCheckable(spec.kind === "OnDemandConfig" ? [] : spec.windows);
-    return { kind, name: parent.name, scope, parent: parent.id, ...(reason ? { reason } : { spec }) };
-  });
-  return fleetOfScope(scope, resources);
-}
-
 interface Context {
+  readonly where: Where;
   readonly inventory: Inventory;
   readonly fleet: Fleet;
+  /** The same, with the exceptions that only a renewal will send. */
+  readonly stored: Fleet;
   readonly view: View;
   /** The report is about another time than now, so the server cannot say which window applies. */
   readonly isProjected: boolean;
@@ -85,7 +49,33 @@ interface CurrentAndNext<W, Value> {
   /** Absent when a window cannot be read. */
   readonly value?: Value;
   readonly next?: { readonly at: string; readonly window: string | null; readonly value: Value };
-  readonly row: Pick<DeploymentStatus, "id" | "name" | "status" | "window" | "lastModifiedTime" | "notes">;
+  readonly row: Pick<
+    DeploymentStatus,
+    "id" | "name" | "status" | "window" | "lastModifiedTime" | "notes" | keyof Dates
+  >;
+}
+
+type Dates = Pick<DeploymentStatus, "override" | "validUntil" | "renewalDue">;
+
+/** A subject's override, and when its schedule lapses. */
+function datesOf(subject: Subject, live: LiveConfig | undefined, context: Context): Dates & { notes: string[] } {
+  const { where, inventory, stored, view } = context;
+  const { type, id } = subject;
+  const override = overrideJson(live?.override, inventory.lists.deployment, view);
+  const notes = override ? [overrideInWords(override)] : [];
+  if (live && !hasConfig(live)) {
+    const leftBehind = leftBehindInWords(type, live, view);
+    if (leftBehind) notes.push(`${leftBehind} ${clearCommand(where, type, referenceTo(id, inventory.lists[type]))}`);
+    return { override, validUntil: null, renewalDue: false, notes };
+  }
+  const { renewal } = live ?? {};
+  const whole = (type === "endpoint" ? stored.endpoints : stored.deployments).get(id) as Subject;
+  return {
+    override,
+    validUntil: renewal ? view.instant(renewal.validUntil) : null,
+    renewalDue: isDue(renewal, view.horizon.from),
+    notes: renewal ? [...notes, renewalInWords(renewal, view), ...unsentInWords(whole, view)] : notes,
+  };
 }
 
 /** What a subject's schedule gives at the report's time, and what comes next. */
@@ -102,15 +92,23 @@ function currentAndNext<W extends WindowSpec, Value>(
     unreadable.length > 0 ? undefined : behaviour.winner(windows.filter(({ times }) => times.isOpen(at)));
   const nameOf = (window?: W): string | null => (window ? windowName(window.name, schedule?.windows) : null);
 
-  const winner = isProjected ? winnerAt(horizon.from) : windows.find((window) => window.name === live?.activeWindow);
+  const isNamedByServer = !isProjected && !subject.override && !live?.sentWindows;
+  const winner = isNamedByServer ? windows.find(({ name }) => name === live?.activeWindow) : winnerAt(horizon.from);
+  const { notes: ofDates, ...dates } = datesOf(subject, live, context);
   const notes = [
     ...unreadable.map((window) => `Not checked: the window ${quote(window.name)} cannot be read.`),
     ...resources.flatMap(({ resource }) => resource.notes ?? []),
+    ...ofDates,
   ];
   const row = {
+    ...dates,
     id,
     name,
-    status: live ? statusOf({ ...live, activeWindow: winner?.name }) : ("none" as const),
+    status: winner
+      ? ("active" as const)
+      : live?.exists
+        ? statusOf({ ...live, activeWindow: undefined })
+        : ("none" as const),
     window: nameOf(winner),
     lastModifiedTime: live?.lastModifiedTime,
     notes: [...new Set(notes)],
@@ -146,7 +144,11 @@ function endpointStatus(endpoint: FleetEndpoint, context: Context): EndpointStat
     context,
   );
   const target = isProjected && schedule ? targetUnder(winner) : effectiveTarget;
-  const broken = brokenTargets(context.liveOf(schedule)?.config ?? { defaultTarget }, inventory.lists.deployment);
+  const broken = brokenTargets(
+    { defaultTarget, ...context.liveOf(schedule)?.config },
+    inventory.lists.deployment,
+    context.view.horizon.from,
+  );
   return {
     ...row,
     defaultTarget: named(defaultTarget),
@@ -205,11 +207,12 @@ async function status(where: Where, { now, timezone, at, host }: StatusOptions):
   const view = new View({ now: at === undefined ? now : orThrow(parseInstant(at, timezone), at), timezone });
   const { backend, scope } = await openScope(where, host);
   const inventory = await takeInventory(backend, scope, host);
-  const known = scopeOf(inventory);
-  const [fleet, toCheck] = [fleetOf(known, inventory), fleetToCheck(known, inventory, minuteOf(now))];
+  // The status is about what the server holds, so it leaves out the exceptions that wait for a renewal.
+  const stored = fleetAsStored(inventory, view.horizon.from);
+  const [fleet, toCheck] = [ifNobodyRenews(stored, view.horizon.from), liveFleet(inventory, minuteOf(now))];
   const liveOf = (spec?: Resolved): LiveConfig | undefined =>
-    spec && (known.observed(spec.kind, spec.location.parent) as LiveConfig | undefined);
-  const context = { inventory, fleet, view, isProjected: at !== undefined, liveOf };
+    spec?.resource.scope?.observed(spec.kind, spec.location.parent) as LiveConfig | undefined;
+  const context = { where, inventory, fleet, stored, view, isProjected: at !== undefined, liveOf };
 
   const endpoints = [...fleet.endpoints.values()].map((endpoint) => endpointStatus(endpoint, context));
   const routes = routesByTarget(endpoints, fleet);

@@ -40,6 +40,12 @@ export class View {
     return new View({ now: dateOf(this.horizon.from), timezone, from: from.toJSDate() });
   }
 
+  /** The week from the Monday before `minute`. */
+  inWeekOf(minute: Minute): View {
+    const monday = DateTime.fromJSDate(dateOf(minute), { zone: this.zone.name }).startOf("week");
+    return new View({ now: dateOf(this.horizon.from), timezone: this.zone.name, from: monday.toJSDate() });
+  }
+
   wall(minute: Minute): Minute {
     return minute + this.zone.stretchAt(minute).offset;
   }

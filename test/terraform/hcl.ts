@@ -2,11 +2,12 @@ import type { Declaration } from "../support/pulumi/program.js";
 
 const snake = (name: string) => name.replace(/\B[A-Z]/g, "_$&").toLowerCase();
 
-function body({ windows = [], ...others }: { windows?: object[] }): string {
+function body({ windows = [], exceptions = [], ...others }: { windows?: object[]; exceptions?: object[] }): string {
   const settings = Object.entries(others).filter(([, value]) => value !== undefined);
   return [
     ...settings.map(([key, value]) => `${snake(key)} = ${JSON.stringify(value)}`),
     ...windows.map((window) => `window {\n${body(window)}\n}`),
+    ...exceptions.map((exception) => `exception {\n${body(exception)}\n}`),
   ].join("\n");
 }
 

@@ -11,6 +11,7 @@ export const FINDING_CODES = [
   "floor-has-no-effect",
   "idle-target",
   "unsafe-order",
+  "calendar-ends",
 ] as const;
 
 export type FindingCode = (typeof FINDING_CODES)[number];

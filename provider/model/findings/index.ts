@@ -6,7 +6,9 @@ import { type Behaviour, type Level, routingOf, scalingOf } from "../behaviour.j
 import { settingsKey } from "../compare.js";
 import type { Fleet, FleetDeployment, FleetEndpoint, Subject } from "../fleet.js";
 import { activeResources, fixedBackendsOf, targetsOf } from "../fleet.js";
-import { FIELDS, mapTargets, type WindowSpec } from "../spec.js";
+import { ifNobodyRenews } from "../held.js";
+import { FIELDS, mapTargets, type Settings, type WindowSpec } from "../spec.js";
+import { calendarEnds, unlessRenewed } from "./dates.js";
 import { type Finding, firstTime } from "./finding.js";
 import { outageFindings } from "./outages.js";
 import { idleTarget } from "./traffic.js";
@@ -27,25 +29,33 @@ function within<Value>(segments: Timeline<Value>, { from, to }: Span): Timeline<
 function settingsWithoutNames(subject: Subject, targets: readonly string[]): string[] {
   return activeResources(subject).map((spec) => {
     const anonymous = mapTargets(spec, (key) => String(targets.indexOf(key)));
-    return spec.kind + spec.resource.isUnmanaged + settingsKey(anonymous, FIELDS[spec.kind]);
+    const calendars = (spec as Settings).exceptions?.map(({ times }) => times?.written.dates !== undefined);
+    return `${spec.kind} ${spec.resource.isUnmanaged} ${calendars} ${settingsKey(anonymous, FIELDS[spec.kind])}`;
   });
 }
 
 function deploymentCacheKey(deployment: FleetDeployment): unknown {
-  const { scope, replicas, gpus, paused, isDeleted, isUnknown, otherResources } = deployment;
-  const facts = [scope.platform.name, replicas, gpus, paused, isDeleted, isUnknown, otherResources.length];
+  const { scope, replicas, gpus, paused, isDeleted, isUnknown, otherResources, override } = deployment;
+  const facts = [scope.platform.name, replicas, gpus, paused, isDeleted, isUnknown, otherResources.length, override];
   return [facts, settingsWithoutNames(deployment, [])];
 }
 
 /** A target is identified by its position in `targets`. */
 function endpointCacheKey(endpoint: FleetEndpoint, targets: readonly string[]): unknown {
-  const { defaultTarget, isUnknown } = endpoint;
+  const { defaultTarget, isUnknown, override } = endpoint;
   const fallback = defaultTarget ? targets.indexOf(defaultTarget) : String(defaultTarget);
   const fixed = fixedBackendsOf(endpoint).map(({ deployments, wakes }) => [
     wakes,
     deployments.map((key) => targets.indexOf(key)),
   ]);
-  return [isUnknown, fallback, fixed, endpoint.otherResources.length, settingsWithoutNames(endpoint, targets)];
+  return [
+    isUnknown,
+    override,
+    fallback,
+    fixed,
+    endpoint.otherResources.length,
+    settingsWithoutNames(endpoint, targets),
+  ];
 }
 
 class Search {
@@ -121,6 +131,7 @@ class Search {
       ...shadowedRoutes(schedule, routing.windows, ahead, horizon),
       ...midnightHoles(endpoint, schedule, routing, ahead),
       ...hazardFindings(schedule, routing.windows, horizon),
+      ...calendarEnds(schedule, horizon),
     ];
   }
 
@@ -134,6 +145,7 @@ class Search {
       ...uselessCounts(deployment, schedule, scaling.windows, ahead, horizon),
       ...midnightHoles(deployment, schedule, scaling, ahead),
       ...hazardFindings(schedule, scaling.windows, horizon),
+      ...calendarEnds(schedule, horizon),
       ...this.idleGpus(deployment),
     ];
   }
@@ -162,13 +174,35 @@ export function* findingsIn(
   isWanted: (key: string) => boolean = () => true,
 ): Generator<Finding> {
   const search = new Search(fleet, horizon);
+  const withoutRenewal = outagesWithoutRenewal(fleet, horizon);
   // Each endpoint is followed by its targets, while their timelines are still in the cache.
   const endpointsAndTargets = [...fleet.endpoints.values()].flatMap((each) => [each, ...targetsOf(each, fleet)]);
   for (const subject of new Set([...endpointsAndTargets, ...fleet.deployments.values()])) {
     // The fleet may lack some endpoints of a deployment that is outside it.
     const isSearched = !subject.isUnknown && !subject.isDeleted && (subject.type === "endpoint" || !subject.isOutside);
-    if (isSearched && isWanted(subject.key)) yield* search.of(subject);
+    if (!isSearched || !isWanted(subject.key)) continue;
+    const found = search.of(subject);
+    yield* found;
+    if (subject.type === "endpoint") yield* withoutRenewal(subject, found);
   }
+}
+
+/** Finds an endpoint's outages that a renewal in time would prevent, apart from those that are `found` already. */
+function outagesWithoutRenewal(
+  fleet: Fleet,
+  horizon: Span,
+): (endpoint: FleetEndpoint, found: readonly Finding[]) => Finding[] {
+  const unrenewed = ifNobodyRenews(fleet, horizon.from);
+  const search = new Search(unrenewed, horizon);
+  const isOutage = ({ code }: Finding): boolean => code === "routes-to-zero";
+  return (endpoint, found) => {
+    const held = unrenewed.endpoints.get(endpoint.key) as FleetEndpoint;
+    const isSame = targetsOf(endpoint, fleet).every((target) => target === unrenewed.deployments.get(target.key));
+    if (held === endpoint && isSame) return [];
+    const isNew = ({ subjects, window }: Finding): boolean =>
+      !found.some((other) => isOutage(other) && other.window === window && String(other.subjects) === String(subjects));
+    return search.of(held).filter(isOutage).filter(isNew).map(unlessRenewed);
+  };
 }
 
 /** Why the search may have missed a finding on this subject, if there is a reason. */

@@ -1,3 +1,4 @@
+import { isDated } from "../../core/dates.js";
 import type { Message } from "../../core/diagnostic.js";
 import { formatDuration } from "../../core/duration.js";
 import { groupBy } from "../../core/groups.js";
@@ -6,6 +7,7 @@ import { quote } from "../../core/text.js";
 import type { Span } from "../../core/time.js";
 import { overlay, spansWhere, type Timeline } from "../../core/timeline.js";
 import type { Level } from "../behaviour.js";
+import { titleOf } from "../behaviour.js";
 import { type Fleet, type FleetDeployment, type FleetEndpoint, fixedBackendsOf, targetsOf } from "../fleet.js";
 import { DEFINITIONS } from "../kinds.js";
 import type { RoutingWindowSpec } from "../spec.js";
@@ -39,6 +41,14 @@ function keepRunning({ name, paused, isDeleted, schedule }: FleetDeployment): st
   return schedule?.enabled ? `Keep ${quote(name)} above 0 at those times` : `Give ${quote(name)} a count above 0`;
 }
 
+/** A target that is off only because of an exception needs the same exception on its route. */
+function onlyOnDates({ schedule }: FleetDeployment, { from }: Span): string {
+  const exception = schedule?.exceptions?.find(({ times }) => times.isOpen(from));
+  return exception
+    ? `. To keep exception ${quote(exception.name)}, give the endpoint an exception with the same dates`
+    : "";
+}
+
 function outage(flow: Flow, endpoint: string, target: FleetDeployment, { deployments }: Fleet): Incident {
   const { window, waitsOn } = flow;
   const explain = (): [string, Message] => {
@@ -46,14 +56,14 @@ function outage(flow: Flow, endpoint: string, target: FleetDeployment, { deploym
     if (window && waitsOn) {
       const next = quote(deployments.get(window.target)?.name);
       return [
-        `Endpoint ${endpoint} stays on ${name}, which is ${atZero(target)}, while window ${quote(window.name)} waits for ${next} to be ready. Requests fail.`,
+        `Endpoint ${endpoint} stays on ${name}, which is ${atZero(target)}, while ${titleOf(window)} waits for ${next} to be ready. Requests fail.`,
         `Start ${next} before the window opens, and keep ${name} running until the traffic has left it.`,
       ];
     }
-    const route = window ? `to ${name} in window ${quote(window.name)}` : `to its default target ${name}`;
+    const route = window ? `to ${name} in ${titleOf(window)}` : `to its default target ${name}`;
     return [
       `Endpoint ${endpoint} sends traffic ${route} while that deployment is ${atZero(target)}. Requests fail.`,
-      `${keepRunning(target)}, or route the traffic elsewhere.`,
+      `${keepRunning(target)}, or route the traffic elsewhere${onlyOnDates(target, flow)}.`,
     ];
   };
   const causes = window && waitsOn ? [deployments.get(window.target) as FleetDeployment] : [];
@@ -69,7 +79,7 @@ function wait(first: Flow, last: Flow, endpoint: string, { deployments }: Fleet)
   const words = (): { name: string; opening: string; stays: string } => {
     const holder = deployments.get(first.target ?? UNKNOWN_TARGET);
     const place = first.target === undefined ? "detached" : `on ${holder ? quote(holder.name) : "its default target"}`;
-    return { name: quote(target.name), opening: `window ${quote(window.name)}`, stays: `${endpoint} stays ${place}` };
+    return { name: quote(target.name), opening: titleOf(window), stays: `${endpoint} stays ${place}` };
   };
   if (last.waitsOn === "starting") {
     const explain = (): [string, Message] => {
@@ -96,7 +106,7 @@ function wait(first: Flow, last: Flow, endpoint: string, { deployments }: Fleet)
     const { name, opening, stays } = words();
     return [
       `${name} is ${atZero(target)} the whole time that ${opening} routes to it. The traffic never moves, and endpoint ${stays}.`,
-      `${keepRunning(target)}, or remove the window.`,
+      `${keepRunning(target)}, or ${isDated(window.times) ? "route elsewhere" : "remove the window"}${window.times.repeatsWeekly ? onlyOnDates(target, first) : ""}.`,
     ];
   };
   return { code: "routes-to-zero", ...common, explain };

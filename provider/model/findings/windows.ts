@@ -1,3 +1,4 @@
+import { isDated } from "../../core/dates.js";
 import { inTerms, type Terms } from "../../core/diagnostic.js";
 import { type Hazard, hazardsOf } from "../../core/hazards.js";
 import { memo } from "../../core/memo.js";
@@ -6,7 +7,7 @@ import { plural, quote } from "../../core/text.js";
 import { DAY, modulo, type Span } from "../../core/time.js";
 import { spansWhere, type Timeline } from "../../core/timeline.js";
 import type { Zone } from "../../core/zone.js";
-import { type Behaviour, scalingOf } from "../behaviour.js";
+import { type Behaviour, isOverride, scalingOf } from "../behaviour.js";
 import { activeResources, type FleetDeployment, type Resolved, type Subject } from "../fleet.js";
 import type { RoutingSpec, RoutingWindowSpec, ScalingSpec, ScalingWindowSpec, WindowSpec } from "../spec.js";
 import type { FindingCode } from "./codes.js";
@@ -28,13 +29,17 @@ function shadowed(
   winners: Timeline<WindowSpec | undefined>,
 ): Finding {
   const first = open[0]?.from ?? 0;
-  const winner = quote(winners.find(({ to }) => to > first)?.value?.name);
+  const other = winners.find(({ to }) => to > first)?.value;
+  const winner = quote(other?.name);
+  const noun = isDated(window.times) ? "exception" : "window";
   const [which, fix] =
-    schedule.kind === "EndpointSchedule"
-      ? ["an earlier window in the list", `Move it above ${winner}, change its times, or remove it.`]
+    schedule.kind === "EndpointSchedule" || isDated(window.times)
+      ? [`an earlier ${noun} in the list`, `Move it above ${winner}, change its times, or remove it.`]
       : ["a window with a higher count", "The highest count wins. Shorten the other window, or remove this one."];
-  const problem = `Window ${quote(window.name)} never wins. Whenever it is open, ${which} is open too, such as ${winner}.`;
-  return { ...aboutWindow("shadowed-window", schedule, window), problem, fix, when: open };
+  const problem = `${noun === "window" ? "Window" : "Exception"} ${quote(window.name)} never wins. Whenever it is open, ${which} is open too, such as ${winner}.`;
+  // It is no mistake when an override beats an exception for a time, or an exception beats a window.
+  const isMeant = other !== undefined && (isOverride(other) || isDated(other.times) !== isDated(window.times));
+  return { ...aboutWindow("shadowed-window", schedule, window), problem, fix, when: isMeant ? [] : open };
 }
 
 export function shadowedRoutes(
@@ -58,7 +63,7 @@ function whyNoEffect(
   const { name, replicas = 0, onDemand } = deployment;
   const count = window.desiredReplicas;
   if (!onDemand?.enabled) return undefined;
-  if (count === 0) {
+  if (count === 0 && !deployment.schedule?.defaultReplicas) {
     return {
       problem: `Window ${quote(window.name)} asks for 0 replicas, but ${quote(name)} is on demand, where a window only sets a minimum. A request still wakes it.`,
       fix: "Remove the window, because the deployment already sleeps when idle. To keep it at 0, disable on-demand.",
@@ -84,6 +89,8 @@ export function uselessCounts(
 ): Finding[] {
   const won = new Set(winners.map(({ value }) => value));
   return windows.flatMap((window): Finding[] => {
+    if (isDated(window.times))
+      return won.has(window) ? [] : [shadowed(schedule, window, window.times.openSpans(horizon), winners)];
     const noEffect = whyNoEffect(window, deployment, horizon);
     if (noEffect) {
       const resources = [schedule, ...activeResources(deployment).slice(1)] as const;
@@ -131,7 +138,8 @@ export function midnightHoles<W extends WindowSpec>(
   winners.forEach((hole, index) => {
     const closing: W | undefined = winners[index - 1]?.value;
     const opening: W | undefined = winners[index + 1]?.value;
-    if (!closing || !opening || !isAtMidnight(hole, closing.times.zone) || closing.times.isOpen(hole.from)) return;
+    if (!closing || !opening || isDated(closing.times)) return;
+    if (!isAtMidnight(hole, closing.times.zone) || closing.times.isOpen(hole.from)) return;
     const between = valueUnder(hole.value);
     if (between === valueUnder(closing) || between === valueUnder(opening)) return;
     const next = opening === closing ? "it opens again" : `${quote(opening.name)} opens`;

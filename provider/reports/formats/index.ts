@@ -2,12 +2,14 @@ import { codeWithoutCiCommands } from "../../core/ci-commands.js";
 import { type Terms, TYPESCRIPT_TERMS } from "../../core/diagnostic.js";
 import { TERRAFORM_TERMS } from "../../frontends/terraform/names.js";
 import type { Imported } from "../import.js";
+import type { OverrideReport } from "../override.js";
 import type { Report } from "../review-json.js";
 import type { StatusReport, StatusReports } from "../status-json.js";
 import { jsonText } from "./escape.js";
 import { hclProgram } from "./hcl.js";
 import { reviewHtml } from "./html.js";
 import { pageMarkdown, reviewMarkdown } from "./markdown.js";
+import { overrideText } from "./override.js";
 import { statusPage } from "./status.js";
 import { reviewSvg } from "./svg.js";
 import type { Terminal } from "./terminal.js";
@@ -56,6 +58,10 @@ export function renderStatus(
   if (format === "json") return jsonText(status);
   const reports = "reports" in status ? status.reports : [status];
   return reports.map((report) => STATUS_FORMATS[format](report, terminal)).join("\n");
+}
+
+export function renderOverride(report: OverrideReport, format: Format, terminal: Terminal): string {
+  return format === "json" ? jsonText(report) : overrideText(report, terminal);
 }
 
 /** How the problems of an import must name inputs, to match the code around them. */

@@ -79,7 +79,7 @@ function deploymentRow(deployment: DeploymentStatus, { at, deploymentName, endpo
   return rowOf(deploymentName(deployment), deploymentStatus(deployment, at), cells, notes, findingsOn(deployment.id));
 }
 
-function findingInWords(finding: ReportedFinding, timezone: string): Phrase {
+export function findingInWords(finding: ReportedFinding, timezone: string): Phrase {
   const { severity, code, problem, fix } = finding;
   const when = whenInWords(finding, { timezone, horizonDays: HORIZON_DAYS });
   return { tone: severity, text: `${severity} ${code}: ${problem} First: ${when}. ${fix}` };

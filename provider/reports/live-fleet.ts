@@ -1,0 +1,64 @@
+import type { Minute } from "../core/time.js";
+import { describe } from "../model/config.js";
+import { type Fleet, fleetOfScope, type Resource } from "../model/fleet.js";
+import { type Facts, Scope } from "../model/scope.js";
+import type { Spec } from "../model/spec.js";
+import { handEditsInWords, type Inventory, type LiveConfig, troubleInWords } from "./inventory.js";
+import { configInForce, parseLive } from "./live-entries.js";
+import { whyNotCheckable } from "./plan-fleets.js";
+import { configKey } from "./plan-scopes.js";
+
+// The fleet that a server holds in one workspace or namespace. Its keys are the server's ids.
+
+function scopeOf({ platform, scope, lists, configs, bareOverrides }: Inventory): Scope {
+  // The parent that came with a config was read later than the list.
+  const fresher = new Map<string, Facts>(configs.map(({ parent }) => [parent.id, parent]));
+  const latest = (list: readonly Facts[]): Facts[] => list.map((item) => ({ ...item, ...fresher.get(item.id) }));
+  const listed = { deployment: latest(lists.deployment), endpoint: latest(lists.endpoint) };
+  const byKey = new Map([...configs, ...bareOverrides].map((live) => [configKey(live.kind, live.parent.id), live]));
+  return new Scope({ ...scope, platform, listed, observed: (kind, id) => byKey.get(configKey(kind, id)) });
+}
+
+function fleetOf(inventory: Inventory, resourceOf: (live: LiveConfig, scope: Scope) => Partial<Resource>): Fleet {
+  const scope = scopeOf(inventory);
+  const named = ({ kind, parent, renewal }: LiveConfig): Resource => ({
+    kind,
+    name: parent.name,
+    scope,
+    parent: parent.id,
+    writtenAt: renewal?.writtenAt,
+  });
+  return fleetOfScope(scope, [
+    ...inventory.configs.map((live) => ({ ...named(live), ...resourceOf(live, scope) })),
+    // A finding is shown on a resource, so an override with no schedule gets an empty one.
+    ...inventory.bareOverrides.map((live) => ({
+      ...named(live),
+      spec: specOf(live, scope, { enabled: false, windows: [] }),
+    })),
+  ]);
+}
+
+function specOf({ kind, parent }: LiveConfig, scope: Scope, settings: object): Spec {
+  return {
+    ...settings,
+    kind,
+    location: { platform: scope.platform.name, server: {}, scope: scope.id, parent: parent.id },
+  } as Spec;
+}
+
+/** With the cron windows of each config, as they are at the time `at`. */
+export function fleetAsStored(inventory: Inventory, at: Minute): Fleet {
+  return fleetOf(inventory, (live, scope) => ({
+    spec: specOf(live, scope, describe(live.kind, configInForce(live, at))),
+    notes: [...handEditsInWords(live), ...troubleInWords(live)],
+  }));
+}
+
+/** With weekly windows, as a review has it. A finding about their crons would be of no use. */
+export function liveFleet(inventory: Inventory, now: Minute): Fleet {
+  return fleetOf(inventory, (live, scope) => {
+    const { spec } = parseLive(live.kind, live, scope, inventory.lists.deployment, now);
+    const reason = whyNotCheckable(spec.kind === "OnDemandConfig" ? [] : spec.windows);
+    return reason ? { reason } : { spec };
+  });
+}

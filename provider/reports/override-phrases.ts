@@ -1,0 +1,67 @@
+import type { Live } from "../backends/backend.js";
+import { plural, printable, quote, shellQuote } from "../core/text.js";
+import type { Kind, ParentKey } from "../model/kinds.js";
+import type { Override } from "../model/override.js";
+import { matching, type Named, shortId } from "../model/parents.js";
+import type { Where } from "./inventory.js";
+import { instantInWords } from "./time-phrases.js";
+import type { View } from "./view.js";
+
+// An override in a report: as data, and in words.
+
+export interface ReportedOverride {
+  readonly from: string;
+  readonly until: string;
+  readonly ended: boolean;
+  /** Empty when none was given. */
+  readonly reason: string;
+  readonly replicas?: number;
+  readonly target?: Named;
+}
+
+export function overrideJson(
+  override: Override | undefined,
+  deployments: readonly Named[],
+  view: View,
+): ReportedOverride | null {
+  if (override === undefined) return null;
+  const { from, to, reason, desiredReplicas, target: id } = override;
+  return {
+    from: view.instant(from),
+    until: view.instant(to),
+    ended: to <= view.horizon.from,
+    reason,
+    replicas: desiredReplicas,
+    target: id === undefined ? undefined : { id, name: matching(id, deployments)[0]?.name ?? shortId(id) },
+  };
+}
+
+export function overrideInWords({ replicas = 0, target, until, ended, reason }: ReportedOverride): string {
+  const what = target ? quote(target.name) : plural(replicas, "replica");
+  const why = reason ? ` Reason: ${quote(reason)}.` : "";
+  return `An override to ${what} ${ended ? "ended on" : "applies until"} ${instantInWords(until)}.${why}`;
+}
+
+export function clearCommand(where: Where, parentKey: ParentKey, parent: string): string {
+  const given = Object.entries({ ...where, [parentKey]: parent }).filter(([, value]) => value !== undefined);
+  // With "=", a name that starts with a dash is not taken for a flag.
+  const flags = given.map(([flag, value]) => `--${flag}${value.startsWith("-") ? "=" : " "}${shellQuote(value)}`);
+  return printable(`mlsched override ${flags.join(" ")} --clear`);
+}
+
+/**
+ * For an override with no schedule, which no apply will ever remove. The `clearCommand` follows it. Undefined when
+ * nothing stays behind.
+ */
+export function leftBehindInWords(
+  parentKey: ParentKey,
+  { renewal }: Pick<Live<Kind>, "renewal">,
+  view: View,
+): string | undefined {
+  const start = "There is no schedule here, so no apply removes the override.";
+  if (renewal) {
+    return `${start} Its windows stay after it ends, and would apply again on ${instantInWords(view.instant(renewal.validUntil))}. To remove them, run:`;
+  }
+  if (parentKey === "endpoint") return undefined;
+  return `${start} After it ends, its ScaledObject stays and holds the earlier count. To remove that, run:`;
+}

@@ -1,0 +1,141 @@
+import type { Backend, Live, OverrideChange, ScheduleKind } from "../backends/backend.js";
+import { errorAt, Failure, TYPESCRIPT_TERMS } from "../core/diagnostic.js";
+import { quote } from "../core/text.js";
+import { minuteOf } from "../core/time.js";
+import { parentGone } from "../lifecycle/conflicts.js";
+import { locate } from "../lifecycle/locate.js";
+import { statusOf } from "../lifecycle/outputs.js";
+import { routingOf, scalingOf, valuesOver } from "../model/behaviour.js";
+import type { Fleet } from "../model/fleet.js";
+import { DEFINITIONS, type ParentKey, type Platform } from "../model/kinds.js";
+import type { Named } from "../model/parents.js";
+import { findingsOfChange, inOrder } from "./findings.js";
+import type { Host } from "./host.js";
+import type { LiveConfig } from "./inventory.js";
+import { hasConfig, type Inventory, openScope, takeInventory, troubleInWords } from "./inventory.js";
+import { liveFleet } from "./live-fleet.js";
+import { clearCommand, leftBehindInWords, overrideJson, type ReportedOverride } from "./override-phrases.js";
+import type { OverrideRequest } from "./override-request.js";
+import type { NotChecked, ReportedFinding } from "./review-json.js";
+import { View } from "./view.js";
+
+// Sets or clears an override, and tells what is then in force.
+
+const OVERRIDE_VERSION = 1;
+
+/** This is also the JSON format. */
+export interface OverrideReport {
+  readonly version: typeof OVERRIDE_VERSION;
+  readonly platform: Platform;
+  readonly scope: Named;
+  readonly subject: Named & { readonly type: ParentKey };
+  readonly timezone: string;
+  readonly dryRun: boolean;
+  /** Null when it is cleared. */
+  readonly override: ReportedOverride | null;
+  /** The override that it replaces or clears. */
+  readonly previous: ReportedOverride | null;
+  /** The count or the target now, and when the override ends. Null when it is not known. */
+  readonly inForce: string | null;
+  readonly afterwards: string | null;
+  readonly notes: readonly string[];
+  /** The command that removes it, if no apply ever will. */
+  readonly clearCommand: string | null;
+  /** Only those that this command brings. */
+  readonly findings: readonly ReportedFinding[];
+  readonly notChecked: readonly NotChecked[];
+}
+
+interface Options {
+  readonly now: Date;
+  readonly timezone: string;
+  readonly host: Host;
+}
+
+async function find(backend: Backend, kind: ScheduleKind, scope: Named, flag: string, name: string): Promise<Named> {
+  const { parent, diagnostics } = await locate(backend, kind, { scope: scope.id, parent: name });
+  if (parent) return parent;
+  throw new Failure(diagnostics.map((fault) => errorAt([flag], name, fault)));
+}
+
+/** A fault elsewhere in the scope must not stop the person on call. */
+async function inventoryOrReason(backend: Backend, scope: Named, host: Host): Promise<Inventory | string> {
+  try {
+    return await takeInventory(backend, scope, host);
+  } catch (error) {
+    if (error instanceof Failure) return error.fault.problem;
+    throw error;
+  }
+}
+
+function withOverride(inventory: Inventory, live: LiveConfig): Inventory {
+  const isOther = ({ kind, parent }: LiveConfig): boolean => kind !== live.kind || parent.id !== live.parent.id;
+  const all = [...[...inventory.configs, ...inventory.bareOverrides].filter(isOther), live];
+  return { ...inventory, configs: all.filter(hasConfig), bareOverrides: all.filter((each) => !hasConfig(each)) };
+}
+
+function labelAt(fleet: Fleet | undefined, id: string, at: number): string | null {
+  const [deployment, endpoint] = [fleet?.deployments.get(id), fleet?.endpoints.get(id)];
+  const minute = { from: at, to: at + 1 };
+  if (deployment && !deployment.isUnknown) return valuesOver(scalingOf(deployment), minute)[0]?.value.label ?? null;
+  return (fleet && endpoint && valuesOver(routingOf(endpoint, fleet), minute)[0]?.value.label) ?? null;
+}
+
+function refusePaused(current: Live<ScheduleKind>): void {
+  if (statusOf(current) !== "paused") return;
+  const problem = `The deployment ${quote(current.parent.name)} is paused, so it runs nothing whatever its count is.`;
+  throw new Failure("paused", problem, "Resume the deployment, and run this command again.");
+}
+
+function setOverride(
+  backend: Backend,
+  kind: ScheduleKind,
+  change: OverrideChange<ScheduleKind>,
+): Promise<Live<ScheduleKind>> {
+  if (backend.override) return backend.override(kind, change);
+  throw new Failure("cannot-override", "This platform has no overrides.", "Change the schedule in the code.");
+}
+
+export async function changeOverride(request: OverrideRequest, options: Options): Promise<OverrideReport> {
+  const { where, kind, rule, dryRun } = request;
+  const { parentKey } = DEFINITIONS[kind];
+  const [view, now] = [new View(options), minuteOf(options.now)];
+  const { backend, scope } = await openScope(where, options.host);
+  const parent = await find(backend, kind, scope, `--${parentKey}`, request.parent);
+  const targetName = request.override?.target;
+  const target = targetName && (await find(backend, "DeploymentSchedule", scope, "--target", targetName));
+  const override = request.override && { ...request.override, ...(target && { target: target.id }) };
+
+  // The write comes first, because reading a large scope takes seconds.
+  const current = await backend.read(kind, parent.id);
+  if (current === undefined) throw new Failure([parentGone(kind, parent)]);
+  const hasWork = override !== undefined || current.override !== undefined;
+  if (hasWork) refusePaused(current);
+  const written = hasWork ? await setOverride(backend, kind, { current, override, rule, now, dryRun }) : current;
+
+  const inventory = await inventoryOrReason(backend, scope, options.host);
+  const isRead = typeof inventory !== "string";
+  const [before, after] = [current.override, override].map((each) =>
+    isRead ? liveFleet(withOverride(inventory, { ...current, kind, override: each }), now) : undefined,
+  );
+  const views = { common: view, of: () => view };
+  const findings = before && after ? findingsOfChange({ before, after }, true, views, TYPESCRIPT_TERMS) : [];
+  const deployments = isRead ? inventory.lists.deployment : target ? [target] : [];
+  const leftBehind = override && !hasConfig(current) ? leftBehindInWords(parentKey, written, view) : undefined;
+  return {
+    version: OVERRIDE_VERSION,
+    platform: backend.platform,
+    scope,
+    subject: { type: parentKey, id: parent.id, name: parent.name },
+    timezone: view.zone.name,
+    dryRun,
+    override: overrideJson(override, deployments, view),
+    previous: overrideJson(current.override, deployments, view),
+    inForce: labelAt(after, parent.id, now),
+    afterwards: override ? labelAt(after, parent.id, override.to) : null,
+    notes: [...troubleInWords(dryRun ? undefined : written), ...(leftBehind ? [leftBehind] : [])],
+    clearCommand: leftBehind ? clearCommand(where, parentKey, request.parent) : null,
+    findings: inOrder(findings.filter(({ introduced }) => introduced)),
+    notChecked: isRead ? [] : [{ what: "Findings", reason: inventory }],
+  };
+}
