@@ -1,4 +1,4 @@
-# Compares the code with the live server each night. Fails if they differ, or if it could not check everything.
+# Compares the code with the live server each night. Fails on drift, on a coming outage, or if it could not check everything.
 name: Schedule drift
 
 on:
@@ -25,7 +25,7 @@ jobs:
       - run: npm ci
 
       - name: Drift
-        run: npx --no -- mlsched drift --stack "$STACK" --timezone Europe/Berlin --format markdown >> "$GITHUB_STEP_SUMMARY"
+        run: npx --no -- mlsched drift --stack "$STACK" --timezone Europe/Berlin --format markdown --fail-on-findings >> "$GITHUB_STEP_SUMMARY"
         env:
           STACK: production
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}

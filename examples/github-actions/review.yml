@@ -1,4 +1,4 @@
-# Posts the schedule review as a comment on each pull request. Fails if the review finds an error.
+# Posts the schedule review as a comment on each pull request. Fails on an error, or if it could not check everything.
 name: Schedule review
 
 on: pull_request
@@ -29,7 +29,7 @@ jobs:
       - run: npm ci
 
       - name: Review
-        run: npx --no -- mlsched review --stack "$STACK" --timezone Europe/Berlin --format markdown > review.md
+        run: npx --no -- mlsched review --stack "$STACK" --timezone Europe/Berlin --format markdown --fail-on-unchecked > review.md
         env:
           STACK: production
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}

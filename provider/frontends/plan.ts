@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Connection, SettingName } from "../backends/settings.js";
+import type { Connection, FrontEnd, SettingName } from "../backends/settings.js";
 import type { Terms } from "../core/diagnostic.js";
 import type { Step } from "../model/fleet.js";
 import type { Kind } from "../model/kinds.js";
@@ -87,6 +87,7 @@ export function providerOf(
 
 /** How an engine applies a plan, for the advice of a review. */
 export interface Engine {
+  readonly frontEnd: FrontEnd;
   readonly terms: Terms;
   /** Whether it deletes the resources that left the code only after all other writes. */
   readonly deletesLast: boolean;
@@ -113,6 +114,8 @@ export interface Plan {
   readonly providers: readonly PlannedProvider[];
   /** A sentence that says why unchanged resources are missing, and how to get them. */
   readonly partial?: string;
+  /** The stored resources that a partial plan leaves out, if it shows them. `state` is the text for `parseState`. */
+  readonly leftOut?: readonly { readonly kind: Kind; readonly address: string; readonly state: string }[];
 }
 
 export interface PlanReader {

@@ -128,7 +128,7 @@ type Placed = Parent & Pick<Common, "scope" | "isOutside" | "override">;
 class Parents {
   readonly deployment = new Map<string, Placed>();
   readonly endpoint = new Map<string, Placed>();
-  /** A resource that does not change is on both sides, and is resolved once. */
+  /** The plan's own resources are resolved first, and grouped later. */
   private readonly resolved = new Map<Resource, Resolved>();
   private isOutside = false;
 

@@ -1,42 +1,43 @@
 import { type Diagnostic, Failure, formatPath, isError, type Terms, translated } from "../core/diagnostic.js";
 import type { Minute } from "../core/time.js";
-import { propose } from "../lifecycle/write.js";
-import { changedFields } from "../model/compare.js";
-import { compile } from "../model/compile.js";
+import type { Plan } from "../frontends/plan.js";
+import { withEngineAdvice } from "../lifecycle/conflicts.js";
+import { findEdit } from "../lifecycle/edits.js";
+import { checkWrite } from "../lifecycle/preview.js";
 import { FINDING_CODES } from "../model/findings/codes.js";
-import { managedFields } from "../model/spec.js";
+import { clearedConfigs } from "./cleared-configs.js";
 import type { Host } from "./host.js";
 import { readEach } from "./inventory.js";
 import { parentOf } from "./live-configs.js";
 import type { Entry } from "./plan-entries.js";
 import { whyNotCheckable } from "./plan-fleets.js";
 import { configKey, type PlacedEntries, type ScopeOnServer } from "./plan-scopes.js";
+import { GIVEN_BY_CHECK } from "./preview-warnings.js";
 import type { ReportedDiagnostic, ReportedFinding } from "./review-json.js";
 
 // The warnings and errors of a preview, for its review. The checks run again, because Terraform's plan does not hold
 // their results, and because a server may have changed since any plan was made.
 
-/** The checks of a write that need the clock or the server. */
+/** The checks of a write that need the server. */
 async function checksOfWrite(
   entry: Entry,
   place: ScopeOnServer | undefined,
   now: Minute,
 ): Promise<readonly Diagnostic[]> {
   const { kind, step, before, after } = entry;
-  const platform = after?.parsed.platform;
-  if (!after || !platform || step === "same" || whyNotCheckable(after.parsed.known.windows)) return [];
-  const { parsed } = after;
-  const parent = parentOf(kind, after);
-  const fields = step === "update" && before ? changedFields(before.parsed, parsed) : managedFields(parsed);
-  if (fields.every((field) => field === "enabled" && parsed.known.enabled === false)) return [];
-  const compiled = compile(parsed.known, fields, platform, now, parsed.spec !== undefined);
+  const parent = after && step !== "same" ? parentOf(kind, after) : undefined;
   const live = parent && place?.configs.get(configKey(kind, parent.id));
-  if (!place || !live) return compiled.diagnostics;
-  const isNew = step === "create" || (step === "replace" && (!before || parentOf(kind, before)?.key !== parent.key));
+  const state = step === "update" ? entry.state : undefined;
+  // A secret state does not say what the update changes.
+  if (!after || !place || !live || (step === "update" && !state)) return [];
+  const { parsed } = after;
   try {
-    const { clockChecks, serverChecks } = await propose(place.backend, live, { parsed, fields, compiled, isNew, now });
-    const asWarning = (each: Diagnostic): Diagnostic => ({ ...each, severity: "warning" });
-    return [...clockChecks, ...(platform.sameRunMayCreateParents ? serverChecks.map(asWarning) : serverChecks)];
+    // The other checks would take long on a schedule that is too busy to check.
+    if (whyNotCheckable(parsed.known.windows))
+      return state ? await findEdit(place.backend, live, { parsed, state, now }) : [];
+    const found = await checkWrite(place.backend, live, { parsed, state, now });
+    const replacesItself = step === "replace" && before && parentOf(kind, before)?.key === parent.key;
+    return replacesItself ? found.filter(({ code }) => code !== "already-exists" && code !== "taken-over") : found;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     return error.diagnostics.map((each) => ({ ...each, severity: "warning" }));
@@ -55,7 +56,10 @@ function reportedOf(entry: Entry, ofWrite: readonly Diagnostic[], terms: Terms):
     return { code, severity, ...where, problem: at + oneLine(problem), fix };
   });
   // The review looks for the findings itself, and knows more than the preview did.
-  const known = new Set<string>([...FINDING_CODES, ...found.map(({ code }) => code)]);
+  const known = new Set<string>([
+    ...FINDING_CODES.filter((code) => !GIVEN_BY_CHECK.includes(code)),
+    ...found.map(({ code }) => code),
+  ]);
   const onlyInPlan = warnings.filter(({ code }) => !known.has(code));
   return [
     ...found,
@@ -70,13 +74,18 @@ function reportedOf(entry: Entry, ofWrite: readonly Diagnostic[], terms: Terms):
 
 /** `placed` must be as the plan has it, with the configs of its servers read. */
 export async function previewChecks(
-  { entries, onServers }: PlacedEntries,
-  { host, now, terms }: { readonly host: Host; readonly now: Minute; readonly terms: Terms },
+  plan: Plan,
+  placed: PlacedEntries,
+  { host, now }: { readonly host: Host; readonly now: Minute },
 ): Promise<ReportedDiagnostic[]> {
+  const { entries, onServers } = placed;
+  const cleared = clearedConfigs(plan, placed);
   const places = new Map(onServers.map((place) => [place.scope as unknown, place]));
-  const all = await readEach(entries, { ...host, progress: () => {} }, async (entry) =>
-    reportedOf(entry, await checksOfWrite(entry, places.get(entry.after?.scope), now), terms),
-  );
+  const all = await readEach(entries, { ...host, progress: () => {} }, async (entry) => {
+    const ofWrite = await checksOfWrite(entry, places.get(entry.after?.scope), now);
+    const advised = ofWrite.map((each) => withEngineAdvice(each, plan.engine.frontEnd, entry.address ?? ""));
+    return reportedOf(entry, [...advised, ...cleared(entry)], plan.engine.terms);
+  });
   return all.flat().sort((a, b) => Number(a.severity !== "error") - Number(b.severity !== "error"));
 }
 

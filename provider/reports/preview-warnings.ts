@@ -24,7 +24,7 @@ export interface ProgramResource {
 }
 
 /** A resource's own check gives these warnings whenever its windows will be written. */
-const GIVEN_BY_CHECK: readonly FindingCode[] = ["clock-change", "engine-disagreement"];
+export const GIVEN_BY_CHECK: readonly FindingCode[] = ["clock-change", "engine-disagreement"];
 
 function messageOf(finding: Finding): string {
   const { code, resources } = finding;

@@ -130,7 +130,7 @@ export async function fleetsToReview(
     notices: notices.filter((notice) => typeof notice === "string"),
     notChecked: live.notChecked,
     notSeen: live.notSeen,
-    diagnostics: await previewChecks(placed, options),
+    diagnostics: await previewChecks(plan, placed, options),
   };
 }
 

@@ -85,6 +85,22 @@ describe("zones", () => {
     expect(guesses).toBeGreaterThan(200);
   });
 
+  test("a city gets its own zone or no guess, alone and in any region", () => {
+    const zones = [...ZONE_NAMES].filter((name) => /^(Africa|America|Asia|Australia|Europe|Pacific)\/\w+$/.test(name));
+    const region = fc.constantFrom("", "Africa/", "America/", "Asia/", "Europe/");
+    let guesses = 0;
+    for (const [name, prefix] of fc.sample(fc.tuple(fc.constantFrom(...zones), region), { seed: 6, numRuns: 300 })) {
+      const city = name.split("/")[1]!;
+      const offers = ZONE_NAMES.has(prefix + city) ? [] : offered(prefix + city);
+      guesses += offers.length;
+      for (const zone of offers)
+        expect(zone.endsWith(`/${city}`) || zoneMeaning(zone) === zoneMeaning(name), `${prefix}${city}: ${zone}`).toBe(
+          true,
+        );
+    }
+    expect(guesses).toBeGreaterThan(30);
+  });
+
   test.each([
     ["EST", "America/New_York"],
     ["MST", "America/Denver"],
@@ -183,15 +199,18 @@ describe("crons", () => {
     const timezone = fc.constantFrom("UTC", "Europe/Berlin", "America/New_York", "Asia/Kolkata");
     const windows = fc.record({ startCron: cron, endCron: cron, timezone }, { noNullPrototype: true });
     const sizes: number[] = [];
+    let longerThanADay = 0;
     for (const window of fc.sample(windows, { seed: 3, numRuns: 250 })) {
       const instead = said(window).some(isError) ? offered(window) : [];
       if (instead.length === 0) continue;
       sizes.push(instead.length);
+      if (instead.some(({ days }) => days === undefined)) longerThanADay++;
       const inZone = instead.map((times) => ({ ...times, timezone: window.timezone }));
       expect(applied(...inZone), JSON.stringify(window)).toEqual(minutesOf([window]));
     }
     expect(sizes.filter((size) => size === 1).length).toBeGreaterThan(30);
     expect(sizes.filter((size) => size > 1).length).toBeGreaterThan(30);
+    expect(longerThanADay).toBeGreaterThan(10);
   });
 
   test.each([

@@ -38,3 +38,17 @@ test("a preview gives advice that keeps the meaning, and only warns about legal 
   const fixed = [{ ...office, timezone: "Asia/Kolkata" }, { opensAt: "sun 20:00", closesAt: "sun 08:00" }, office];
   expect(await preview([...slips, ...fixed], "succeed")).toEqual([...warnings, [], [], []]);
 });
+
+test("scaleWithTraffic refuses a routing window whose end a clock change skips", async () => {
+  const stack = await createStack({ env: (await testSandbox()).env });
+  const night = { name: "night", startCron: "0 22 * * *", endCron: "0 2 * * *", timezone: "Europe/Berlin" };
+  await stack.program(`new mlsched.DeploymentSchedule("gpu", {
+    workspace: "fraud",
+    deployment: "scorer-gpu",
+    windows: mlsched.scaleWithTraffic([${JSON.stringify({ ...night, targetDeployment: "scorer-gpu" })}], {
+      deployment: "scorer-gpu",
+      replicas: 2,
+    }),
+  });`);
+  expect((await stack.fail(["preview"])).output).toMatch(/endCron = "0 2 \* \* \*".*\[clock-change\]/);
+});

@@ -5,7 +5,7 @@ import { measureCore } from "./core.js";
 import { amount, type Figure } from "./figures.js";
 import { measurePlugin } from "./plugin.js";
 import { measurePreview } from "./preview.js";
-import { measureDrift, measureReview } from "./reports.js";
+import { measureDrift, measureReview, measureReviewOfChanges } from "./reports.js";
 import { measureStartUp } from "./start-up.js";
 
 const PARTS: Record<string, () => Promise<Figure[]>> = {
@@ -14,6 +14,7 @@ const PARTS: Record<string, () => Promise<Figure[]>> = {
   plugin: measurePlugin,
   drift: measureDrift,
   review: measureReview,
+  "review-changes": measureReviewOfChanges,
   "start-up": measureStartUp,
   async controller() {
     const { routeListsPerPass, idleWrites, peakMegabytes, bareNodeMegabytes } = await measureController();

@@ -2,6 +2,7 @@ import { execa } from "execa";
 import { startSandbox } from "../../provider/sandbox/index.js";
 import { CLI } from "../support/cli.js";
 import { withH2oClient } from "../support/h2o-python.js";
+import type { Declaration } from "../support/pulumi/program.js";
 import type { Stack } from "../support/pulumi/stack.js";
 import { amount, type Figure, overhead, race, speedUp } from "./figures.js";
 import { benchFleet } from "./fleet.js";
@@ -67,7 +68,45 @@ export function measureReview(): Promise<Figure[]> {
   });
 }
 
-/** One list for each kind of parent, and one read for each config. */
+/** Every window closes a minute later, and every timeout is a minute longer. */
+function changed({ args, ...declaration }: Declaration): Declaration {
+  const { windows, idleTimeout } = args as { windows?: { closesAt?: string }[]; idleTimeout?: string };
+  const later = (time: string) =>
+    time.replace(/(\d+):(\d+)$/, (_, hours, minutes) => {
+      const total = Number(hours) * 60 + Number(minutes) + 1;
+      return `${Math.floor(total / 60)}:${String(total % 60).padStart(2, "0")}`;
+    });
+  const edits = idleTimeout
+    ? { idleTimeout: "16m" }
+    : { windows: windows!.map((window) => ({ ...window, closesAt: window.closesAt && later(window.closesAt) })) };
+  return { ...declaration, args: { ...(args as object), ...edits } };
+}
+
+export function measureReviewOfChanges(): Promise<Figure[]> {
+  return withFleet(RESOURCES, async ({ sandbox, stack, declarations }) => {
+    await stack.up([], quickUp);
+    await stack.declare(declarations.map(changed));
+    const plan = await stack.plan();
+    if (JSON.parse(plan).changeSummary.update !== RESOURCES) throw new Error("Some resources did not change.");
+    await stack.write({ "plan.json": plan });
+    sandbox.configure({ latencyMs: 50 });
+    const [review, drift] = await race(
+      3,
+      () => report(stack, ["review", "plan.json"], 2),
+      () => report(stack, ["drift", "plan.json"], 2),
+    );
+    return [
+      overhead(
+        "`mlsched review`, 1,000 changed at 50 ms of latency",
+        review!,
+        ["`drift` of the same plan", drift!],
+        1.5,
+      ),
+    ];
+  });
+}
+
+/** One list for each kind of parent, and one read for each config that `drift` reads. */
 const pythonLoop = `
   import time
   start, found = time.perf_counter(), 0
@@ -75,6 +114,8 @@ const pythonLoop = `
   for each in fleet.deployments.list():
       config = each.on_demand if each.name.startswith("batch") else each.schedule
       found += config.enabled
+      if each.name.startswith("gpu"):
+          found += each.on_demand.enabled
   for each in fleet.endpoints.list():
       found += each.schedule.enabled
   result = {"ms": 1000 * (time.perf_counter() - start), "found": found}

@@ -20,6 +20,7 @@ const LONGEST_ERROR = 400;
 const command = `pulumi ${PREVIEW_ARGUMENTS.join(" ")}`;
 
 export const PULUMI: Engine = {
+  frontEnd: "pulumi",
   terms: TYPESCRIPT_TERMS,
   deletesLast: true,
   apply: (urns) => ["pulumi up", ...urns.map((urn) => `--target ${shellQuote(urn)}`)].join(" "),

@@ -17,6 +17,7 @@ import { PROVIDER, RESOURCES, STATE_ATTRIBUTE } from "./schemas.js";
 const command = "terraform show -json PLAN";
 
 const TERRAFORM: Engine = {
+  frontEnd: "terraform",
   terms: TERRAFORM_TERMS,
   deletesLast: false,
   apply: (addresses) => ["terraform apply", ...addresses.map((each) => `-target=${shellQuote(each)}`)].join(" "),
@@ -38,8 +39,9 @@ const changeSchema = instance.extend({
     after_sensitive: z.unknown().optional(),
   }),
 });
+const storedSchema = instance.extend({ values: values.optional() });
 const moduleSchema = z.object({
-  resources: z.array(instance).default([]),
+  resources: z.array(storedSchema).default([]),
   get child_modules() {
     return z.array(moduleSchema).default([]);
   },
@@ -165,15 +167,21 @@ function resourceOf(resource: ResourceChange, { config, provider, vanished }: Co
   };
 }
 
-function addressesIn({ resources, child_modules }: z.infer<typeof moduleSchema>): string[] {
-  return [...resources.filter(isOurs).map(({ address }) => address), ...child_modules.flatMap(addressesIn)];
+function storedIn({ resources, child_modules }: z.infer<typeof moduleSchema>): z.infer<typeof storedSchema>[] {
+  return [...resources.filter(isOurs), ...child_modules.flatMap(storedIn)];
+}
+
+function leftOutOf({ prior_state }: TerraformPlan, changes: readonly ResourceChange[]): NonNullable<Plan["leftOut"]> {
+  const planned = new Set(changes.map(({ address }) => address));
+  const root = prior_state?.values?.root_module;
+  return (root ? storedIn(root) : []).flatMap(({ address, type, values }) => {
+    const kind = kindOf(type);
+    return kind && !planned.has(address) ? { kind, address, state: String(values?.[STATE_ATTRIBUTE]) } : [];
+  });
 }
 
 /** Terraform and OpenTofu both leave out what `-target` does not name, but only Terraform says so in the plan. */
-function partialOf({ prior_state, complete }: TerraformPlan, changes: readonly ResourceChange[]): string | undefined {
-  const planned = new Set(changes.map(({ address }) => address));
-  const root = prior_state?.values?.root_module;
-  const missing = (root ? addressesIn(root) : []).filter((address) => !planned.has(address)).length;
+function partialOf({ complete }: TerraformPlan, missing: number): string | undefined {
   if (missing === 0 && complete !== false) return undefined;
   const what = missing > 0 ? `leaves out ${plural(missing, "resource")}` : "may leave out resources";
   return `This plan is partial: it ${what}. Make it without -target, -exclude or -refresh-only.`;
@@ -282,7 +290,8 @@ function read(json: object): Plan | undefined {
     const resource = resourceOf(change, { config, provider, vanished: vanished.get(change.address) });
     return { ...resource, dependsOn: dependenciesOf(change) };
   });
-  return { engine: TERRAFORM, resources, providers, partial: partialOf(plan, changes) };
+  const leftOut = leftOutOf(plan, changes);
+  return { engine: TERRAFORM, resources, providers, leftOut, partial: partialOf(plan, leftOut.length) };
 }
 
 function mistakenFor(json: object): string | undefined {
