@@ -95,7 +95,14 @@ function tracksOf({ windows, winner }: AnyBehaviour, fleet: Fleet, view: View): 
   const winners = timeline(windows, view.week, winner);
   const inWeek = windows.filter(({ times }) => !isDated(times) || times.openSpans(view.week).length > 0);
   const tracks = inWeek.map((window): Track => {
-    const { name, times, target, desiredReplicas = 0 }: PartialWindow & WindowSpec = window;
+    const {
+      name,
+      times,
+      target,
+      desiredReplicas = 0,
+      maxReplicas = desiredReplicas,
+    }: PartialWindow & WindowSpec = window;
+    const floor = maxReplicas > desiredReplicas ? `${desiredReplicas} to ` : "";
     // Scaling windows that tie all apply.
     const wins = (other?: AnyWindow): boolean =>
       other === window || (other !== undefined && target === undefined && effectOf(other) === effectOf(window));
@@ -104,7 +111,7 @@ function tracksOf({ windows, winner }: AnyBehaviour, fleet: Fleet, view: View): 
     return {
       name,
       ...(target === undefined
-        ? { label: plural(desiredReplicas, "replica"), desiredReplicas }
+        ? { label: floor + plural(maxReplicas, "replica"), desiredReplicas }
         : { label: printable(fleet.deployments.get(target)?.label ?? ""), target }),
       inForce: view.inWeek(subtract(open, overruled)),
       overruled: view.inWeek(overruled),
@@ -143,7 +150,8 @@ function fieldLines({ before, after }: Pair, fleet: Fleet, contrast: Contrast): 
     const wording = wordingOf(field);
     if (wording === undefined || (isNew && wording.effect !== "always")) return [];
     const { label, show } = wording;
-    const effect = after.enabled ? wording.effect : "none";
+    // A disabled schedule keeps its autoscaling.
+    const effect = after.enabled || field === "autoscaling" ? wording.effect : "none";
     return { effect, text: `${label}: ${show(now)}${isNew ? "" : `, ${contrast} ${show(was)}`}` };
   });
   const undone = (after.resource.handEdits ?? []).map((edit) => `Undoes an edit made by hand: ${edit}`);

@@ -117,9 +117,10 @@ function currentAndNext<W extends WindowSpec, Value>(
 
   // Most schedules change within a week, which is much less work to search than the whole horizon.
   const soon = { from: horizon.from, to: horizon.from + WEEK };
-  const change = valuesOver(behaviour, soon)[1] ?? valuesOver(behaviour, horizon)[1];
+  const [present, changeSoon] = valuesOver(behaviour, soon);
+  const change = changeSoon ?? valuesOver(behaviour, horizon)[1];
   const next = change && { at: view.instant(change.from), window: nameOf(winnerAt(change.from)), value: change.value };
-  return { winner, value: behaviour.valueUnder(winner), next, row };
+  return { winner, value: present?.value, next, row };
 }
 
 function endpointStatus(endpoint: FleetEndpoint, context: Context): EndpointStatus {

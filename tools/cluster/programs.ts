@@ -5,7 +5,7 @@ import { condaBin } from "../conda.js";
 import { goTool } from "../go-tool.js";
 
 /** The folder of each release's Go module. MLSCHED_TEST_KEDA chooses one. */
-const KEDA_MODULES: Readonly<Record<string, string>> = { "2.16": "keda-2.16", "2.18": "keda-2.18", "2.20": "keda" };
+const KEDA_MODULES: Readonly<Record<string, string>> = { "2.16": "keda-2.16", "2.20": "keda" };
 const kedaRelease = process.env.MLSCHED_TEST_KEDA ?? "2.20";
 const kedaModule = KEDA_MODULES[kedaRelease];
 if (!kedaModule) throw new Error(`MLSCHED_TEST_KEDA must be one of ${Object.keys(KEDA_MODULES).join(", ")}.`);

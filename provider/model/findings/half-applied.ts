@@ -126,7 +126,8 @@ export class HalfApplied {
 
     const range = { from: this.horizon.from - WEEK, to: this.horizon.to + WEEK };
     const { windows, winner } = routingOf(endpoint, fleet);
-    const levelsOf = (target: FleetDeployment): Timeline<Level> => valuesOver(scalingOf(target), range);
+    const levelsOf = (target: FleetDeployment): Timeline<Level> =>
+      valuesOver({ ...scalingOf(target), delay: undefined }, range);
     const findings = outageFindings(endpoint, timeline(windows, range, winner), levelsOf, fleet, this.horizon);
     return findings.filter(({ code }) => code === "routes-to-zero");
   }

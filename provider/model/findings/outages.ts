@@ -31,8 +31,9 @@ interface Incident {
   explain(): [problem: string, fix: Message];
 }
 
-function atZero({ paused, isDeleted }: FleetDeployment): string {
-  return isDeleted ? "deleted" : paused ? "paused" : "at 0 replicas";
+function atZero({ paused, isDeleted, schedule }: FleetDeployment): string {
+  if (isDeleted || paused) return isDeleted ? "deleted" : "paused";
+  return schedule?.autoscaling ? "at a floor of 0 replicas" : "at 0 replicas";
 }
 
 function keepRunning({ name, paused, isDeleted, schedule }: FleetDeployment): string {

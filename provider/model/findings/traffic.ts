@@ -21,8 +21,9 @@ export function healthOf(levels: Timeline<Level>, { scope, onDemand, isDeleted }
   const requestsWait = routesToSleepingTargets && onDemand?.enabled;
   const segments: Segment<Health>[] = [];
   for (const { from, to, value } of levels) {
-    const health =
-      value.most === 0 || isDeleted ? "zero" : value.least === 0 && !routesToSleepingTargets ? "asleep" : "up";
+    // With autoscaling and a floor of 0, a request finds no pod and wakes none.
+    const mayBeOff = value.most === 0 || isDeleted || (value.least === 0 && !onDemand?.enabled);
+    const health = mayBeOff ? "zero" : value.least === 0 && !routesToSleepingTargets ? "asleep" : "up";
     const previous = segments.at(-1)?.value;
     const starts = health === "up" && (previous === "zero" || previous === "asleep") && !requestsWait;
     if (starts) segments.push({ from, to: from + 1, value: "starting" });

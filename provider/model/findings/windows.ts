@@ -63,7 +63,7 @@ function whyNoEffect(
   const { name, replicas = 0, onDemand } = deployment;
   const count = window.desiredReplicas;
   if (!onDemand?.enabled) return undefined;
-  if (count === 0 && !deployment.schedule?.defaultReplicas) {
+  if (count === 0 && window.maxReplicas === undefined && !deployment.schedule?.defaultReplicas) {
     return {
       problem: `Window ${quote(window.name)} asks for 0 replicas, but ${quote(name)} is on demand, where a window only sets a minimum. A request still wakes it.`,
       fix: "Remove the window, because the deployment already sleeps when idle. To keep it at 0, disable on-demand.",

@@ -204,7 +204,8 @@ describe.concurrent("a ceiling by the clock", () => {
   });
 });
 
-const onDemandForms = { "2.16": [], "2.18": ["floor"], "2.20": ["floor", "ceiling"] }[kedaRelease]!;
+/** dates.cluster.test.ts checks that KEDA 2.16 refuses on-demand. */
+const onDemandForms = kedaRelease === "2.16" ? [] : ["floor", "ceiling"];
 
 test.concurrent.for(onDemandForms)("on demand with a %s, a request wakes it and load raises it", async (form) => {
   const name = `${form}-on-demand`;
