@@ -34,6 +34,15 @@ test.each([
   expect(handEditsOf("scorer", object)).toEqual([]);
 });
 
+test.each(["dates", "override-alone", "on-demand", "on-demand-dates", "floors", "ceilings", "cpu-dates"])(
+  "the ScaledObject v2-%s shows no drift, and its annotations are written back byte for byte",
+  (name) => {
+    const object = fixture(`v2-${name}`);
+    expect(handEditsOf("scorer", object)).toEqual([]);
+    expect(annotationsFor(entriesOf(object))).toEqual(object.metadata.annotations);
+  },
+);
+
 test("the InterceptorRoute v1-interceptor-route shows no drift", () => {
   const route = fixture("v1-interceptor-route");
   expect(isManaged(route)).toBe(true);
