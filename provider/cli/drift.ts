@@ -3,12 +3,13 @@ import {
   addFindingFlag,
   addOutputFlags,
   addPlanFlags,
-  addPriceFlag,
+  addPriceFlags,
   addWeekFlag,
   type FindingFlags,
   type OutputFlags,
   type PlanFlags,
   type PriceFlags,
+  priceOptions,
   viewOptions,
 } from "./flags.js";
 import type { Invocation } from "./invocation.js";
@@ -32,7 +33,7 @@ export function register(program: Command, cli: Invocation): void {
     .command("drift")
     .summary("compare the code with the live servers")
     .description("Compare the schedules in code with the schedules on the servers. This command only reads.");
-  addFindingFlag(addPriceFlag(addWeekFlag(addOutputFlags(addPlanFlags(command)))))
+  addFindingFlag(addPriceFlags(addWeekFlag(addOutputFlags(addPlanFlags(command)))))
     .option("--unmanaged", "also report schedules in the same workspaces that this code does not manage")
     .option("--context <name>", "the kubeconfig context for resources that do not set one")
     .addHelpText("after", examples)
@@ -40,8 +41,9 @@ export function register(program: Command, cli: Invocation): void {
 }
 
 async function run(cli: Invocation, file: string | undefined, flags: Flags): Promise<void> {
-  const { stack, cwd, context, unmanaged, gpuHourPrice } = flags;
+  const { stack, cwd, context, unmanaged } = flags;
   const view = await viewOptions(flags);
+  const prices = await priceOptions(flags, cli);
   const [{ loadPlan, notingEmptyPlan }, { drift }, { hasErrorFinding }, { render }] = await Promise.all([
     import("../reports/load-plan.js"),
     import("../reports/drift.js"),
@@ -50,7 +52,7 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
   ]);
   const report = await cli.withProgress(async (host) => {
     const plan = await loadPlan(file, { stack, cwd, host });
-    return notingEmptyPlan(await drift(plan, { ...view, ...gpuHourPrice, context, unmanaged, host }), plan);
+    return notingEmptyPlan(await drift(plan, { ...view, ...prices, context, unmanaged, host }), plan);
   });
   await cli.write(render(report, flags.format, cli.terminal(flags.output)), flags.output);
   cli.exitCode = EXIT_CODES[report.verdict];

@@ -1,8 +1,10 @@
 // The flags that several commands share. Every run loads this file, so heavy modules are imported where they are used.
 import { extname } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Prices } from "../model/prices.js";
 import type { Format } from "../reports/formats/index.js";
 import type { ViewOptions } from "../reports/view.js";
+import type { Invocation } from "./invocation.js";
 
 export interface PlanFlags {
   readonly stack?: string;
@@ -21,13 +23,14 @@ export function addPlanFlags(command: Command): Command {
 export const REPEATABLE = "; may be repeated";
 
 /** Adds the flags that name a workspace or a namespace. With `several`, their values are lists. */
-export function addScopeFlags(command: Command, { several = false } = {}): Command {
+export function addScopeFlags(command: Command, { several = false, ofBothKinds = false } = {}): Command {
+  const notWithWorkspace = ofBothKinds ? [] : ["namespace", "context"];
   const scope = (flags: string, help: string): Option =>
     several
       ? new Option(flags, help + REPEATABLE).argParser((name, earlier: string[] = []) => [...earlier, name])
       : new Option(flags, help);
   return command
-    .addOption(scope("-w, --workspace <name>", "an H2O workspace, by name or id").conflicts(["namespace", "context"]))
+    .addOption(scope("-w, --workspace <name>", "an H2O workspace, by name or id").conflicts(notWithWorkspace))
     .addOption(scope("-n, --namespace <name>", "a Kubernetes namespace"))
     .option("--context <name>", "the kubeconfig context (default: the current context)");
 }
@@ -45,16 +48,25 @@ export function warnOfDroppedValues(command: Command, warn: (text: string) => vo
   for (const subcommand of command.commands) warnOfDroppedValues(subcommand, warn);
 }
 
-export interface OutputFlags {
-  readonly format: Format;
+type AnyFormat = Format | "csv";
+
+export interface OutputFlags<Formats extends AnyFormat = Format> {
+  readonly format: Formats;
   readonly output?: string;
   readonly timezone?: string;
   readonly from?: string;
 }
 
-const EXTENSIONS: Record<Format, string> = { text: ".txt", markdown: ".md", json: ".json", html: ".html", svg: ".svg" };
+const EXTENSIONS: Record<AnyFormat, string> = {
+  csv: ".csv",
+  text: ".txt",
+  markdown: ".md",
+  json: ".json",
+  html: ".html",
+  svg: ".svg",
+};
 
-const REVIEW_FORMATS: readonly Format[] = ["text", "markdown", "json", "html", "svg"];
+const REVIEW_FORMATS: readonly AnyFormat[] = ["text", "markdown", "json", "html", "svg"];
 
 /** Adds --format, --output and --timezone. */
 export function addOutputFlags(command: Command, formats = REVIEW_FORMATS): Command {
@@ -102,15 +114,21 @@ interface Price {
 
 export interface PriceFlags {
   readonly gpuHourPrice?: Price;
+  readonly prices?: string;
 }
 
-/** Adds --gpu-hour-price. */
-export function addPriceFlag(command: Command): Command {
-  return command.option(
-    "--gpu-hour-price <price>",
-    "the price of one GPU for an hour, such as 2.50 or €2.50",
-    parsePrice,
-  );
+/** Adds --gpu-hour-price and --prices. */
+export function addPriceFlags(command: Command): Command {
+  return command
+    .option("--gpu-hour-price <price>", "the price of one GPU for an hour, such as 2.50 or €2.50", parsePrice)
+    .option("--prices <file>", "a CSV file with the columns Deployment, Price (one replica for an hour) and Team");
+}
+
+/** Throws on a bad price file, so call it before any slow work. */
+export async function priceOptions({ gpuHourPrice, prices }: PriceFlags, cli: Invocation): Promise<Prices> {
+  if (prices === undefined) return { ...gpuHourPrice };
+  const { readPrices } = await import("../reports/price-file.js");
+  return readPrices(cli.path(prices), prices, { ...gpuHourPrice });
 }
 
 function parsePrice(text: string): Price {
@@ -121,7 +139,7 @@ function parsePrice(text: string): Price {
 }
 
 /** Throws on an unknown zone, so call it before any slow work. */
-export async function viewOptions(flags: OutputFlags): Promise<ViewOptions & { readonly timezone: string }> {
+export async function viewOptions(flags: OutputFlags<AnyFormat>): Promise<ViewOptions & { readonly timezone: string }> {
   const [{ parseZoneName }, { DateTime }] = await Promise.all([import("../core/zone-name.js"), import("luxon")]);
   const zone = parseZoneName(flags.timezone ?? new Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC");
   if (typeof zone !== "string" && flags.timezone !== undefined) {

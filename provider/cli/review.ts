@@ -2,11 +2,12 @@ import type { Command } from "commander";
 import {
   addOutputFlags,
   addPlanFlags,
-  addPriceFlag,
+  addPriceFlags,
   addWeekFlag,
   type OutputFlags,
   type PlanFlags,
   type PriceFlags,
+  priceOptions,
   viewOptions,
 } from "./flags.js";
 import type { Invocation } from "./invocation.js";
@@ -31,7 +32,7 @@ export function register(program: Command, cli: Invocation): void {
     .description(
       "Show how a change affects the weekly schedule and its cost, and list problems. This command only reads.",
     );
-  addPriceFlag(addWeekFlag(addOutputFlags(addPlanFlags(command))))
+  addPriceFlags(addWeekFlag(addOutputFlags(addPlanFlags(command))))
     .option("--offline", "contact no server, and check only the plan and its state")
     .option("--fail-on-unchecked", "exit with 1 if a server could not be read, or a resource was not checked")
     .addHelpText("after", examples)
@@ -39,8 +40,9 @@ export function register(program: Command, cli: Invocation): void {
 }
 
 async function run(cli: Invocation, file: string | undefined, flags: Flags): Promise<void> {
-  const { stack, cwd, offline, gpuHourPrice } = flags;
+  const { stack, cwd, offline } = flags;
   const view = await viewOptions(flags);
+  const prices = await priceOptions(flags, cli);
   const [{ loadPlan, notingEmptyPlan }, { fleetsToReview, review, hasErrors, isIncomplete }, { render }] =
     await Promise.all([
       import("../reports/load-plan.js"),
@@ -52,7 +54,7 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
     host.progress("Reading the servers");
     const fleets = await fleetsToReview(plan, { host, now: view.now, offline });
     host.progress("Checking the schedules");
-    return notingEmptyPlan(review(fleets, { ...view, ...gpuHourPrice }), plan);
+    return notingEmptyPlan(review(fleets, { ...view, ...prices }), plan);
   });
   await cli.write(render(report, flags.format, cli.terminal(flags.output)), flags.output);
   if (hasErrors(report)) cli.exitCode = 2;

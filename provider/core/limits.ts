@@ -24,6 +24,9 @@ export const LIMITS = {
   planDepth: 500,
   /** Different keys in a sandbox's fleet file. The format has fewer than 100. */
   fleetKeys: 1_000,
+  priceFileBytes: 1_000_000,
+  /** In one glob of a price file. Each further star can make a match many times slower. */
+  globStars: 5,
   /** About 20,000 resources. */
   planBytes: 400_000_000,
 } as const;

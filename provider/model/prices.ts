@@ -9,7 +9,6 @@ export interface PriceRow {
   /** For one replica for an hour. */
   readonly price: number;
   readonly team?: string;
-  readonly line: number;
 }
 
 export interface PriceList {

@@ -1,0 +1,64 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { SavingsFormat } from "../reports/formats/savings/index.js";
+import {
+  addOutputFlags,
+  addPriceFlags,
+  addScopeFlags,
+  type OutputFlags,
+  type PriceFlags,
+  priceOptions,
+  viewOptions,
+} from "./flags.js";
+import type { Invocation } from "./invocation.js";
+
+interface Flags extends OutputFlags<SavingsFormat>, PriceFlags {
+  readonly workspace?: readonly string[];
+  readonly namespace?: readonly string[];
+  readonly context?: string;
+  readonly month?: string;
+}
+
+const examples = `
+Examples:
+  mlsched savings --workspace fraud --month 2027-02 --timezone Europe/Berlin --gpu-hour-price 2.50
+  mlsched savings --workspace fraud --namespace ml --prices prices.csv --output savings.html`;
+
+function parseMonth(text: string): string {
+  const [, year, month] = /^(2\d{3})-(0?[1-9]|1[0-2])$/.exec(text.trim()) ?? [];
+  if (month === undefined) throw new InvalidArgumentError("Write a year and a month, such as 2027-02.");
+  return `${year}-${month.padStart(2, "0")}`;
+}
+
+export function register(program: Command, cli: Invocation): void {
+  const command = program
+    .command("savings")
+    .summary("show what the schedules save in a month")
+    .description(
+      "Compare the schedules on the servers with running every deployment all month, and list the GPU deployments that have no schedule. This command only reads.",
+    );
+  addScopeFlags(command, { several: true, ofBothKinds: true }).option(
+    "--month <month>",
+    "the month in --timezone, such as 2027-02 (default: this month)",
+    parseMonth,
+  );
+  addPriceFlags(addOutputFlags(command, ["text", "markdown", "json", "csv", "html"]))
+    .addHelpText("after", examples)
+    .action((flags: Flags) => run(cli, flags));
+}
+
+async function run(cli: Invocation, flags: Flags): Promise<void> {
+  const { workspace = [], namespace = [], context, month } = flags;
+  const { now, timezone } = await viewOptions(flags);
+  const prices = await priceOptions(flags, cli);
+  const [{ savings }, { renderSavings }] = await Promise.all([
+    import("../reports/savings/index.js"),
+    import("../reports/formats/savings/index.js"),
+  ]);
+  const places = [
+    ...workspace.map((name) => ({ workspace: name })),
+    ...namespace.map((name) => ({ namespace: name, context })),
+  ];
+  const options = { now, timezone, month, ...prices };
+  const report = await cli.withProgress((host) => savings(places.length > 0 ? places : [{}], options, host));
+  await cli.write(renderSavings(report, flags.format, cli.terminal(flags.output)), flags.output);
+}

@@ -1,0 +1,76 @@
+import { Fault } from "../core/diagnostic.js";
+import { quote } from "../core/text.js";
+
+// Reads an amount of money as a spreadsheet writes it, such as `2.50`, `2,50 €` or `USD 1,250.00`.
+
+export interface Amount {
+  readonly value: number;
+  /** A sign or an ISO code. */
+  readonly currency?: string;
+  /** The decimal mark that the text certainly uses. */
+  readonly mark?: string;
+  /** Present when the point in a text such as `1.250` may separate thousands instead. */
+  readonly doubt?: Fault;
+}
+
+const MAX_PRICE = 1e9;
+const EXAMPLE = "Write the price of one replica for one hour, such as 2.50.";
+/** Currencies that spreadsheets write with letters, but not as their ISO code. */
+const ABBREVIATIONS = /^(kr\.?|fr\.|zł|kč|ft|lei|rs\.?|r|rm|rp|円|元)$/i;
+
+let isoCodes: ReadonlySet<string> | undefined;
+
+/** The currency that `text` names, if it is one. */
+export function parseCurrency(text: string): string | undefined {
+  isoCodes ??= new Set(Intl.supportedValuesOf("currency"));
+  const code = text.toUpperCase();
+  if (isoCodes.has(code) || /^[A-Z]{0,2}(?!¢)\p{Sc}$/u.test(code)) return code;
+  return ABBREVIATIONS.test(text) ? text : undefined;
+}
+
+/** Whether two signs or codes can mean the same currency, as `€` and `EUR` do. */
+export function maybeSameCurrency(a: string, b: string): boolean {
+  const signOf = (currency: string): string | undefined => {
+    if (!isoCodes?.has(currency)) return /\p{Sc}/u.exec(currency)?.[0];
+    const format = new Intl.NumberFormat("en", { style: "currency", currency, currencyDisplay: "narrowSymbol" });
+    return format.formatToParts(0).find(({ type }) => type === "currency")?.value;
+  };
+  return a.toLowerCase() === b.toLowerCase() || signOf(a) === b || signOf(b) === a;
+}
+
+function twoReadings(digits: string): Fault {
+  const [whole, decimal] = [digits.replace(/[.,]/, ""), digits.endsWith("0") ? digits.slice(0, -1) : `${digits}0`];
+  return new Fault(
+    "ambiguous-price",
+    `This can mean ${whole} or ${Number(digits.replace(",", "."))}.`,
+    `Write ${quote(whole)} or ${quote(decimal)}.`,
+  );
+}
+
+function parseNumber(digits: string): Omit<Amount, "currency"> | Fault | undefined {
+  if (/^[1-9]\d{0,2}[.,]\d{3}$/.test(digits)) {
+    return digits.includes(",") ? twoReadings(digits) : { value: Number(digits), doubt: twoReadings(digits) };
+  }
+  const plain = /^(?<whole>\d*)(?:(?<mark>[.,])(?<fraction>\d*))?(?<exponent>e[+-]?\d+)?$/i;
+  const grouped =
+    /^(?<whole>[1-9]\d{0,2}(?<gap>[.,'’ ])(?:\d{2,3}\k<gap>)*\d{3})(?:(?!\k<gap>)(?<mark>[.,])(?<fraction>\d+))?$/;
+  const parts = (plain.exec(digits) ?? grouped.exec(digits))?.groups;
+  if (!parts) return undefined;
+  const { whole = "", mark, fraction = "", exponent = "" } = parts;
+  return { value: Number(`${whole.replace(/\D/g, "")}.${fraction}${exponent}`), mark };
+}
+
+export function parseAmount(given: string): Amount | Fault {
+  const text = given.normalize("NFKC").replace(/\s+/g, " ").trim();
+  if (text === "") return new Fault("bad-price", "The price is missing.", EXAMPLE);
+  if (/^\D*[-−(]\D*\d|\d\s?[-−]$/.test(text)) return new Fault("bad-price", "A price cannot be negative.", EXAMPLE);
+  const [, before = "", digits = "", after = ""] =
+    /^(\D*?\p{L}\.|\D*?) ?([.,]?\d(?:.*\d)?\.?) ?(\D*)$/u.exec(text) ?? [];
+  const currency = parseCurrency(before + after);
+  const number = parseNumber(digits);
+  if (number instanceof Fault) return number;
+  if (!number || !(number.value <= MAX_PRICE) || (before + after !== "" && !currency)) {
+    return new Fault("bad-price", "This is not a price.", EXAMPLE);
+  }
+  return { ...number, currency };
+}

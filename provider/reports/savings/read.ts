@@ -1,0 +1,64 @@
+import { groupBy } from "../../core/groups.js";
+import type { Minute } from "../../core/time.js";
+import type { FleetDeployment } from "../../model/fleet.js";
+import { shortId } from "../../model/parents.js";
+import type { Host } from "../host.js";
+import {
+  handEditsInWords,
+  type Inventory,
+  openScope,
+  takeInventory,
+  troubleInWords,
+  type Where,
+} from "../inventory.js";
+import { fleetAsStored } from "../live-fleet.js";
+import { whyNotCheckable } from "../plan-fleets.js";
+
+// Reads the deployments that a savings report covers.
+
+export interface LiveDeployment {
+  readonly deployment: FleetDeployment;
+  /** Unique in the report. */
+  readonly label: string;
+  /** Why its counts cannot be worked out from its configs. */
+  readonly reason?: string;
+  /** When its schedule will lapse, unless it is renewed. A schedule that has lapsed counts as the server runs it. */
+  readonly validUntil?: Minute;
+}
+
+function deploymentsIn(inventory: Inventory, now: Minute): LiveDeployment[] {
+  const configs = groupBy(inventory.configs, ({ parent }) => parent.id);
+  const existing = [...fleetAsStored(inventory, now).deployments.values()].filter(({ isMissing }) => !isMissing);
+  return existing.map((deployment) => {
+    const { id, label, schedule, paused } = deployment;
+    const lives = paused ? [] : (configs.get(id) ?? []);
+    const reasons = [
+      whyNotCheckable(schedule?.enabled && !paused ? schedule.windows : []) ?? [],
+      ...lives.map((live) => [...handEditsInWords(live), ...troubleInWords(live)]),
+    ].flat();
+    const validUntil = lives.map(({ renewal }) => renewal?.validUntil ?? now).find((until) => until > now);
+    return { deployment, label, reason: [...new Set(reasons)].join(" ") || undefined, validUntil };
+  });
+}
+
+/** Adds the scope to a label that several scopes have, and the id if even that is not enough. */
+function withDistinctLabels(all: readonly LiveDeployment[]): LiveDeployment[] {
+  const extend = (some: readonly LiveDeployment[], more: (deployment: FleetDeployment) => string): LiveDeployment[] =>
+    [...groupBy(some, ({ label }) => label).values()].flatMap((same) =>
+      same.length === 1 ? same : same.map((each) => ({ ...each, label: `${each.label} ${more(each.deployment)}` })),
+    );
+  const withScopes = extend(all, ({ scope }) => `in ${scope.platform.scopeKey} ${scope.name}`);
+  return extend(withScopes, ({ id }) => `(${shortId(id)})`);
+}
+
+/** A workspace or a namespace that is named twice counts once. */
+export async function readDeployments(places: readonly Where[], now: Minute, host: Host): Promise<LiveDeployment[]> {
+  const byScope = new Map<string, LiveDeployment[]>();
+  for (const where of places) {
+    const { backend, scope } = await openScope(where, host);
+    if (byScope.has(scope.id)) continue;
+    const inventory = await takeInventory(backend, scope, host, (kind) => kind === "EndpointSchedule");
+    byScope.set(scope.id, deploymentsIn(inventory, now));
+  }
+  return withDistinctLabels([...byScope.values()].flat());
+}
