@@ -31,7 +31,7 @@ export function isDated(times: Times): times is DatedTimes {
 const around = (wall: Minute): Span => ({ from: wall - DAY, to: wall + DAY });
 
 /** The instants at which the clocks show `wall`. There are none in a skipped hour, and two in a repeated one. */
-function instantsShowing(wall: Minute, zone: Zone): Minute[] {
+export function instantsShowing(wall: Minute, zone: Zone): Minute[] {
   return zone
     .stretches(around(wall))
     .flatMap(({ from, to, offset }) => (wall - offset >= from && wall - offset < to ? wall - offset : []));

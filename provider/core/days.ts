@@ -67,7 +67,7 @@ export function parseDays(text: string): number[] | Fault {
 }
 
 /** Ascending numbers as a list, with three or more in a row as a range. */
-function formatRuns(values: readonly number[], spell: (value: number) => string): string {
+export function formatRuns(values: readonly number[], spell: (value: number) => string): string {
   const runs: number[][] = [];
   for (const value of values) {
     const run = runs.at(-1);

@@ -20,10 +20,10 @@ const CUTS = [
  * Tried first, because their rules never change. A bridge in one of them moves by an hour when the window's own zone
  * changes its clocks, so the window must be long enough for that.
  */
-const FIXED_ZONES = ["UTC", "Etc/GMT+6", "Etc/GMT-6"];
+export const FIXED_ZONES: readonly string[] = ["UTC", "Etc/GMT+6", "Etc/GMT-6"];
 
 /** Each changes its clocks on the same nights as some other zones. The servers' cron library handles them correctly. */
-const COMPANION_ZONES = [
+export const COMPANION_ZONES: readonly string[] = [
   "Europe/London",
   "Europe/Berlin",
   "America/Chicago",

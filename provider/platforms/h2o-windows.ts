@@ -10,7 +10,10 @@ import type { Zone } from "../core/zone.js";
 /** H2O's own words. */
 export const NO_WINDOWS = "an enabled schedule must have at least one window";
 
-const MUST_FIRE_WITHIN_DAYS = 31;
+export const MUST_FIRE_WITHIN_DAYS = 31;
+
+/** The start of the names that mlsched gives its own windows, with the version of their format. */
+export const RESERVED_NAME: RegExp = /^mlsched\.v(\d+)\./;
 
 const SPLIT_BY_DAY =
   "Split the window into cron windows that each start and end on the same day, by 23:59, and have a count above 0.";

@@ -4,12 +4,14 @@ import { type Diagnostic, errorAt, Fault, type Message, warningAt } from "../cor
 import { LIMITS } from "../core/limits.js";
 import { onDemandReplicas } from "../core/rules.js";
 import { shift } from "../core/spans.js";
+import { quote } from "../core/text.js";
 import { DAY, horizonFrom, minuteOf, WEEK } from "../core/time.js";
 import { formatWeekly, groupByTimes, mergeWeek, type Weekly, weekSpans } from "../core/weekly.js";
 import { type Edges, openSpans } from "../core/window.js";
 import type { PlatformRules } from "../model/platform.js";
-import type { Location } from "../model/spec.js";
-import { h2oDistantFire, h2oScalingRefusal } from "./h2o-windows.js";
+import type { Location, PartialSpec } from "../model/spec.js";
+import { checkDated, heldAfter } from "./dated/index.js";
+import { h2oDistantFire, h2oScalingRefusal, RESERVED_NAME } from "./h2o-windows.js";
 import { refuseCeilings } from "./kubernetes-autoscaling.js";
 
 function checkWorkspace({ scope }: Partial<Location>): Diagnostic[] {
@@ -20,6 +22,15 @@ function checkWorkspace({ scope }: Partial<Location>): Diagnostic[] {
     "Write the workspace's id or display name.",
   );
   return [warningAt(["workspace"], scope, fault)];
+}
+
+function checkWindowNames({ windows = [] }: PartialSpec): Diagnostic[] {
+  return windows.flatMap(({ name = "" }, index) => {
+    const prefix = RESERVED_NAME.exec(name)?.[0];
+    if (prefix === undefined) return [];
+    const problem = `Names that start with ${quote(prefix)} are reserved for the windows that mlsched makes.`;
+    return [errorAt(["windows", index, "name"], name, new Fault("duplicate-name", problem, "Choose another name."))];
+  });
 }
 
 /** H2O does not document whether it compares the day fields by meaning or as text. */
@@ -84,22 +95,17 @@ export const H2O: PlatformRules = {
   scopeKey: "workspace",
   collections: { deployment: "deployments", endpoint: "endpoints" },
   hasUniqueIds: true,
-  refusedInputs: [
-    "exceptions",
-    "defaultReplicas",
-    "replicas",
-    "rule",
-    "services",
-    "kubeconfig",
-    "context",
-    "autoscaling",
-  ],
+  refusedInputs: ["replicas", "rule", "services", "kubeconfig", "context", "autoscaling"],
   whyRefused: { autoscaling: NO_AUTOSCALER },
   sameRunMayCreateParents: false,
   routesToSleepingTargets: false,
   writesDefaultTargetFirst: true,
 
-  check: ({ known }) => [...checkWorkspace(known.location), ...refuseCeilings(known, NO_CEILING)],
+  check: ({ known }) => [
+    ...checkWorkspace(known.location),
+    ...checkWindowNames(known),
+    ...refuseCeilings(known, NO_CEILING),
+  ],
 
   checkCronWindow(edges, purpose, desiredReplicas) {
     if (purpose === "routing") return [];
@@ -128,8 +134,8 @@ export const H2O: PlatformRules = {
     scaling: { sameDay: false, refuseRepeatedHour: false },
     routing: { sameDay: false, refuseRepeatedHour: false },
   },
-  checkDated: () => [],
-  heldAfter: () => undefined,
+  checkDated,
+  heldAfter,
 
   onDemandReplicas,
 };

@@ -1,14 +1,19 @@
 // Reads and writes the three kinds of config in H2O's API.
 
 import { z } from "zod";
-import { Failure } from "../../core/diagnostic.js";
+import { Failure, hasCode } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
+import type { Minute } from "../../core/time.js";
 import { DEFAULT_ZONE } from "../../core/zone-name.js";
 import type { Configs } from "../../model/config.js";
 import type { Kind } from "../../model/kinds.js";
-import type { Endpoint, Named } from "../../model/parents.js";
-import type { Change, Freshness, Live, Parents, Preset } from "../backend.js";
+import type { Deployment, Endpoint, Named } from "../../model/parents.js";
+import type { Change, Freshness, Live, OverrideChange, Parents, Preset, ScheduleKind } from "../backend.js";
 import type { Api } from "./api.js";
+import { decoded, explained, sentFor } from "./dated/live.js";
+import { isOfOverride } from "./dated/names.js";
+import { overridden, refuseLowCountOnDemand } from "./dated/override.js";
+import type { Sent } from "./dated/send.js";
 import { type Directory, endpointReply } from "./directory.js";
 import { FAILED_PRECONDITION, flag, type H2oResponse, optionalText, orZero, text, UPGRADE_FIX } from "./transport.js";
 
@@ -158,10 +163,14 @@ export class ConfigStore {
   ) {}
 
   /** A missing config is a 404 on some servers and an empty object on others. */
-  async stored<K extends Kind>(kind: K, parentId: string): Promise<ConfigReply<K>> {
+  async #asHeld<K extends Kind>(kind: K, parentId: string): Promise<ConfigReply<K>> {
     const { route, reply, absent } = CONFIG_APIS[kind];
     const response = await this.api.get("deployer", `${parentId}/${route}`);
     return response.notFound ? absent : response.parse(reply);
+  }
+
+  async stored<K extends Kind>(kind: K, parentId: string): Promise<ConfigReply<K>> {
+    return decoded(kind, await this.#asHeld(kind, parentId));
   }
 
   async read<K extends Kind>(
@@ -173,7 +182,9 @@ export class ConfigStore {
     return parent && liveOf(parent, stored);
   }
 
-  async write<K extends Kind>(kind: K, { current, desired, fields }: Change<K>): Promise<Live<K>> {
+  async write<K extends Kind>(kind: K, change: Change<K>): Promise<Live<K>> {
+    const { current, desired, fields } = change;
+    const sent = sentFor(kind, change);
     let { parent } = current;
     // Write the default target first, so that traffic cannot fall back to an old default that may be deleted.
     if (fields.some((field) => field === "defaultTarget")) {
@@ -184,18 +195,42 @@ export class ConfigStore {
       parent = this.directory.endpoints.remember(response.parse(endpointReply)) as Parents[K];
     }
 
+    if (sent) return this.#send(kind, { ...current, parent }, desired, sent);
     const patch = CONFIG_APIS[kind].patch(desired, fields);
     if (patch.mask.length === 0) return fields.length > 0 ? liveOf(parent, current) : current;
-    const response = await this.#patch(kind, parent, patch);
-    if (response.notFound && !(await this.#parent(kind, parent.id, true))) throw parentGone(parent);
-    const stored = response.parse(CONFIG_APIS[kind].reply);
-    const mayHaveMoved = stored.activeTarget !== current.activeTarget;
-    return liveOf((mayHaveMoved && (await this.#parent(kind, parent.id, true))) || parent, stored);
+    return this.#save(kind, { ...current, parent }, patch);
   }
 
-  async remove<K extends Kind>(kind: K, { parent, exists }: Live<K>): Promise<void> {
-    if (!exists) return;
+  async override<K extends ScheduleKind>(
+    kind: K,
+    { current, override, now, dryRun }: OverrideChange<K>,
+  ): Promise<Live<K>> {
+    const { parent } = current;
+    if (!override && !current.sentWindows?.some(isOfOverride)) return current;
     if (isPaused(parent)) throw pausedError(parent);
+    const purpose = kind === "EndpointSchedule" ? "routing" : "scaling";
+    const [{ config }, onDemand] = await Promise.all([
+      this.#asHeld(kind, parent.id),
+      override && purpose === "scaling" ? this.stored("OnDemandConfig", parent.id) : undefined,
+    ]);
+    if (override && onDemand?.config.enabled) refuseLowCountOnDemand(parent as Deployment, override);
+    const sent = overridden(config, (parent as Endpoint).defaultTarget, { purpose, now, override });
+    return dryRun ? current : this.#send(kind, current, current.config, sent);
+  }
+
+  async remove<K extends Kind>(kind: K, current: Live<K>, now: Minute): Promise<void> {
+    const { parent, exists } = current;
+    const desired = CONFIG_APIS[kind].absent.config;
+    const sent = sentFor(kind, { current, desired, fields: [], now });
+    const keepsOverride = sent !== undefined && sent.windows.length > 0;
+    if (!exists && (keepsOverride || sent === undefined)) return;
+    if (isPaused(parent)) throw pausedError(parent);
+    if (keepsOverride) {
+      await this.#send(kind, current, desired, sent).catch((error: unknown) => {
+        if (!hasCode(error, "parent-gone")) throw error;
+      });
+      return;
+    }
     const response = await this.#patch(kind, parent, CONFIG_APIS[kind].clear);
     // The read before this call used the same URL, so a 404 means that the config or its parent is gone.
     if (response.notFound) return;
@@ -203,6 +238,24 @@ export class ConfigStore {
       const problem = `H2O accepted the request to delete the config of ${quote(parent.name)}, but the config is still enabled.`;
       throw new Failure("not-deleted", problem, UPGRADE_FIX);
     }
+  }
+
+  /** Saves the flag and the windows of `sent`, with the other fields of `config`. */
+  async #send<K extends Kind>(kind: K, current: Live<K>, config: Configs[K], sent: Sent): Promise<Live<K>> {
+    const patch = CONFIG_APIS[kind].patch({ ...config, ...sent }, ["windows", "enabled"] as (keyof Configs[K])[]);
+    try {
+      return await this.#save(kind, current, patch);
+    } catch (error) {
+      throw explained(error, sent);
+    }
+  }
+
+  async #save<K extends Kind>(kind: K, { parent, activeTarget }: Live<K>, patch: Patch): Promise<Live<K>> {
+    const response = await this.#patch(kind, parent, patch);
+    if (response.notFound && !(await this.#parent(kind, parent.id, true))) throw parentGone(parent);
+    const stored = decoded(kind, response.parse(CONFIG_APIS[kind].reply));
+    const mayHaveMoved = stored.activeTarget !== activeTarget;
+    return liveOf((mayHaveMoved && (await this.#parent(kind, parent.id, true))) || parent, stored);
   }
 
   #parent<K extends Kind>(kind: K, id: string, fresh: boolean): Promise<Parents[K] | undefined> {

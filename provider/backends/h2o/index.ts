@@ -3,6 +3,7 @@ import { RunCache } from "../run-cache.js";
 import type { Connection } from "../settings.js";
 import { Api } from "./api.js";
 import { ConfigStore, presetsReply } from "./configs.js";
+import { compileErrors } from "./dated/live.js";
 import { Directory } from "./directory.js";
 import { Warnings } from "./warnings.js";
 
@@ -24,8 +25,9 @@ export function h2oBackend(connection: Connection): Backend {
     endpoints: (scopeId, options) => directory.endpoints.list(scopeId, options),
     presets: () => presets.get(),
     read: async (kind, parentId, options) => warnings.remember(kind, await store.read(kind, parentId, options)),
-    validate: (kind, change) => warnings.about(kind, change),
+    validate: async (kind, change) => [...compileErrors(kind, change), ...(await warnings.about(kind, change))],
     write: (kind, change) => store.write(kind, change),
-    remove: (kind, current) => store.remove(kind, current),
+    remove: (kind, current, now) => store.remove(kind, current, now),
+    override: (kind, change) => store.override(kind, change),
   };
 }

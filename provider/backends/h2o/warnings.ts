@@ -2,7 +2,7 @@ import { z } from "zod";
 import { stemOf } from "../../core/compile.js";
 import { type Diagnostic, Failure, Fault, warningAt } from "../../core/diagnostic.js";
 import { plural, quote } from "../../core/text.js";
-import type { ScalingConfig, ScalingCronWindow } from "../../model/config.js";
+import type { ScalingConfig } from "../../model/config.js";
 import type { Kind } from "../../model/kinds.js";
 import { type Deployment, scopeIdOf } from "../../model/parents.js";
 import type { Change, Live } from "../backend.js";
@@ -60,11 +60,11 @@ export class Warnings {
 
   async #overLimit({ desired }: Change<"DeploymentSchedule">): Promise<Diagnostic[]> {
     const limit = (await this.#maxReplicas.get()) ?? Number.POSITIVE_INFINITY;
-    const over = desired.windows.filter(({ desiredReplicas }) => limit >= 0 && desiredReplicas > limit);
+    const over = countsOf(desired).filter(({ desiredReplicas }) => limit >= 0 && desiredReplicas > limit);
     if (over.length === 0) return [];
     const problem = `This server allows ${limit} replicas, so it may refuse or cap ${namesOf(over)}.`;
     const fix = `Ask for at most ${limit}, or ask H2O's administrator to raise the limit.`;
-    return [warningAt(["windows"], undefined, new Fault("over-max-replicas", problem, fix))];
+    return [warningAt([over[0]?.input ?? "windows"], undefined, new Fault("over-max-replicas", problem, fix))];
   }
 
   async #lowWindowsOfSchedule({ current: { parent }, desired }: Change<"DeploymentSchedule">): Promise<Diagnostic[]> {
@@ -81,7 +81,7 @@ export class Warnings {
   }
 
   async #stoppedTargets({ current, desired }: Change<"EndpointSchedule">): Promise<Diagnostic[]> {
-    const targets = new Set(desired.windows.map(({ target }) => target));
+    const targets = new Set([...desired.windows, ...(desired.exceptions ?? [])].map(({ target }) => target));
     const deployments = await this.directory.deployments.list(scopeIdOf(current.parent.id));
     const stopped = deployments.filter(
       ({ id, paused, runningReplicas }) => targets.has(id) && !paused && runningReplicas === 0,
@@ -98,10 +98,10 @@ export class Warnings {
   }
 }
 
-function lowWindows({ name, replicas = 1 }: Deployment, { enabled, windows }: ScalingConfig): Fault | undefined {
+function lowWindows({ name, replicas = 1 }: Deployment, config: ScalingConfig): Fault | undefined {
   const least = Math.max(1, replicas);
-  const low = windows.filter(({ desiredReplicas }) => desiredReplicas < least);
-  if (!enabled || low.length === 0) return undefined;
+  const low = countsOf(config).filter(({ desiredReplicas }) => desiredReplicas < least);
+  if (!config.enabled || low.length === 0) return undefined;
   return new Fault(
     "low-window-on-demand",
     `While ${quote(name)} is on demand, a window can only raise its replica count, so H2O may refuse or ignore ${namesOf(low)}.`,
@@ -109,8 +109,28 @@ function lowWindows({ name, replicas = 1 }: Deployment, { enabled, windows }: Sc
   );
 }
 
-function namesOf(windows: readonly ScalingCronWindow[]): string {
-  return [...new Set(windows.map(({ name }) => quote(stemOf(name))))].join(", ");
+interface Count {
+  readonly input: "windows" | "exceptions" | "defaultReplicas";
+  readonly label: string;
+  readonly desiredReplicas: number;
+}
+
+function countsOf({ windows, exceptions = [], defaultReplicas }: ScalingConfig): Count[] {
+  return [
+    ...windows.map(
+      ({ name, desiredReplicas }): Count => ({ input: "windows", label: quote(stemOf(name)), desiredReplicas }),
+    ),
+    ...exceptions.map(
+      ({ name, desiredReplicas }): Count => ({ input: "exceptions", label: quote(name), desiredReplicas }),
+    ),
+    ...(defaultReplicas === undefined
+      ? []
+      : [{ input: "defaultReplicas", label: "the default count", desiredReplicas: defaultReplicas } as const]),
+  ];
+}
+
+function namesOf(counts: readonly Count[]): string {
+  return [...new Set(counts.map(({ label }) => label))].join(", ");
 }
 
 /** A request that only serves a warning must not stop the run. */

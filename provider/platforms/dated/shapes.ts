@@ -1,0 +1,103 @@
+import { instantsShowing } from "../../core/dates.js";
+import { memo } from "../../core/memo.js";
+import { DAY, dateOf, HOUR, type Minute, modulo, type Span } from "../../core/time.js";
+import type { Piece } from "../../core/weekly.js";
+import type { Zone } from "../../core/zone.js";
+import { type CalendarDay, dayFields } from "./day-fields.js";
+
+// A scaling window of H2O opens and closes on one day. Its shape is its zone and those two times of day.
+
+export interface Shape {
+  readonly zone: Zone;
+  /** Minutes since midnight. */
+  readonly opens: number;
+  readonly closes: number;
+}
+
+/** The latest time at which such a window can close. */
+export const LAST_MINUTE: number = DAY - 1;
+
+interface WallDay extends CalendarDay {
+  /** On the wall clock. */
+  readonly midnight: Minute;
+}
+
+const calendars = memo<readonly WallDay[]>();
+
+/** The days that overlap `range` in some zone. */
+export function daysAround(range: Span): readonly WallDay[] {
+  const [first, last] = [Math.floor(range.from / DAY) - 1, Math.floor(range.to / DAY) + 1];
+  return calendars(`${first} ${last}`, () =>
+    Array.from({ length: last - first + 1 }, (_, index) => {
+      const midnight = (first + index) * DAY;
+      const date = dateOf(midnight);
+      return { midnight, month: date.getUTCMonth() + 1, date: date.getUTCDate(), weekday: date.getUTCDay() };
+    }),
+  );
+}
+
+/** Undefined when the clocks skip this time or show it twice. */
+function onlyInstant(wall: Minute, zone: Zone): Minute | undefined {
+  const { offset } = zone.stretchAt(wall - DAY);
+  if (offset === zone.stretchAt(wall + DAY).offset) return wall - offset;
+  const instants = instantsShowing(wall, zone);
+  return instants.length === 1 ? instants[0] : undefined;
+}
+
+function spanOn({ zone, opens, closes }: Shape, midnight: Minute): Span | undefined {
+  const [from, to] = [onlyInstant(midnight + opens, zone), onlyInstant(midnight + closes, zone)];
+  return from === undefined || to === undefined ? undefined : { from, to };
+}
+
+/** The first of the sorted `spans` that ends after `at`. */
+export function spanAfter<S extends Span>(spans: readonly S[], at: Minute): S | undefined {
+  let [low, high] = [0, spans.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((spans[middle] as S).to <= at) low = middle + 1;
+    else high = middle;
+  }
+  return spans[low];
+}
+
+export function isInside({ from, to }: Span, spans: readonly Span[]): boolean {
+  const around = spanAfter(spans, from);
+  return around !== undefined && around.from <= from && to <= around.to;
+}
+
+export function overlaps({ from, to }: Span, spans: readonly Span[]): boolean {
+  return (spanAfter(spans, from)?.from ?? Infinity) < to;
+}
+
+/** The shape that holds all of `spans` on their days in `zone`. Undefined when it would not close by 23:59. */
+export function shapeAround(spans: readonly Span[], zone: Zone): Shape | undefined {
+  let [opens, closes] = [DAY, 0];
+  for (const { from, to } of spans) {
+    const time = modulo(from + zone.stretchAt(from).offset, DAY);
+    [opens, closes] = [Math.min(opens, time), Math.max(closes, time + to - from)];
+  }
+  return closes <= LAST_MINUTE ? { zone, opens, closes } : undefined;
+}
+
+/** Whether a window of this shape can be open for all of `span`, and only within `allowed`. */
+export function canCover(shape: Shape, span: Span, allowed: readonly Span[]): boolean {
+  const wall = span.from + shape.zone.stretchAt(span.from).offset;
+  const open = spanOn(shape, wall - modulo(wall, DAY));
+  return open !== undefined && open.from <= span.from && span.to <= open.to && isInside(open, allowed);
+}
+
+/** Cron windows of this shape for each day of `range` on which it touches `needed` and stays within `allowed`. */
+export function windowsOf(shape: Shape, needed: readonly Span[], allowed: readonly Span[], range: Span): Piece[] {
+  const [required, forbidden]: [WallDay[], WallDay[]] = [[], []];
+  for (const day of daysAround(range)) {
+    const open = spanOn(shape, day.midnight);
+    if (open === undefined || !isInside(open, allowed)) forbidden.push(day);
+    else if (overlaps(open, needed)) required.push(day);
+  }
+  const time = (minute: number): string => `${minute % HOUR} ${Math.floor(minute / HOUR)}`;
+  return dayFields({ required, forbidden }).map((days) => ({
+    startCron: `${time(shape.opens)} ${days}`,
+    endCron: `${time(shape.closes)} ${days}`,
+    timezone: shape.zone.name,
+  }));
+}
