@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { ZONE_NAMES } from "../../provider/core/tzdata.js";
 import { zoneMeaning } from "../../provider/core/zone-name.js";
@@ -121,7 +122,7 @@ describe("the awkward days", () => {
 
 describe("real calendars", () => {
   const now = minute("2027-01-01T09:00Z");
-  // docs/h2o.md has these numbers.
+  const manual = readFileSync("docs/h2o.md", "utf8").toLowerCase();
   test.each([
     ["Germany", 9, 12],
     ["England", 10, 13],
@@ -131,6 +132,7 @@ describe("real calendars", () => {
   ] as const)("%s takes %i windows for office hours, and %i for a night shift", (country, ...counts) => {
     const sent = (["office", "night"] as const).map((shift) => expectExact(withHolidays(country, shift), now).sent);
     expect(sent.map(({ windows }) => windows.length)).toEqual(counts);
+    expect(manual).toContain(`| ${[country.toLowerCase(), ...counts].join(" | ")} |`);
   });
 
   test("a weekday that no holiday touches stays right after the lapse", () => {
