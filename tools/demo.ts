@@ -1,4 +1,4 @@
-/** `npm run demo`: the quickstart from preview to destroy, with the real Pulumi CLI against the sandbox. It needs no account. */
+/** `npm run demo`: the quickstart from preview to savings, with the real Pulumi CLI against the sandbox. It needs no account. */
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -62,8 +62,12 @@ try {
   keepGpuRunningAtNight();
   await show("mlsched drift --timezone Europe/Berlin", 2);
 
-  say("Remove it all.");
-  await show("pulumi destroy --yes --skip-preview");
+  say("Put the schedule back.");
+  await show("pulumi up --refresh --yes --skip-preview");
+
+  say("The savings report shows what the schedules save this month. It also finds a new GPU model with no schedule.");
+  sandbox.addDeployment({ name: "embedder", replicas: 1, gpus: 1 });
+  await show("mlsched savings --workspace fraud --timezone Europe/Berlin --gpu-hour-price 2.50");
 } finally {
   await sandbox.close();
   await rm(scratch, { recursive: true, force: true });

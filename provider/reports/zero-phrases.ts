@@ -59,7 +59,8 @@ export function stopsOf<W extends WindowSpec>(
     const weekly = everyWeek(added(weeklyBefore, weeklyAfter, view.week), all, view);
     const usual = weekly.length > 0 && hasDates ? added(weeklyBefore, weeklyAfter, view.horizon) : [];
     const dated = weekly.length === 0 || hasDates ? subtract(added(before, after, view.horizon), usual) : [];
-    const times = [...weekly, ...dated.map(({ from, to }) => stretchInWords(view.wall(from), view.wall(to)))];
+    const also = weekly.length > 0 ? "also " : "";
+    const times = [...weekly, ...dated.map(({ from, to }) => also + stretchInWords(view.wall(from), view.wall(to)))];
     return times.length > 0 ? { how, when: firstFew(times) } : [];
   });
 }

@@ -6,6 +6,7 @@ import { amount, type Figure } from "./figures.js";
 import { measurePlugin } from "./plugin.js";
 import { measurePreview } from "./preview.js";
 import { measureDrift, measureReview, measureReviewOfChanges } from "./reports.js";
+import { measureSavings } from "./savings.js";
 import { measureStartUp } from "./start-up.js";
 
 const PARTS: Record<string, () => Promise<Figure[]>> = {
@@ -15,6 +16,7 @@ const PARTS: Record<string, () => Promise<Figure[]>> = {
   drift: measureDrift,
   review: measureReview,
   "review-changes": measureReviewOfChanges,
+  savings: measureSavings,
   "start-up": measureStartUp,
   async controller() {
     const { routeListsPerPass, idleWrites, peakMegabytes, bareNodeMegabytes } = await measureController();

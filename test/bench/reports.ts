@@ -12,7 +12,7 @@ const RESOURCES = 1000;
 const reportPeak = 'data:text/javascript,process.on("exit", () => console.error(process.resourceUsage().maxRSS))';
 
 /** Runs a command on a saved plan, and gives its peak resident memory in millions of bytes. */
-async function report(stack: Stack, args: string[], expectedExit: number, env = {}) {
+export async function report(stack: Stack, args: string[], expectedExit: number, env = {}) {
   const options = {
     cwd: stack.directory,
     env: { ...stack.env, NODE_OPTIONS: "", ...env },

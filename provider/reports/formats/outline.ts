@@ -5,6 +5,7 @@ import type { Report, Stop, WeekSide } from "../review-json.js";
 import { type Chart, chartsOf } from "./chart.js";
 import { type Figure, figuresOf, monthInWords } from "./figures.js";
 import {
+  notCheckedInWords,
   type Phrase,
   reportInWords,
   shortList,
@@ -81,7 +82,7 @@ function changeGroups(changes: readonly WordedChange[], report: Report): ChangeG
 function findingGroups(findings: readonly WordedFinding[]): FindingGroup[] {
   const withoutNames = (text: string): string => text.replace(/"(?:[^"\\]|\\.)*"/g, "");
   const groups = groupBy(findings, ({ severity, code, label, when, problem, fix = "" }) =>
-    JSON.stringify([severity, code, label, when, withoutNames(problem), withoutNames(fix)]),
+    JSON.stringify([severity, code, label, when, commands, withoutNames(problem), withoutNames(fix)]),
   );
   return [...groups.values()].flatMap((group): FindingGroup[] => {
     const places = [...new Set(group.map(({ place }) => place))];

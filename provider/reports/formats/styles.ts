@@ -76,7 +76,7 @@ article.card:nth-of-type(n+51){content-visibility:auto;contain-intrinsic-size:au
 .tiles .card{margin:0;padding:16px}.tiles strong{display:block;font-size:26px;line-height:1.3;letter-spacing:-.02em}
 .tiles .long{padding:6px 0;font-size:17px}.tiles p,.tiles small{display:block;font-size:13px}
 .tiles p,td[class]{color:var(--tone);font-weight:600}th small{display:block}
-.opening{list-style:none;font-size:16px}.opening li+li{margin-top:6px}.opening li:first-child{font-size:19px;font-weight:600;line-height:1.35}
+.opening{list-style:none;font-size:16px}.opening li+li{margin-top:6px}.opening li:first-child{font-weight:600}
 .words{margin:10px 0;padding-left:20px}
 .chart{margin-top:12px;overflow-x:auto}.chart svg{display:block;width:100%;min-width:760px}
 table{margin-top:12px;border-collapse:collapse;font-size:14px;font-variant-numeric:tabular-nums;overflow-wrap:normal}

@@ -32,9 +32,10 @@ function deploymentsIn(inventory: Inventory, now: Minute): LiveDeployment[] {
   return existing.map((deployment) => {
     const { id, label, schedule, paused } = deployment;
     const lives = paused ? [] : (configs.get(id) ?? []);
+    // After an edit by hand, the counts are known only if the server shows the windows that it runs.
     const reasons = [
       whyNotCheckable(schedule?.enabled && !paused ? schedule.windows : []) ?? [],
-      ...lives.map((live) => [...handEditsInWords(live), ...troubleInWords(live)]),
+      ...lives.map((live) => [...(live.sentWindows ? [] : handEditsInWords(live)), ...troubleInWords(live)]),
     ].flat();
     const validUntil = lives.map(({ renewal }) => renewal?.validUntil ?? now).find((until) => until > now);
     return { deployment, label, reason: [...new Set(reasons)].join(" ") || undefined, validUntil };
