@@ -81,7 +81,7 @@ function changeGroups(changes: readonly WordedChange[], report: Report): ChangeG
 
 function findingGroups(findings: readonly WordedFinding[]): FindingGroup[] {
   const withoutNames = (text: string): string => text.replace(/"(?:[^"\\]|\\.)*"/g, "");
-  const groups = groupBy(findings, ({ severity, code, label, when, problem, fix = "" }) =>
+  const groups = groupBy(findings, ({ severity, code, label, when, commands, problem, fix = "" }) =>
     JSON.stringify([severity, code, label, when, commands, withoutNames(problem), withoutNames(fix)]),
   );
   return [...groups.values()].flatMap((group): FindingGroup[] => {
@@ -114,8 +114,8 @@ function stopLines(changes: readonly WordedChange[], report: Report): Phrase[] {
   });
   if (lines.length > 0) return firstLines(lines, (count) => `More goes to zero, at ${plural(count, "other time")}.`);
   const isComplete =
-    report.notChecked.length === 0 &&
-    !report.notSeen?.length &&
+    !report.partial &&
+    notCheckedInWords(report).length === 0 &&
     changes.every(({ behaviour }) => behaviour !== "not-checked");
   return [{ text: `This change takes nothing to zero${isComplete ? "" : " in what was checked"}.` }];
 }
