@@ -120,6 +120,13 @@ export class Trio {
     this.#each((subject, name) => subject.edit(this.sandbox, name, level));
   }
 
+  /** Like `edit`, for only the parent that this request's path is about. */
+  editAt(path: string, level: number) {
+    this.#each((subject, name) => {
+      if (path.includes(subject.view(this.sandbox, name).resourceName)) subject.edit(this.sandbox, name, level);
+    });
+  }
+
   clear() {
     this.#each((subject, name) => subject.clear(this.sandbox, name));
   }

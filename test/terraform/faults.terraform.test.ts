@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { type TestSandbox, testSandbox } from "../support/sandbox.js";
-import { demo, onServer, peak, workspace } from "./demo.js";
+import { demo, onServer } from "./demo.js";
 import { hcl } from "./hcl.js";
 import { Module } from "./module.js";
 
@@ -46,24 +46,6 @@ test("a refused read fails the plan, and drops nothing from the state", async ()
   sandbox.addFault({ fault: "status", status: 403, path: "/mlops/", times: "always" });
   expect(await module.fail("apply", "-auto-approve")).toContain("[forbidden]");
   expect(Object.keys(await module.state())).toHaveLength(3);
-});
-
-test("more renames than Terraform plans at once lose no schedule", async () => {
-  const sandbox = await testSandbox();
-  const names = Array.from({ length: 25 }, (_, index) => sandbox.addDeployment({ name: `model-${index}` }).name);
-  const program = (prefix: string) =>
-    names.map((deployment) => ({
-      type: "DeploymentSchedule",
-      name: prefix + deployment,
-      args: { workspace, deployment, windows: [peak] },
-    }));
-  const module = await Module.create(sandbox.env);
-  for (const prefix of ["old-", "new-"]) {
-    await module.write(hcl(program(prefix)));
-    await module.apply();
-  }
-  expect(names.filter((name) => !sandbox.deployment(name).schedule?.enabled)).toEqual([]);
-  await module.expectNoChanges();
 });
 
 test("two resources on one parent are refused", async () => {

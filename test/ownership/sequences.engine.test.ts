@@ -1,0 +1,5 @@
+import { test } from "vitest";
+import { pulumi } from "./engines.js";
+import { checkSequences } from "./sequences.js";
+
+test("random sequences never lose a config that the code declares", () => checkSequences(pulumi));
