@@ -1,17 +1,15 @@
 import * as pulumi from "@pulumi/pulumi";
 
-const PACKAGE = "kubernetes";
-
 /** The types give `providers` only to a component, but Pulumi reads it for any resource. */
 type Options = pulumi.CustomResourceOptions & Pick<pulumi.ComponentResourceOptions, "providers">;
 
 function isKubernetes(provider: pulumi.ProviderResource | undefined): boolean {
-  return provider !== undefined && Reflect.get(provider, "pkg") === PACKAGE;
+  return provider !== undefined && Reflect.get(provider, "__pulumiType") === "pulumi:providers:kubernetes";
 }
 
 /** The hidden input with the settings of the Kubernetes provider that the resource has, or gets from its parent. */
 export function kubernetesProviderProps({ provider, providers = [], parent }: Options = {}): pulumi.Inputs {
-  const found = [provider, ...Object.values(providers), parent?.getProvider(`${PACKAGE}:core/v1:Service`)].find(
+  const found = [provider, ...Object.values(providers), parent?.getProvider("kubernetes:core/v1:Service")].find(
     isKubernetes,
   );
   if (found === undefined) return {};

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { appendFileSync, copyFileSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -33,7 +33,6 @@ test("claims of format 1 are written as its fixture has them", () => {
   claims.bind("resolved", stored("c").idKey);
   claims.declareInProgram("skipped", stored("d").nameKey);
   claims.bindInProgram("skipped", stored("e").idKey, "its-id");
-  if (!existsSync(FIXTURE)) copyFileSync(path, FIXTURE); // ONCE
   expect(readFileSync(path, "utf8")).toBe(readFileSync(FIXTURE, "utf8"));
 });
 

@@ -3,9 +3,9 @@ import { delimiter, join } from "node:path";
 import { describe, test } from "vitest";
 import { openWindow } from "../backends/kubernetes/scaling.js";
 import { startFaultProxy, status } from "../cluster/fault-proxy.js";
+import { codesOn } from "../pulumi/trio.js";
 import { admin, createRoute, createWorkload, freshNamespace, ref, removeNamespace } from "../support/cluster/index.js";
 import { createStack, js } from "../support/pulumi.js";
-import { codesOn } from "../pulumi/trio.js";
 import { day } from "../terraform/demo.js";
 import { addressOf, hcl } from "../terraform/hcl.js";
 import { Module } from "../terraform/module.js";
@@ -34,7 +34,9 @@ async function newNamespace({ onTestFinished }) {
   });
   /** The three configs and their owners. */
   async function annotations() {
-    const lists = await Promise.all((["ScaledObject", "HTTPRoute"] as const).map((kind) => admin.list(ref(kind, namespace))));
+    const lists = await Promise.all(
+      (["ScaledObject", "HTTPRoute"] as const).map((kind) => admin.list(ref(kind, namespace))),
+    );
     const all = lists.flat().flatMap(({ metadata }) => Object.entries(metadata.annotations ?? {}));
     return Object.fromEntries(all.filter(([key]) => /^mlsched\/.*(schedule|config|owner)$/.test(key)));
   }
@@ -101,7 +103,10 @@ describe.concurrent("on Kubernetes", () => {
     const other = (await readFile(KUBECONFIG, "utf8")).replace(/https:\/\/[\d.]+:\d+/, "$&/other");
     const plugin = "bin/pulumi-resource-kubernetes";
     const script = join(import.meta.dirname, "kubernetes-plugin.cjs");
-    const stack = await createStack({ env: { KUBECONFIG }, files: { [plugin]: `#!/bin/sh\nexec node '${script}' "$@"\n` } });
+    const stack = await createStack({
+      env: { KUBECONFIG },
+      files: { [plugin]: `#!/bin/sh\nexec node '${script}' "$@"\n` },
+    });
     await chmod(join(stack.directory, plugin), 0o755);
     stack.env.PATH += delimiter + join(stack.directory, "bin");
     const provider = (name: string, args: string) =>
@@ -124,7 +129,9 @@ describe.concurrent("on Kubernetes", () => {
     ]);
     const preview = await stack.fail(["preview"]);
     const severities = (name: string) =>
-      (preview.diagnostics[name] ?? []).filter(({ message }) => message.includes("[other-cluster]")).map(({ severity }) => severity);
+      (preview.diagnostics[name] ?? [])
+        .filter(({ message }) => message.includes("[other-cluster]"))
+        .map(({ severity }) => severity);
     expect(["applied", "same", "direct", "listed", "inherited", "unclear"].map(severities)).toEqual([
       [],
       [],

@@ -89,7 +89,8 @@ describe("with edits on the server and no refresh", () => {
   });
 
   test("the preview reads a changed resource once, and an untouched one never", () => {
-    const reads = (trio: Trio) => trio.ids().map((id) => requestsOfPreview.filter(({ path }) => path.includes(id)).length);
+    const reads = (trio: Trio) =>
+      trio.ids().map((id) => requestsOfPreview.filter(({ path }) => path.includes(id)).length);
     expect([reads(t.changed), reads(t.untouched)]).toEqual([thrice(1), thrice(0)]);
   });
 
@@ -123,7 +124,10 @@ describe("a change to many deployments", () => {
     fleet = Array.from({ length: 15 }, (_, index) => new Trio(sandbox, `it's-${index}`, ["DeploymentSchedule"]));
     stack = await createStack({ env: sandbox.env });
     await stack.declare(fleet.flatMap((trio) => trio.declare(3)));
-    await stack.up();
+    // A saved plan holds the inputs of a preview, so they must be the same as those of an update.
+    const env = { PULUMI_EXPERIMENTAL: "true" };
+    await stack.preview(["--save-plan", "plan.json"], { env });
+    await stack.up(["--plan", "plan.json"], { env });
     sandbox.updateDeployment({ deployment: fleet[7]!.names[0]!, paused: true });
   });
 

@@ -70,7 +70,9 @@ export class Sequence {
       one.parent = free;
     } else if (edit === "remove" && one) this.code = this.code.filter((each) => each !== one);
     else return false;
-    this.story.push(`${edit}: ${this.code.map(({ name, parent, level }) => `${name}=${level} on ${parent}`).join(", ")}`);
+    this.story.push(
+      `${edit}: ${this.code.map(({ name, parent, level }) => `${name}=${level} on ${parent}`).join(", ")}`,
+    );
     return true;
   }
 

@@ -94,7 +94,8 @@ class Batch {
       for (const parent of sequence.parents) {
         if (sequence.levelOn(parent) !== undefined) held.add(parent);
         else if (held.delete(parent) && cause && sequence.code.some((each) => each.parent === parent)) {
-          if (plans.get(sequence)!.protectedParents.includes(parent)) lost.push(sequence.describe(`${cause} cleared ${parent}`));
+          if (plans.get(sequence)!.protectedParents.includes(parent))
+            lost.push(sequence.describe(`${cause} cleared ${parent}`));
           else sequence.hasDrift = true;
         }
       }

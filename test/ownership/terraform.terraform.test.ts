@@ -64,8 +64,10 @@ test("a destroy that is left over from an earlier run keeps the config of the re
   expect(sandbox.writes()).toEqual([]);
   expect(await module.read("terraform.tfstate")).not.toMatch(/"deposed"|"renamed-\w+",\s+"provider"/);
 
-  // In another folder a config may be missing for a moment, but never afterwards.
-  await module.write(state, "terraform.tfstate");
+  // In another folder a config may be missing for a moment, but never afterwards. The manual leaves out deposed objects.
+  const again = JSON.parse(state);
+  for (const resource of again.resources) resource.instances = resource.instances.filter(({ deposed }) => !deposed);
+  await module.write(JSON.stringify(again), "terraform.tfstate");
   await module.succeed("plan", "-out=plan", "-parallelism=1");
   await rm(join(module.directory, ".terraform/mlsched"), { recursive: true });
   await module.succeed("apply", "-parallelism=1", "plan");
@@ -82,7 +84,9 @@ test("a plan without a refresh refuses an edit that it would meet, and a destroy
 
   await module.write(hcl([...t.edited.declare(4), ...t.untouched.declare(3)]));
   sandbox.clearRequests();
-  expect((await module.fail("apply", "-auto-approve", "-refresh=false")).match(/\[edited-elsewhere\]/g)).toHaveLength(3);
+  expect((await module.fail("apply", "-auto-approve", "-refresh=false")).match(/\[edited-elsewhere\]/g)).toHaveLength(
+    3,
+  );
   expect(sandbox.writes()).toEqual([]);
   expect(sandbox.requests().filter(({ path }) => t.untouched.ids().some((id) => path.includes(id)))).toEqual([]);
 
@@ -104,7 +108,9 @@ test("one plan shows every paused deployment, and says how to apply the others",
   expect(output.match(/\[paused\]/g)).toHaveLength(5);
   expect(output).toMatch(/`-exclude=ADDRESS`.* in OpenTofu, or a `-target` for each of the others/);
 
-  await module.apply(...(process.env.TERRAFORM ? flags("-target", declared.slice(0, 10)) : flags("-exclude", declared.slice(10))));
+  await module.apply(
+    ...(process.env.TERRAFORM ? flags("-target", declared.slice(0, 10)) : flags("-exclude", declared.slice(10))),
+  );
   expect(fleet.flatMap((trio) => trio.levels())).toEqual([...Array(10).fill(3), ...Array(5).fill(undefined)]);
 });
 

@@ -7,6 +7,8 @@ const noteSchema = z.object({
   owner: z.string().optional(),
   /** The id of the plan's claims. */
   plan: z.uuid().optional(),
+  /** The id of the process that planned this destroy before. */
+  earlierPlan: z.uuid().optional(),
   /** Another resource had already claimed the parent when the destroy was planned. */
   leave: z.boolean().optional(),
 });

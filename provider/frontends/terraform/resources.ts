@@ -158,9 +158,11 @@ export class Resources {
     };
   }
 
-  async delete(kind: Kind, prior: Values, { plan, leave }: Note): Promise<Outcome> {
+  async delete(kind: Kind, prior: Values, { plan, earlierPlan, leave }: Note): Promise<Outcome> {
     const stored = storedIn(prior);
-    const planned = plan === undefined ? undefined : this.claims.ofPlan(plan);
+    // A note from this process is that of a deposed object, whose destroy the apply has planned again.
+    const id = plan === this.claims.id ? earlierPlan : plan;
+    const planned = id === undefined ? undefined : this.claims.ofPlan(id);
     if (leave || (planned && isTakenOver(planned, kind, stored))) {
       await this.lifecycle.leave(kind, stored);
       return { state: null };
@@ -171,7 +173,12 @@ export class Resources {
   /** Terraform does not give the old state of a tainted resource to its plan. */
   #noteForDestroy(kind: Kind, stored: Stored | undefined): Note {
     this.claims.save();
-    return { plan: this.claims.id, leave: stored && this.lifecycle.planDelete(kind, stored) === "leave" };
+    if (stored === undefined) return { plan: this.claims.id };
+    return {
+      plan: this.claims.id,
+      earlierPlan: this.claims.recordDestroy(kind, stored.state),
+      leave: this.lifecycle.planDelete(kind, stored) === "leave",
+    };
   }
 
   /** Every error, and each warning once. */
