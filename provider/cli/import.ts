@@ -8,12 +8,13 @@ interface Flags extends Where {
   readonly format: ImportFormat;
 }
 
-const FORMATS: readonly Flags["format"][] = ["typescript", "hcl", "json"];
+const FORMATS: readonly Flags["format"][] = ["typescript", "python", "yaml", "hcl", "json"];
 
 const example = `
 Example:
   mlsched import --workspace fraud > schedules.ts
   Import that file from your program. The next pulumi up adopts the schedules as they are.
+  mlsched import --workspace fraud --format python > schedules.py
   mlsched import --workspace fraud --format hcl > schedules.tf`;
 
 export function register(program: Command, cli: Invocation): void {

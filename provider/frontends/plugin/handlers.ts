@@ -4,7 +4,7 @@ import { Empty } from "google-protobuf/google/protobuf/empty_pb.js";
 import { Failure, formatFault } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
 import type { Lifecycle } from "../../lifecycle/index.js";
-import { locationInputsOf } from "../../model/inputs.js";
+import { locationInputsOf, SCHEMAS } from "../../model/inputs.js";
 import { byKind, type Kind } from "../../model/kinds.js";
 import { lifecycleOfEngine, Provider, withUserErrors } from "../pulumi/provider.js";
 import { Deadlines } from "./deadlines.js";
@@ -12,6 +12,7 @@ import { FUNCTIONS } from "./functions.js";
 import { kindOf, nameIn, TOKEN_PREFIX, VERSION } from "./names.js";
 import { type PropertyChange, propertyChanges } from "./property-diff.js";
 import { type Handlers, structOf, valuesIn, warningsTo } from "./protocol.js";
+import { withDeclaredKeys } from "./python-keys.js";
 import { packageSchema } from "./schema.js";
 import { connectionOf, versionMismatch } from "./settings.js";
 import { asSecret, checkedInputs, declaredProps, storedProps, type Values, withSecrets } from "./values.js";
@@ -87,11 +88,10 @@ export function pluginHandlers(engineAddress: string): Handlers {
     },
 
     async check(request) {
-      const [urn, olds, news] = [request.getUrn(), valuesIn(request.getOlds()), valuesIn(request.getNews())];
+      const [kind, urn, olds] = [kindIn(request), request.getUrn(), valuesIn(request.getOlds())];
+      const news = withDeclaredKeys(SCHEMAS[kind].shape, valuesIn(request.getNews()));
       const previous = Object.keys(olds).length > 0 ? declaredProps(urn, olds) : {};
-      const { failures = [] } = await deadlines.run(0, () =>
-        providers[kindIn(request)].check(previous, declaredProps(urn, news)),
-      );
+      const { failures = [] } = await deadlines.run(0, () => providers[kind].check(previous, declaredProps(urn, news)));
       return checkResponse(
         checkedInputs(nameIn(urn), news),
         failures.map(({ reason }) => reason),
@@ -163,7 +163,7 @@ export function pluginHandlers(engineAddress: string): Handlers {
       const token = request.getTok();
       const [, called] =
         Object.entries(FUNCTIONS).find(([name]) => TOKEN_PREFIX + name === token) ?? unknownToken(token);
-      const props = declaredProps("", valuesIn(request.getArgs()));
+      const props = declaredProps("", withDeclaredKeys(called.arguments, valuesIn(request.getArgs())));
       const { __urn, __secrets, ...given } = props;
       const values = await deadlines.run(0, () => withUserErrors(props, () => called.call(given, lifecycle)));
       const result = Object.keys(called.result)

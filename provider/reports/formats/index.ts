@@ -10,6 +10,8 @@ import { hclProgram } from "./hcl.js";
 import { reviewHtml } from "./html.js";
 import { pageMarkdown, reviewMarkdown } from "./markdown.js";
 import { overrideText } from "./override.js";
+import { yamlProgram } from "./pulumi-yaml.js";
+import { PYTHON_TERMS, pythonProgram } from "./python.js";
 import { statusPage } from "./status.js";
 import { reviewSvg } from "./svg.js";
 import type { Terminal } from "./terminal.js";
@@ -37,6 +39,8 @@ const STATUS_FORMATS = {
 
 const IMPORT_FORMATS = {
   typescript: typescriptProgram,
+  python: pythonProgram,
+  yaml: yamlProgram,
   hcl: hclProgram,
   json: (imported: Imported): string => jsonText(imported, 2),
 };
@@ -66,6 +70,7 @@ export function renderOverride(report: OverrideReport, format: Format, terminal:
 
 /** How the problems of an import must name inputs, to match the code around them. */
 export function termsOfImport(format: ImportFormat): Terms {
+  if (format === "python") return PYTHON_TERMS;
   return format === "hcl" ? TERRAFORM_TERMS : TYPESCRIPT_TERMS;
 }
 

@@ -1,0 +1,2 @@
+name: quickstart
+runtime: go

@@ -1,0 +1,5 @@
+name: quickstart
+runtime:
+  name: python
+  options:
+    virtualenv: venv
