@@ -6,6 +6,7 @@ import type {
   CommonArgs,
   InNamespace,
   InWorkspace,
+  OfKind,
   WindowsArgs,
   Without,
 } from "./types.js";
@@ -33,7 +34,7 @@ interface WithAutoscaling {
 }
 
 interface Common extends CommonArgs, Partial<WithDefault> {
-  /** The deployment's id or display name, or the Kubernetes Deployment's name. */
+  /** The deployment's id or display name, or the Kubernetes workload's name. */
   readonly deployment: Input<string>;
 }
 
@@ -42,7 +43,7 @@ interface OnH2O extends InWorkspace, Without<"replicas" | "autoscaling"> {
   readonly preset?: Input<string>;
 }
 
-interface OnKubernetes extends InNamespace, Partial<WithAutoscaling>, Without<"preset"> {
+interface OnKubernetes extends InNamespace, OfKind, Partial<WithAutoscaling>, Without<"preset"> {
   /** The configured count, which applies while no window is open. */
   readonly replicas: Input<number>;
 }

@@ -1,10 +1,10 @@
 import type { CustomResourceOptions, Input, Output } from "@pulumi/pulumi";
 import type { Interceptor } from "../provider/model/kinds.js";
 import { ScheduleResource } from "./resource.js";
-import type { CommonArgs, InNamespace, InWorkspace, ServicesArgs, Without } from "./types.js";
+import type { CommonArgs, InNamespace, InWorkspace, OfKind, ServicesArgs, Without } from "./types.js";
 
 interface Common extends CommonArgs {
-  /** The deployment's id or display name, or the Kubernetes Deployment's name. */
+  /** The deployment's id or display name, or the Kubernetes workload's name. */
   readonly deployment: Input<string>;
   /** The deployment sleeps after this long with no request, such as `15m`. Default: the server's. */
   readonly idleTimeout?: Input<string>;
@@ -14,7 +14,7 @@ interface Common extends CommonArgs {
 
 type OnH2O = InWorkspace & Without<"replicas" | "services">;
 
-interface OnKubernetes extends InNamespace {
+interface OnKubernetes extends InNamespace, OfKind {
   /** The configured count, to which a request wakes it. */
   readonly replicas: Input<number>;
   readonly services?: ServicesArgs;

@@ -8,7 +8,7 @@ export type { FindingCode, Status };
 export type Without<Keys extends string> = { readonly [Key in Keys]?: never };
 
 /** A resource on H2O MLOps. */
-export interface InWorkspace extends Without<"namespace" | "kubeconfig" | "context"> {
+export interface InWorkspace extends Without<"namespace" | "kubeconfig" | "context" | "workloadKind"> {
   /** The workspace's id or display name. */
   readonly workspace: Input<string>;
 }
@@ -20,6 +20,19 @@ export interface InNamespace extends Without<"workspace"> {
   readonly kubeconfig?: Input<string | object>;
   /** The kubeconfig's context to use. */
   readonly context?: Input<string>;
+}
+
+/** Says which object in a namespace `deployment` names. */
+export interface OfKind {
+  /** Default: `Deployment`. Any other kind needs a `/scale` subresource. */
+  readonly workloadKind?: Input<
+    | "Deployment"
+    | "StatefulSet"
+    | "LeaderWorkerSet"
+    | "InferenceService"
+    | (string & {})
+    | { readonly apiVersion: Input<string>; readonly kind: Input<string> }
+  >;
 }
 
 export interface CommonArgs {

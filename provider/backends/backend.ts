@@ -46,6 +46,8 @@ export interface Change<K extends Kind> {
   readonly desired: Configs[K];
   /** The fields to send. It may be empty when the write only undoes hand edits, or renews. */
   readonly fields: readonly (keyof Configs[K])[];
+  /** With `autoscaling`, the write takes over an autoscaler that is already there. */
+  readonly adopt?: boolean;
   /** The write keeps an override that has not ended by then, and removes one that has. */
   readonly now: Minute;
 }
@@ -61,6 +63,18 @@ export interface OverrideChange<K extends ScheduleKind> {
   readonly now: Minute;
   /** Runs every check, and writes nothing. */
   readonly dryRun?: boolean;
+}
+
+/** An autoscaler that mlsched did not create, read as the schedule that would do the same. */
+export interface ExistingAutoscaler {
+  readonly parent: Deployment;
+  /** Its kind and its quoted name. */
+  readonly source: string;
+  readonly config: Configs["DeploymentSchedule"];
+  /** Why it cannot be taken over as it is. */
+  readonly problems: readonly string[];
+  /** How the schedule would behave differently. */
+  readonly notes: readonly string[];
 }
 
 export interface Preset {
@@ -101,6 +115,13 @@ export interface Backend {
   /** Empty when the scope is gone. Each list is fetched once a run, unless `fresh` is set. */
   deployments(scopeId: string, options?: Freshness): Promise<readonly Deployment[]>;
   endpoints(scopeId: string, options?: Freshness): Promise<readonly Endpoint[]>;
+  /**
+   * Why a name with a kind, such as "StatefulSet/llm", leads to nothing that can be scheduled. Call it first:
+   * `deployments` lists a workload of another kind only if a schedule, an autoscaler or this call names it.
+   */
+  lookUpWorkload?(scopeId: string, given: string): Promise<Fault | undefined>;
+  /** Those that scale one of `deployments`. */
+  autoscalers?(scopeId: string, deployments: readonly Deployment[]): Promise<readonly ExistingAutoscaler[]>;
   presets(): Promise<readonly Preset[]>;
 
   /** Undefined when the parent is gone. The config is always read again, but the parent may come from the cache. */

@@ -27,6 +27,8 @@ function notFound(noun: ParentKey, given: string, scopeId: string, list: readonl
 async function find(backend: Backend, noun: ParentKey, scopeId: string, given: string): Promise<Named | Fault> {
   const listOf = (options?: Freshness): Promise<readonly Named[]> =>
     noun === "deployment" ? backend.deployments(scopeId, options) : backend.endpoints(scopeId, options);
+  const refusal = noun === "deployment" ? await backend.lookUpWorkload?.(scopeId, given) : undefined;
+  if (refusal) return refusal;
   let list = await listOf();
   // This run may have created it since the list was fetched.
   if (matching(given, list).length === 0) list = await listOf({ fresh: true });

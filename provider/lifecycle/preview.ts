@@ -19,7 +19,7 @@ import { type Proposal, propose, type WriteRequest } from "./write.js";
 // The two steps of a preview: `check` finds a resource's errors, and `diff` tells what an apply would do to it.
 
 /** These stay errors even where the same run may still create a missing scope or parent. */
-const ALWAYS_ERRORS = ["already-exists", "shared-parent", "bad-setting"];
+const ALWAYS_ERRORS = ["already-exists", "shared-parent", "bad-setting", "unsupported-workload"];
 
 async function askServer(run: Run, owner: string, request: WriteRequest, isNewPlace: boolean): Promise<Proposal> {
   const { known } = request.parsed;

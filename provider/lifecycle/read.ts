@@ -5,11 +5,13 @@ import { quote } from "../core/text.js";
 import { isBlank } from "../model/config.js";
 import type { Inputs } from "../model/inputs.js";
 import { DEFINITIONS, type Kind } from "../model/kinds.js";
+import { scopeIdOf, shortId } from "../model/parents.js";
 import { parseLocation, parseStored } from "../model/parse.js";
 import type { PlatformRules } from "../model/platform.js";
 import { isDue } from "../model/renewal.js";
 import { inputsFor, observedInputs, tidyInputs } from "../model/to-inputs.js";
 import { compact } from "../model/unknown.js";
+import { pathOfWorkload, readWorkload, workloadInputs, workloadOfId } from "../model/workloads.js";
 import { PLATFORMS } from "../platforms/index.js";
 import { parentGone } from "./conflicts.js";
 import { locate, possibleTargets } from "./locate.js";
@@ -75,12 +77,19 @@ function importId(kind: Kind, { scopeKey, collections }: PlatformRules, scope: s
 /** The id to import so that the state spells the location as these inputs do. */
 export function importIdOf(kind: Kind, inputs: Inputs): string {
   const { platform, spec } = parseStored(kind, inputs, PLATFORMS);
-  return importId(kind, platform, spec.location.scope, spec.location.parent);
+  const { scope, parent } = spec.location;
+  const workload = inputs.workloadKind === undefined ? undefined : readWorkload(parent);
+  return workload
+    ? `${platform.scopeKey}s/${scope}/${pathOfWorkload(workload)}`
+    : importId(kind, platform, scope, parent);
 }
 
 /** Either half of an import id may be a name, as in the inputs. */
 function locationInputsIn(kind: Kind, id: string): object {
   const { parentKey } = DEFINITIONS[kind];
+  const path = id.trim().replace(/^\//, "");
+  const workload = parentKey === "deployment" ? workloadOfId(path) : undefined;
+  if (workload) return { namespace: shortId(scopeIdOf(path)), ...workloadInputs(workload) };
   const platforms = Object.values(PLATFORMS);
   for (const platform of platforms) {
     const [, scope, parent] = new RegExp(`^/?${importId(kind, platform, "(.+?)", "(.+)")}$`, "s").exec(id.trim()) ?? [];

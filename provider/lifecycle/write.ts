@@ -81,7 +81,7 @@ export async function propose(backend: Backend, live: Live<Kind>, request: Write
     return { clockChecks: compiled.diagnostics, serverChecks: [...targets.diagnostics, ...pause] };
   }
 
-  const change = changeOf(kind, live, mapTargets(compiled.config, targets.idOf), now);
+  const change = { ...changeOf(kind, live, mapTargets(compiled.config, targets.idOf), now), adopt };
   const clockChecks = change.fields.some((field) => TIMED_FIELDS.includes(field)) ? compiled.diagnostics : [];
   if (isNew && !adopt && live.exists && !isBlank(live.config)) {
     const stated = { ...change, fields: statedFields(change) };

@@ -9,6 +9,7 @@ import { nearest, quote } from "../core/text.js";
 import { parseZoneName } from "../core/zone-name.js";
 import { FINDING_CODES } from "./findings/codes.js";
 import type { Kind } from "./kinds.js";
+import { parseWorkloadKind } from "./workloads.js";
 
 // The one declaration of every input. Validation, the types, Terraform's schema and the manual's tables come from it.
 
@@ -168,7 +169,15 @@ const common = {
   context: z.string().optional().describe("Kubernetes only: the kubeconfig's context to use."),
 };
 
-const deployment = name.describe("The deployment's id or display name, or the Kubernetes Deployment's name.");
+const deployment = name.describe("The deployment's id or display name, or the Kubernetes workload's name.");
+const workloadKind = checked(
+  z.union([z.string(), z.object({ apiVersion: z.string(), kind: z.string() })]),
+  parseWorkloadKind,
+)
+  .optional()
+  .describe(
+    'Kubernetes only: "StatefulSet", "LeaderWorkerSet", "InferenceService", or an apiVersion and a kind, such as "argoproj.io/v1alpha1/Rollout". Default: "Deployment".',
+  );
 const timezone = zone.describe(
   'The IANA time zone of the windows and exceptions that have no zone of their own. Default: "UTC".',
 );
@@ -188,6 +197,7 @@ export const SCHEMAS = {
   DeploymentSchedule: z.strictObject({
     ...scope,
     deployment,
+    workloadKind,
     windows: z
       .array(scalingWindow)
       .optional()
@@ -233,6 +243,7 @@ export const SCHEMAS = {
   OnDemandConfig: z.strictObject({
     ...scope,
     deployment,
+    workloadKind,
     idleTimeout: timeout.describe(
       'The deployment sleeps after this long with no request, such as "15m". Default: the server\'s.',
     ),
@@ -267,7 +278,15 @@ export type Inputs = Readonly<
 export type InputKey = keyof Inputs;
 
 /** The inputs that say where a resource is. */
-export const LOCATION_INPUTS = ["workspace", "namespace", "deployment", "endpoint", "kubeconfig", "context"] as const;
+export const LOCATION_INPUTS = [
+  "workspace",
+  "namespace",
+  "deployment",
+  "workloadKind",
+  "endpoint",
+  "kubeconfig",
+  "context",
+] as const;
 
 /** The inputs that only tell mlsched what to do. No server stores them. */
 export const OPTION_INPUTS = ["adopt", "acceptFindings"] as const;

@@ -11,6 +11,9 @@ export type ScopeKey = "workspace" | "namespace";
 /** A resource's parent is the deployment or the endpoint that it is attached to. */
 export type ParentKey = "deployment" | "endpoint";
 
+/** A kind's name such as "StatefulSet", or the `apiVersion` and `kind` of anything that has `/scale`. */
+export type WorkloadKind = string | { readonly apiVersion: string; readonly kind: string };
+
 export type Purpose = "scaling" | "routing";
 
 /** The Service and port that serve a Deployment, by the Deployment's name. */

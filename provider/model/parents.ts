@@ -1,4 +1,5 @@
 import { indexBy } from "../core/groups.js";
+import { formatWorkload, workloadId, workloadOfId } from "./workloads.js";
 
 // Deployments and endpoints as a server lists them, and how a user's name for one leads to its id and back.
 
@@ -6,7 +7,7 @@ import { indexBy } from "../core/groups.js";
 export interface Named {
   /**
    * `workspaces/W`, `workspaces/W/deployments/D` and `workspaces/W/endpoints/E` on H2O; `namespaces/N`,
-   * `namespaces/N/deployments/D` and `namespaces/N/httproutes/R` on Kubernetes.
+   * `namespaces/N/deployments/D`, `namespaces/N/statefulsets/S` and `namespaces/N/httproutes/R` on Kubernetes.
    */
   readonly id: string;
   /** What people call it. On H2O, names are not unique. */
@@ -22,6 +23,8 @@ export interface Deployment extends Named {
   readonly runningReplicas?: number;
   /** GPUs for each replica. Absent when it is not known. */
   readonly gpus?: number;
+  /** The name that its users know, if that is not `name`. KServe's Deployment "llm-predictor" has "InferenceService/llm". */
+  readonly alias?: string;
 }
 
 /** One backend of a route's rule. Its requests fail when all its deployments are at zero. */
@@ -54,9 +57,10 @@ export function scopeIdOf(id: string): string {
   return id.split("/", 2).join("/");
 }
 
-/** The last part of an id: H2O's UUID, or the name of a Kubernetes object. */
+/** The last part of an id: H2O's UUID, or the name of a Kubernetes object. A workload keeps its kind. */
 export function shortId(id: string): string {
-  return id.slice(id.lastIndexOf("/") + 1);
+  const workload = workloadOfId(id);
+  return workload ? formatWorkload(workload) : id.slice(id.lastIndexOf("/") + 1);
 }
 
 type Listed = Named & { readonly path?: string };
@@ -79,7 +83,9 @@ function indexOf(list: readonly Listed[]): Map<string, Listed[]> {
 /** The item with this id. If there is none, all the items with this name or path. */
 export function matching<Item extends Listed>(given: string, list: readonly Item[]): Item[] {
   const [text, index] = [given.trim(), indexOf(list)];
-  const byId = index.get(`id ${text.toLowerCase()}`);
+  // A workload's kind has several spellings.
+  const asWorkload = list[0] && text.includes("/") ? workloadId(scopeIdOf(list[0].id), text) : undefined;
+  const byId = index.get(`id ${(asWorkload ?? text).toLowerCase()}`);
   if (byId) return byId as Item[];
   return [...new Set([`name ${text.normalize()}`, pathKey(text)].flatMap((key) => index.get(key) ?? []))] as Item[];
 }

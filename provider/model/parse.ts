@@ -6,13 +6,15 @@ import { parseWeekly, twelveHourSlip } from "../core/weekly.js";
 import { checkForm, edgesOf, type WeeklyTiming } from "../core/window.js";
 import { zoneCaution } from "../core/zone-name.js";
 import { type InputKey, type Inputs, locationInputsOf, SCHEMAS, TIME_KEYS } from "./inputs.js";
-import { DEFINITIONS, type Kind, type Purpose } from "./kinds.js";
+import type { Kind, Purpose, WorkloadKind } from "./kinds.js";
+import { DEFINITIONS } from "./kinds.js";
 import { checkDateCount, checkExceptionName, checkExceptionTimes } from "./parse-exceptions.js";
 import type { PlatformRules, Platforms } from "./platform.js";
 import { checkShape, type Draft } from "./shape.js";
 import type { Field, Location, PartlyKnown, Spec } from "./spec.js";
 import { FIELDS, inputsOfField, parseSettings } from "./spec.js";
 import { contains, isTree, UNKNOWN } from "./unknown.js";
+import { withKind } from "./workloads.js";
 
 // Turns a resource's inputs into a `Spec`, and runs every check that needs no clock and no server.
 
@@ -50,11 +52,12 @@ function locationIn(kind: Kind, draft: Draft, platform: PlatformRules | undefine
   const isServerKnown = draft.kubeconfig !== UNKNOWN && draft.context !== UNKNOWN;
   // A kubeconfig is not trimmed, because that would break the indentation of its first line.
   const server = { kubeconfig: draft.kubeconfig as string | undefined, context: text("context") };
+  const name = contains(draft.workloadKind, UNKNOWN) ? undefined : text(DEFINITIONS[kind].parentKey);
   return {
     platform: platform?.name,
     server: isServerKnown ? server : undefined,
     scope: platform && text(platform.scopeKey),
-    parent: text(DEFINITIONS[kind].parentKey),
+    parent: name && withKind(name, draft.workloadKind as WorkloadKind | undefined),
   };
 }
 

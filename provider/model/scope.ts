@@ -4,6 +4,7 @@ import type { Override } from "./override.js";
 import { type Deployment, type Endpoint, matching, type Named, shortId } from "./parents.js";
 import type { PlatformRules } from "./platform.js";
 import type { Renewal } from "./renewal.js";
+import { workloadId } from "./workloads.js";
 
 /** What a server or a state says about a deployment or an endpoint. A value that neither gives is never guessed. */
 export type Facts = Named & Partial<Deployment & Endpoint>;
@@ -100,8 +101,9 @@ export class Scope {
     const isDeleted = isListComplete && matching(facts?.id ?? reference, listed[parentKey]).length === 0;
     if (facts) return { ...(only(facts.id, listed) ?? facts), key: keyPrefix + facts.id, isMissing: false, isDeleted };
     const isId = reference.startsWith(`${scopeId}/`);
-    const id = isId ? reference : `${scopeId}/${parentKey}s/${reference}`;
-    return { id, name: isId ? shortId(id) : reference, key: keyPrefix + id, isMissing: true, isDeleted };
+    const asWorkload = parentKey === "deployment" ? workloadId(scopeId, reference) : undefined;
+    const id = asWorkload ?? (isId ? reference : `${scopeId}/${parentKey}s/${reference}`);
+    return { id, name: isId || asWorkload ? shortId(id) : reference, key: keyPrefix + id, isMissing: true, isDeleted };
   }
 
   /** Every deployment or endpoint that is known. */

@@ -3,7 +3,7 @@ import { type Diagnostic, errorAt, Fault, inTerms, type Path } from "../core/dia
 import { LIMITS } from "../core/limits.js";
 import { quote, typosBetween } from "../core/text.js";
 import { OTHER_NAMES, TIME_KEYS } from "./inputs.js";
-import { isTree, SECRET, type Tree, UNKNOWN } from "./unknown.js";
+import { contains, isTree, SECRET, type Tree, UNKNOWN } from "./unknown.js";
 
 // Checks each value on its own against a schema, and turns zod's issues into diagnostics.
 
@@ -83,7 +83,9 @@ function faultOf(issue: z.core.$ZodIssue, value: unknown, schema: z.core.$ZodTyp
     const fix = asText ? faultOf(asText, String(value), schema).messages.fix : `Write "${value}", in quotes.`;
     return new Fault("wrong-type", "The value must be text.", fix);
   }
-  const expected = issue.code === "invalid_type" ? issue.expected : "a name or a whole number";
+  const either =
+    issue.path.at(-1) === "workloadKind" ? "a kind's name, or its apiVersion and kind" : "a name or a whole number";
+  const expected = issue.code === "invalid_type" ? issue.expected : either;
   return wrongType(expected, value, schema, issue.path.at(-1));
 }
 
@@ -151,7 +153,7 @@ export function checkShape(schema: z.ZodObject, given: object): { draft: Draft; 
   for (const issue of issues.filter((each) => each.code !== "unrecognized_keys")) {
     const path = issue.path as Path;
     const value = valueAt(draft, path);
-    if (value === UNKNOWN) continue;
+    if (value === UNKNOWN || (issue.code === "invalid_union" && contains(value, UNKNOWN))) continue;
     const mayHoldCredential = path[0] === "kubeconfig" || (path[0] === "autoscaling" && isTree(value));
     const shown = path[0] === "kubeconfig" ? null : value;
     diagnostics.push(

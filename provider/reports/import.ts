@@ -1,4 +1,4 @@
-import type { Backend } from "../backends/backend.js";
+import type { Backend, ExistingAutoscaler } from "../backends/backend.js";
 import { formatDiagnostic, hasCode, isError, type Terms, translated } from "../core/diagnostic.js";
 import { minuteOf } from "../core/time.js";
 import type { Inputs } from "../model/inputs.js";
@@ -9,10 +9,11 @@ import { tidyInputs } from "../model/to-inputs.js";
 import { PLATFORMS } from "../platforms/index.js";
 import type { Named } from "./formats/phrases.js";
 import type { Host } from "./host.js";
+import { windowDifferences } from "./import-autoscalers.js";
 import type { Inventory, LiveConfig, Where } from "./inventory.js";
 import { brokenInWords, brokenTargets, handEditsInWords, openScope, parentInput, takeInventory } from "./inventory.js";
 
-// The configs of a scope, as the resources that would adopt them.
+// The configs and the autoscalers of a scope, as the resources that would adopt them.
 
 const IMPORT_VERSION = 1;
 
@@ -25,6 +26,10 @@ export interface ImportedResource {
   readonly inputs: Inputs;
   /** Why it cannot be adopted unchanged. A program has such a resource only as a comment. */
   readonly problems: readonly string[];
+  /** The autoscaler that it takes over, such as `HorizontalPodAutoscaler "llm"`. */
+  readonly takesOver?: string;
+  /** How it would behave differently from that autoscaler. */
+  readonly notes?: readonly string[];
 }
 
 /** This is also the JSON format. */
@@ -78,12 +83,26 @@ export async function importFrom(where: Where, { now, host, terms }: ImportOptio
     taken.add(`${kind} ${name}`);
     return name;
   };
-  const resources = configs.map((live) => {
+  const resourceOf = (live: LiveConfig): ImportedResource => {
     const { kind, parent, config } = live;
     // Without the context, the code would adopt in whichever cluster is the current one.
     const location = { [platform.scopeKey]: reference, context: where.context, ...parentInput(live, inventory) };
     const inputs = tidyInputs(kind, config, { ...location, adopt: true }, context);
     return { kind, name: nameFor(live), id: parent.id, inputs, problems: problemsOf(live, inputs, inventory, terms) };
-  });
+  };
+  const takingOver = (autoscaler: ExistingAutoscaler): ImportedResource => {
+    const { parent, config, source, notes } = autoscaler;
+    const resource = resourceOf({ kind: "DeploymentSchedule", parent, config, exists: true });
+    const isScheduled = configs.some((live) => live.parent.id === parent.id);
+    const problems = [
+      ...(isScheduled ? [`mlsched scales this workload too. Delete the ${source}.`] : []),
+      ...autoscaler.problems,
+      ...resource.problems,
+      ...windowDifferences(autoscaler, context.now),
+    ];
+    return { ...resource, problems, takesOver: source, notes };
+  };
+  const autoscalers = (await backend.autoscalers?.(scope.id, lists.deployment)) ?? [];
+  const resources = [...configs.map(resourceOf), ...autoscalers.map(takingOver)];
   return { version: IMPORT_VERSION, platform: platform.name, scope, resources };
 }

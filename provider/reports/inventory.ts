@@ -11,6 +11,7 @@ import type { Inputs } from "../model/inputs.js";
 import { DEFINITIONS, KINDS, type Kind, type ScopeKey } from "../model/kinds.js";
 import { type Deployment, type Endpoint, matching, referenceTo, shortId } from "../model/parents.js";
 import type { PlatformRules } from "../model/platform.js";
+import { readWorkload, workloadInputs, workloadOfId } from "../model/workloads.js";
 import { PLATFORMS } from "../platforms/index.js";
 import type { Named } from "./formats/phrases.js";
 import type { Host } from "./host.js";
@@ -104,6 +105,9 @@ export async function takeInventory(
 /** The input that names a config's parent. */
 export function parentInput({ kind, parent }: LiveConfig, { lists }: Inventory): Inputs {
   const { parentKey } = DEFINITIONS[kind];
+  const workload =
+    ("alias" in parent && parent.alias ? readWorkload(parent.alias) : undefined) ?? workloadOfId(parent.id);
+  if (workload) return workloadInputs(workload);
   return { [parentKey]: referenceTo(parent.id, lists[parentKey]) };
 }
 

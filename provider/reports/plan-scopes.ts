@@ -6,7 +6,9 @@ import { currentConfig, type State } from "../lifecycle/state.js";
 import { DEFINITIONS, type Kind, type ParentKey } from "../model/kinds.js";
 import { type Named, scopeIdOf } from "../model/parents.js";
 import { type FactLists, type Facts, Scope, type ScopeOptions } from "../model/scope.js";
+import { targetsIn } from "../model/spec.js";
 import { compact } from "../model/unknown.js";
+import { withKind } from "../model/workloads.js";
 import type { Entry, Side } from "./plan-entries.js";
 import type { NotChecked } from "./review-json.js";
 import type { Server } from "./servers.js";
@@ -35,6 +37,8 @@ interface ScopeFacts {
   answered?: Pick<ScopeOnServer, "backend" | "listed">;
   failure?: Failure;
   readonly states: { readonly kind: Kind; readonly state: State }[];
+  /** The deployments that the resources name. */
+  readonly named: Set<string>;
 }
 
 function rememberedIn(states: ScopeFacts["states"]): Pick<ScopeOptions, "remembered" | "appliedIds"> {
@@ -46,7 +50,10 @@ function rememberedIn(states: ScopeFacts["states"]): Pick<ScopeOptions, "remembe
     const { parentKey } = DEFINITIONS[kind];
     add(parentKey, { ...state.parent, defaultTarget: currentConfig(state).defaultTarget });
     for (const target of state.targets ?? []) add("deployment", target);
-    appliedIds.set(`${parentKey} ${state.inputs[parentKey]?.trim()}`, state.parent.id);
+    appliedIds.set(
+      `${parentKey} ${withKind(state.inputs[parentKey]?.trim() ?? "", state.inputs.workloadKind)}`,
+      state.parent.id,
+    );
   }
   return {
     remembered: { deployment: [...facts.deployment.values()], endpoint: [...facts.endpoint.values()] },
@@ -58,6 +65,7 @@ async function list(facts: ScopeFacts): Promise<void> {
   try {
     const backend = await facts.server.backend();
     const scope = await backend.scope(facts.isIdKnown ? facts.scope.id : facts.scope.name);
+    await Promise.all([...facts.named].map((name) => backend.lookUpWorkload?.(scope.id, name)));
     const [deployment, endpoint] = await Promise.all([backend.deployments(scope.id), backend.endpoints(scope.id)]);
     facts.scope = scope;
     facts.answered = { backend, listed: { deployment, endpoint } };
@@ -131,8 +139,12 @@ export async function placeEntries(
       scope: { id, name },
       isIdKnown: parentId !== undefined,
       states: [],
+      named: new Set<string>(),
     };
     const { kind, state } = entry;
+    const { known } = side.parsed;
+    const parent = DEFINITIONS[kind].parentKey === "deployment" ? known.location.parent : undefined;
+    for (const each of [parent ?? [], targetsIn(known)].flat()) facts.named.add(each);
     if (state && state.server === server.url && scopeIdOf(state.parent.id) === id) facts.states.push({ kind, state });
     byId.set(keyOf(server, id), facts);
     bySpelling.set(keyOf(server, name), facts);

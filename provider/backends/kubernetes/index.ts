@@ -9,11 +9,12 @@ import { timeoutSeconds } from "../http.js";
 import { FRESH, RunCache } from "../run-cache.js";
 import { badSetting, type Connection, setting, whereToSet } from "../settings.js";
 import { Cluster, type KindBackend, type ScheduleBackend } from "./cluster.js";
+import { Directory } from "./directory.js";
 import { namespaceFault, namespaceOf } from "./objects.js";
 import { kubernetesOwners } from "./owners.js";
 import { targetsOf } from "./routing/format.js";
 import { EndpointSchedules } from "./routing/schedule.js";
-import { listDeployments } from "./scaling/deployments.js";
+import { existingAutoscalers } from "./scaling/moving-in/list.js";
 import { deleteOnDemandObjects, OnDemandConfigs } from "./scaling/on-demand.js";
 import { type DeploymentRef, removeEntry } from "./scaling/scaled-object.js";
 import { deploymentSchedules } from "./scaling/schedule.js";
@@ -35,7 +36,8 @@ export function kubernetesBackend(connection: Connection): Backend {
     deployment: shortId(id),
     timeoutSeconds: timeoutSeconds(connection),
   });
-  const routing = new EndpointSchedules(cluster);
+  const directory = new Directory(cluster);
+  const routing = new EndpointSchedules(cluster, directory);
   const queue = new WriteQueue();
   const addOn = { namespace: kedaNamespace, setAt: whereToSet(connection, "kedaNamespace") };
   const schedules: { [K in ScheduleKind]: ScheduleBackend<K> } = {
@@ -64,7 +66,9 @@ export function kubernetesBackend(connection: Connection): Backend {
       const problem = `The cluster at ${await cluster.server()} has no namespace ${quote(name)}.`;
       throw new Failure("unknown-scope", problem, "Create it first, or check the name and the kubeconfig's context.");
     },
-    deployments: (scopeId, options) => listDeployments(cluster, namespaceOf(scopeId), options),
+    deployments: (scopeId, options) => directory.list(namespaceOf(scopeId), options),
+    lookUpWorkload: (scopeId, given) => directory.lookUp(namespaceOf(scopeId), given),
+    autoscalers: (scopeId, deployments) => existingAutoscalers(cluster, namespaceOf(scopeId), deployments),
     endpoints: (scopeId, options) => routing.endpoints(scopeId, options),
     presets: async () => [],
 

@@ -5,8 +5,9 @@ import { createHash } from "node:crypto";
 import { Fault, type Message, type Terms } from "../../core/diagnostic.js";
 import { nearest, quote } from "../../core/text.js";
 import type { Interceptor, Services } from "../../model/kinds.js";
+import { formatWorkload, readWorkload, workloadId } from "../../model/workloads.js";
 import { PREFIX } from "./annotations.js";
-import type { KubeDeployment, KubeObject, ScaledObject, Service } from "./objects.js";
+import { DEPLOYMENTS, idOf, type KubeDeployment, type KubeObject, type ScaledObject, type Service } from "./objects.js";
 
 /** A Deployment and all the ScaledObjects that scale it, including those that mlsched did not create. */
 export interface Workload {
@@ -30,21 +31,40 @@ export const ADD_ON_SERVICES = [INTERCEPTOR, SCALER] as const;
 /** KEDA adds the prefix `keda-hpa-`, and allows 63 characters in all. */
 const MAX_NAME_LENGTH = 54;
 
-/** The name of a Deployment's ScaledObject and InterceptorRoute. */
+/** Whether a workload's name has a kind, as in `StatefulSet/llm`. A Deployment's name has none. */
+export function isOtherKind(workload: string): boolean {
+  return workload.includes("/");
+}
+
+export function idOfWorkload(namespace: string, workload: string): string {
+  return workloadId(`namespaces/${namespace}`, workload) ?? idOf(DEPLOYMENTS, namespace, workload);
+}
+
+/** The name of a workload's ScaledObject and InterceptorRoute. A hash keeps other kinds apart from any Deployment. */
 export function objectNameFor(deployment: string): string {
-  if (deployment.length <= MAX_NAME_LENGTH) return deployment;
+  const other = isOtherKind(deployment) ? readWorkload(deployment) : undefined;
+  if (!other && deployment.length <= MAX_NAME_LENGTH) return deployment;
+  const stem = other ? `${other.name}-${other.kind.toLowerCase()}` : deployment;
   const hash = createHash("sha256").update(deployment).digest("hex").slice(0, 8);
-  return `${deployment.slice(0, MAX_NAME_LENGTH - hash.length - 1).replace(/[.-]+$/, "")}-${hash}`;
+  return `${stem.slice(0, MAX_NAME_LENGTH - hash.length - 1).replace(/[.-]+$/, "")}-${hash}`;
 }
 
 export function isManaged({ metadata }: KubeObject): boolean {
   return Object.keys({ ...metadata.labels, ...metadata.annotations }).some((key) => key.startsWith(PREFIX));
 }
 
-/** Whether an autoscaler or a ScaledObject scales this Deployment. */
-export function scales({ spec }: { spec: Pick<ScaledObject["spec"], "scaleTargetRef"> }, deployment: string): boolean {
-  const { name, kind } = spec.scaleTargetRef;
-  return name === deployment && (kind || "Deployment") === "Deployment";
+type Scaler = { readonly spec: Pick<ScaledObject["spec"], "scaleTargetRef"> };
+
+/** The name of the workload that an HPA or a ScaledObject scales. */
+export function scaledName({ spec: { scaleTargetRef } }: Scaler): string {
+  const { name, kind, apiVersion } = scaleTargetRef;
+  if (!kind || kind === "Deployment") return name;
+  const group = apiVersion ? apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/"))) : "apps";
+  return formatWorkload({ group, kind, name });
+}
+
+export function scales(scaler: Scaler, deployment: string): boolean {
+  return scaledName(scaler) === deployment;
 }
 
 /** `scaledObjects` may be all the ScaledObjects of the namespace. */
@@ -111,6 +131,10 @@ export function selects({ spec: { selector = {}, type } }: Service, { spec }: Ku
   return type !== "ExternalName" && wanted.length > 0 && wanted.every(([key, value]) => labels[key] === value);
 }
 
+export function workloadInWords(workload: string): string {
+  return isOtherKind(workload) ? quote(workload) : `Deployment ${quote(workload)}`;
+}
+
 /** The `services` input that chooses a Service for a Deployment, as code. */
 function servicesCode(t: Terms, deployment: string, service: Services[string]): string {
   return t.code({ services: { [deployment]: service } });
@@ -127,16 +151,25 @@ function namedService(name: string, all: readonly Service[]): Service | Fault {
   return new Fault("no-service", `The namespace has no Service ${quote(name)}.`, fix);
 }
 
+/** The Service that LeaderWorkerSet creates has no port, and selects the workers too. */
+function isForPeers({ spec }: Service, { otherKind }: KubeDeployment): boolean {
+  return otherKind !== undefined && !spec.ports?.length;
+}
+
 function onlyService(deployment: KubeDeployment, all: readonly Service[]): Service | Fault {
   const { name } = deployment.metadata;
-  const [first, ...others] = all.filter((service) => selects(service, deployment));
+  const selecting = all.filter((service) => selects(service, deployment));
+  // A StatefulSet and a LeaderWorkerSet also have a headless Service, by which their pods find each other.
+  const balancing = deployment.otherKind ? selecting.filter(({ spec }) => spec.clusterIP !== "None") : [];
+  const [first, ...others] =
+    balancing.length > 0 ? balancing : selecting.filter((each) => !isForPeers(each, deployment));
   if (!first) {
     const fix: Message = (t) => `Create a Service, or choose one with ${servicesCode(t, name, { name: "NAME" })}.`;
-    return new Fault("no-service", `No Service selects the pods of Deployment ${quote(name)}.`, fix);
+    return new Fault("no-service", `No Service selects the pods of ${workloadInWords(name)}.`, fix);
   }
   if (others.length === 0) return first;
   const names = [first, ...others].map(({ metadata }) => quote(metadata.name)).join(", ");
-  const problem = `Several Services select the pods of Deployment ${quote(name)}: ${names}.`;
+  const problem = `Several Services select the pods of ${workloadInWords(name)}: ${names}.`;
   const fix: Message = (t) => `Choose one, such as ${servicesCode(t, name, { name: first.metadata.name })}.`;
   return new Fault("ambiguous-service", problem, fix);
 }
@@ -148,7 +181,8 @@ export function serviceFor(
   given: Services = {},
 ): ServicePort | Fault {
   const workload = deployment.metadata.name;
-  const choice = Object.hasOwn(given, workload) ? given[workload] : undefined;
+  const idFor = (name: string): string => idOfWorkload(deployment.metadata.namespace, name).toLowerCase();
+  const [, choice] = Object.entries(given).find(([name]) => idFor(name) === idFor(workload)) ?? [];
   const service = choice ? namedService(choice.name, inNamespace) : onlyService(deployment, inNamespace);
   if (service instanceof Fault) return service;
 

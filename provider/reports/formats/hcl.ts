@@ -3,6 +3,7 @@ import type { Values } from "../../frontends/terraform/attributes.js";
 import { attributeName, TYPE_NAMES } from "../../frontends/terraform/names.js";
 import { importIdOf } from "../../lifecycle/read.js";
 import type { Imported, ImportedResource } from "../import.js";
+import { takeoverInWords } from "./takeover.js";
 
 function unicodeEscape(character: string): string {
   const hex = (character.codePointAt(0) as number).toString(16);
@@ -59,10 +60,11 @@ function withLabels(resources: readonly ImportedResource[]): ImportedResource[] 
   });
 }
 
-function blocksOf({ kind, name: label, inputs }: ImportedResource): string[] {
+function blocksOf({ kind, name: label, inputs, takesOver }: ImportedResource): string[] {
   const header = `resource "${TYPE_NAMES[kind]}" "${label}"`;
   // An import block can only reach the provider's default cluster, so a resource with a context uses `adopt`.
-  if (inputs.context !== undefined) return block(header, inputs);
+  // So does a resource that takes over an autoscaler: it has no config to import yet.
+  if (inputs.context !== undefined || takesOver) return block(header, inputs);
   const id = quoted(importIdOf(kind, inputs));
   const importBlock = ["import {", `  to = ${TYPE_NAMES[kind]}.${label}`, `  id = ${id}`, "}"];
   return [...importBlock, "", ...block(header, { ...inputs, adopt: undefined })];
@@ -70,10 +72,12 @@ function blocksOf({ kind, name: label, inputs }: ImportedResource): string[] {
 
 function resourceCode(resource: ImportedResource): string {
   const lines = blocksOf(resource);
-  if (resource.problems.length === 0) return lines.join("\n");
+  const remarks = takeoverInWords(resource);
+  if (resource.problems.length === 0) return [...remarks.map((line) => `# ${line}`), ...lines].join("\n");
   const comment = [
     "This resource is commented out, because it cannot be imported:",
     ...resource.problems.map(printable),
+    ...remarks,
     ...lines,
   ];
   return comment.map((line) => `# ${line}`.trimEnd()).join("\n");

@@ -7,7 +7,7 @@ import { ifReadable } from "../annotations.js";
 import type { Cluster } from "../cluster.js";
 import { EVENTS, type KubeObject } from "../objects.js";
 import { isConflict } from "../replies.js";
-import { SCHEDULED_ROUTES, type Status, scheduleOf, statusOf } from "../routing/format.js";
+import { SCHEDULED_ROUTES, type Status, scheduleOf, statusOf, workloadsOn } from "../routing/format.js";
 import { HTTP_ROUTES, type HttpRoute } from "../routing/http-route.js";
 import { listNamespaceObjects, type NamespaceObjects, reconcile } from "../routing/reconcile.js";
 import { CONTROLLER } from "./installed.js";
@@ -72,7 +72,7 @@ export class Controller {
     const isRecent = cached && Math.abs(now.getTime() - cached.at) < CACHE_MS;
     if (isRecent && routes.every((route) => isStable(route, cached.objects, now))) return cached.objects;
     this.#cached = undefined;
-    const objects = await listNamespaceObjects(this.api, this.namespace, FRESH);
+    const objects = await listNamespaceObjects(this.api, this.namespace, FRESH, routes.flatMap(workloadsOn));
     this.#cached = { objects, at: now.getTime() };
     return objects;
   }

@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { Failure } from "../../../core/diagnostic.js";
 import { DEPLOYMENTS, EVENTS, groupOf, namespaceFault, type Resource, SCALED_OBJECTS, SERVICES } from "../objects.js";
 import { HTTP_ROUTES } from "../routing/http-route.js";
+import { ENDPOINT_SLICES } from "../routing/other-kinds.js";
 import { CONTROLLER, FORMAT_ANNOTATION, NAME_LABEL, ROUTE_FORMAT } from "./installed.js";
 
 /** Where the controller answers the kubelet. */
@@ -81,6 +82,7 @@ export function controllerManifest(script: string, options: ControllerOptions) {
         allow(HTTP_ROUTES, "list", "update"),
         allow(DEPLOYMENTS, "list"),
         allow(SERVICES, "list"),
+        allow(ENDPOINT_SLICES, "list"),
         allow(SCALED_OBJECTS, "list"),
         allow(EVENTS, "create"),
       ],

@@ -5,7 +5,7 @@ import { type Diagnostic, errorAt, Fault, isError, warningAt } from "../../../co
 import { quote } from "../../../core/text.js";
 import type { RoutingConfig } from "../../../model/config.js";
 import { timestamp } from "../annotations.js";
-import { serviceFor } from "../workload.js";
+import { serviceFor, workloadInWords } from "../workload.js";
 import { declaredScheduleOf, isSameConfig, type Schedule, scheduleOf, targetsInUse, withNames } from "./format.js";
 import type { TargetService } from "./http-route.js";
 import { backendRefsAt, chooseRule, findRule, type HttpRoute, isRedirectAt, matchesAt } from "./http-route.js";
@@ -25,8 +25,8 @@ export function resolveTarget(
 ): TargetService | Fault {
   const workload = findWorkload(objects, deployment);
   if (!workload) {
-    const problem = `The namespace has no Deployment ${quote(deployment)}.`;
-    return new Fault("unknown-target", problem, "Create the Deployment, or correct the name.");
+    const problem = `The namespace has no ${workloadInWords(deployment)}.`;
+    return new Fault("unknown-target", problem, "Create it, or correct the name.");
   }
   const found = serviceFor(workload.deployment, objects.services, services);
   return found instanceof Fault ? found : { deployment, service: found.name, port: found.port };

@@ -9,8 +9,8 @@ import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
 import type { RoutingConfig } from "../../../model/config.js";
 import { shortId } from "../../../model/parents.js";
-import { type Annotation, formatAnnotation, PREFIX, readAnnotation, withKeys } from "../annotations.js";
-import { DEPLOYMENTS, idOf } from "../objects.js";
+import { type Annotation, formatAnnotation, ifReadable, PREFIX, readAnnotation, withKeys } from "../annotations.js";
+import { idOfWorkload, isOtherKind } from "../workload.js";
 import { type BackendRef, HTTP_ROUTES, type HttpRoute } from "./http-route.js";
 
 /** The key of the schedule annotation, and of the label that the controller selects routes by. */
@@ -71,7 +71,7 @@ const status = z.object({
 
 const leftovers = z.object({ rules: list(z.object({ matches: list(z.unknown()), backend })) });
 
-/** The controller changes only `original`. Targets are the names of Deployments. */
+/** The controller changes only `original`. Targets are the names of workloads. */
 export type Schedule = z.infer<typeof schedule>;
 /** The provider and the controller write this, whenever they change the rule's backends. */
 export type Status = z.infer<typeof status>;
@@ -103,12 +103,25 @@ export function declaredScheduleOf(route: HttpRoute): Schedule | undefined {
 }
 
 /** What a controller that reads only format 1 cannot do in this config: the input, and its name in a sentence. */
-export function newerInput({ exceptions }: Pick<Schedule, "exceptions">): { key: string; words: string } | undefined {
-  return exceptions?.length ? { key: "exceptions", words: "exceptions" } : undefined;
+export function newerInput(config: Targeted): { key: string; words: string } | undefined {
+  if (config.exceptions?.length) return { key: "exceptions", words: "exceptions" };
+  const other = targetsOf(config).find((target) => isOtherKind(shortName(target)));
+  if (other === undefined) return undefined;
+  return { key: other === config.defaultTarget ? "defaultTarget" : "windows", words: "targets other than Deployments" };
+}
+
+/** A target may be a name or an id. */
+const shortName = (target: string): string => (target.startsWith("namespaces/") ? shortId(target) : target);
+
+/** Every workload that the stored schedule names. */
+export function workloadsOn(route: HttpRoute): string[] {
+  return (ifReadable(scheduleOf, route)?.backends ?? []).map(({ deployment }) => deployment);
 }
 
 const scheduleVersion = (value: Schedule | undefined): number =>
-  value && (value.override || newerInput(value)) ? 2 : 1;
+  value && (value.override || newerInput(value) || value.backends.some(({ deployment }) => isOtherKind(deployment)))
+    ? 2
+    : 1;
 const statusVersion = (value: Status | undefined): number =>
   (value?.wakeHeader ?? value?.override) === undefined ? 1 : 2;
 
@@ -180,12 +193,12 @@ function mapTargets(config: RoutingConfig, translate: (target: string) => string
 
 /** A `RoutingConfig` has ids as targets, and the annotation has names. */
 export function withNames(config: RoutingConfig): RoutingConfig {
-  return mapTargets(config, shortId);
+  return mapTargets(config, shortName);
 }
 
 export function configOf(schedule: Schedule | undefined, namespace: string): RoutingConfig {
   if (!schedule || schedule.onlyOverride) return { enabled: false, windows: [] };
-  return mapTargets(schedule, (name) => idOf(DEPLOYMENTS, namespace, name));
+  return mapTargets(schedule, (name) => idOfWorkload(namespace, name));
 }
 
 /** Whether two configs have the same stored form. Their targets may be names or ids. */

@@ -18,7 +18,7 @@ import {
   SERVICES,
   type Service,
 } from "../objects.js";
-import { interceptorOf, isHealthy, type Workload, workloadOf } from "../workload.js";
+import { interceptorOf, isHealthy, isOtherKind, type Workload, workloadOf } from "../workload.js";
 import { activeAt } from "./active.js";
 import {
   leftoversOf,
@@ -42,33 +42,43 @@ import {
   type TargetService,
   withDestination,
 } from "./http-route.js";
+import { ENDPOINT_SLICES, type EndpointSlice, isOtherKindHealthy, otherKindInterceptor } from "./other-kinds.js";
 
 /** The objects of a route's namespace that decide where its traffic can go. */
 export interface NamespaceObjects {
   readonly deployments: readonly KubeDeployment[];
   readonly scaledObjects: readonly ScaledObject[];
   readonly services: readonly Service[];
+  /** Listed only when a target is of another kind. */
+  readonly endpointSlices?: readonly EndpointSlice[];
+  /** Workloads of other kinds. Only the provider reads them, to find their Services. */
+  readonly otherKinds?: readonly KubeDeployment[];
 }
 
+/** `targets` are the workloads whose health will be asked for. */
 export async function listNamespaceObjects(
   api: Pick<Cluster, "list">,
   namespace: string,
   options?: Freshness,
+  targets: readonly string[] = [],
 ): Promise<NamespaceObjects> {
-  const [deployments, scaledObjects, services] = await Promise.all([
+  const [deployments, scaledObjects, services, endpointSlices] = await Promise.all([
     api.list(DEPLOYMENTS, namespace, options),
     api.list(SCALED_OBJECTS, namespace, options),
     api.list(SERVICES, namespace, options),
+    targets.some(isOtherKind) ? api.list(ENDPOINT_SLICES, namespace, options) : undefined,
   ]);
-  return { deployments, scaledObjects, services };
+  return { deployments, scaledObjects, services, endpointSlices };
 }
 
-export function findWorkload({ deployments, scaledObjects }: NamespaceObjects, name: string): Workload | undefined {
-  const deployment = deployments.find(({ metadata }) => metadata.name === name);
+export function findWorkload(objects: NamespaceObjects, name: string): Workload | undefined {
+  const { deployments, scaledObjects, otherKinds = [] } = objects;
+  const deployment = (isOtherKind(name) ? otherKinds : deployments).find(({ metadata }) => metadata.name === name);
   return deployment && workloadOf(deployment, scaledObjects);
 }
 
 export function findInterceptor(objects: NamespaceObjects, name: string): Interceptor | undefined {
+  if (isOtherKind(name)) return otherKindInterceptor(name, objects.scaledObjects);
   const workload = findWorkload(objects, name);
   return workload && interceptorOf(workload);
 }
@@ -85,10 +95,19 @@ export function currentBackend(route: HttpRoute, schedule: Schedule): TargetServ
   return servedBy(ruleAt(route, position), route.metadata.namespace, schedule.backends);
 }
 
-function canServe(objects: NamespaceObjects, { deployment, service, port }: TargetService): boolean {
-  const workload = findWorkload(objects, deployment);
+function canServe(objects: NamespaceObjects, backend: TargetService): boolean {
+  const { deployment, service, port } = backend;
   const ports = objects.services.find(({ metadata }) => metadata.name === service)?.spec.ports ?? [];
-  return workload !== undefined && isHealthy(workload) && ports.some((each) => each.port === port);
+  if (!ports.some((each) => each.port === port)) return false;
+  if (isOtherKind(deployment)) return isOtherKindHealthy(backend, objects.scaledObjects, objects.endpointSlices ?? []);
+  const workload = findWorkload(objects, deployment);
+  return workload !== undefined && isHealthy(workload);
+}
+
+/** A target of another kind exists for as long as its Service does. */
+function targetExists(objects: NamespaceObjects, name: string, backend: TargetService | undefined): boolean {
+  if (!isOtherKind(name)) return findWorkload(objects, name) !== undefined;
+  return objects.services.some(({ metadata }) => metadata.name === backend?.service);
 }
 
 /** Points the rule at the target that applies now, and records that in the status. */
@@ -114,7 +133,7 @@ function moved(
     windowTarget: active?.target,
     defaultTarget: schedule.original ? undefined : schedule.defaultTarget,
     current: currentBackend(route, schedule)?.deployment,
-    exists: (name) => findWorkload(objects, name) !== undefined,
+    exists: (name) => targetExists(objects, name, backendOf(name)),
     isHealthy: (name) => schedule.backends.some((each) => each.deployment === name && canServe(objects, each)),
   });
 

@@ -10,7 +10,9 @@ import { FRESH } from "../../run-cache.js";
 import { ifReadable } from "../annotations.js";
 import { type Cluster, editedElsewhere, parentGone, retryOnConflict, type ScheduleBackend } from "../cluster.js";
 import { controllerFault, oldControllerFault, rolloutFault } from "../controller/installed.js";
-import { DEPLOYMENTS, idOf, namespaceOf } from "../objects.js";
+import type { Directory } from "../directory.js";
+import { idOf, namespaceOf } from "../objects.js";
+import { idOfWorkload } from "../workload.js";
 import { rejectionOf, withGatewayStatus } from "./acceptance.js";
 import { activeAt, exceptionFault } from "./active.js";
 import { type CheckedSchedule, checkSchedule, resolveTarget } from "./checks.js";
@@ -29,7 +31,9 @@ import {
   statusOf,
   targetsOf,
   withLeftovers,
+  withNames,
   withSchedule,
+  workloadsOn,
 } from "./format.js";
 import { chooseRule, destinationAt, findRule, HTTP_ROUTES, type HttpRoute } from "./http-route.js";
 import { grantFault, rerouteOne } from "./interceptor.js";
@@ -70,7 +74,10 @@ function throwIfEditedElsewhere({ current, desired }: Change<typeof KIND>, live:
 }
 
 export class EndpointSchedules implements ScheduleBackend<typeof KIND> {
-  constructor(private readonly cluster: Cluster) {}
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly directory: Directory,
+  ) {}
 
   async endpoints(scopeId: string, options?: Freshness): Promise<readonly Endpoint[]> {
     const routes = await this.cluster.list(HTTP_ROUTES, namespaceOf(scopeId), options);
@@ -78,7 +85,12 @@ export class EndpointSchedules implements ScheduleBackend<typeof KIND> {
     const missing = options?.fresh && routes.length === 0 && (await this.cluster.missingKind(HTTP_ROUTES));
     if (missing) throw Failure.of(missing);
     if (routes.length === 0) return [];
-    const objects = await listNamespaceObjects(this.cluster, namespaceOf(scopeId));
+    const namespace = namespaceOf(scopeId);
+    const [listed, otherKinds] = await Promise.all([
+      listNamespaceObjects(this.cluster, namespace),
+      this.directory.otherKinds(namespace),
+    ]);
+    const objects = { ...listed, otherKinds };
     return routes.map((route) => {
       const schedule = ifReadable(scheduleOf, route);
       return { ...endpointOf(route, schedule), fixedRules: fixedRulesOf(route, schedule, objects) };
@@ -89,7 +101,7 @@ export class EndpointSchedules implements ScheduleBackend<typeof KIND> {
     const route = await this.#fetch(parentId);
     if (!route) return undefined;
     const load = async (freshness?: Freshness) =>
-      liveOf(route, await listNamespaceObjects(this.cluster, route.metadata.namespace, freshness), new Date());
+      liveOf(route, await this.#objectsFor(route, [], freshness), new Date());
     const live = await load(options);
     // Read again without the cache: a Service that this run changed would look like a hand edit.
     return live.handEdits?.length && !options?.fresh ? load(FRESH) : live;
@@ -100,7 +112,7 @@ export class EndpointSchedules implements ScheduleBackend<typeof KIND> {
     const load = async (options?: Freshness) => {
       const listed = options ? [] : await this.cluster.list(HTTP_ROUTES, namespaceOf(id));
       const route = listed.find(({ metadata }) => metadata.name === name) ?? (await this.#existing(id));
-      const objects = await listNamespaceObjects(this.cluster, namespaceOf(id), options);
+      const objects = await this.#objectsFor(route, targetsOf(withNames(change.desired)), options);
       return (await this.#check(route, change, objects, options)).diagnostics;
     };
     // Check again without the cache, because this run may have fixed the cause.
@@ -109,7 +121,7 @@ export class EndpointSchedules implements ScheduleBackend<typeof KIND> {
   }
 
   write(change: Change<typeof KIND>): Promise<Live<typeof KIND>> {
-    return this.#update(change.current.parent.id, async (route, objects, now) => {
+    return this.#update(change.current.parent.id, targetsOf(withNames(change.desired)), async (route, objects, now) => {
       throwIfEditedElsewhere(change, liveOf(route, objects, now));
       const { schedule, diagnostics } = await this.#check(route, change, objects, FRESH);
       if (!schedule) throw Failure.of(diagnostics.find(isError) as Diagnostic);
@@ -118,7 +130,8 @@ export class EndpointSchedules implements ScheduleBackend<typeof KIND> {
   }
 
   async override({ current, override, rule, dryRun }: OverrideChange<typeof KIND>): Promise<Live<typeof KIND>> {
-    const live = await this.#update(current.parent.id, async (route, objects, now) => {
+    const targets = override?.target ? [shortId(override.target)] : [];
+    const live = await this.#update(current.parent.id, targets, async (route, objects, now) => {
       if (!override) return dryRun ? route : withoutOverride(route, objects, now);
       const { namespace } = route.metadata;
       requireController(namespace, objects);
@@ -136,7 +149,7 @@ export class EndpointSchedules implements ScheduleBackend<typeof KIND> {
       const route = await this.#fetch(parent.id);
       const schedule = route && scheduleOf(route);
       if (!schedule) return route;
-      const objects = await listNamespaceObjects(this.cluster, route.metadata.namespace, FRESH);
+      const objects = await listNamespaceObjects(this.cluster, route.metadata.namespace, FRESH, workloadsOn(route));
       const keepsOverride = overrideAfter(route, now) && typeof findRule(route, schedule) === "number";
       const release = keepsOverride ? keepOnlyOverride : unschedule;
       return this.cluster.replace(HTTP_ROUTES, release(route, schedule, objects, new Date()));
@@ -148,11 +161,12 @@ export class EndpointSchedules implements ScheduleBackend<typeof KIND> {
   /** Reads the route, writes what `change` makes of it, and waits for the gateways' answer. */
   #update(
     id: string,
+    targets: readonly string[],
     change: (route: HttpRoute, objects: NamespaceObjects, now: Date) => Promise<HttpRoute>,
   ): Promise<Live<typeof KIND>> {
     return retryOnConflict(async () => {
       const route = await this.#existing(id);
-      const objects = await listNamespaceObjects(this.cluster, route.metadata.namespace, FRESH);
+      const objects = await this.#objectsFor(route, [...targets, ...workloadsOn(route)], FRESH);
       const now = new Date();
       const next = await change(route, objects, now);
       if (isDeepStrictEqual(next, route)) return liveOf(route, objects, now);
@@ -160,6 +174,16 @@ export class EndpointSchedules implements ScheduleBackend<typeof KIND> {
       const judged = await withGatewayStatus(this.cluster, written);
       return { ...liveOf(judged, objects, now), rejection: rejectionOf(judged) };
     });
+  }
+
+  /** `targets` are the workloads that the traffic may move to. */
+  async #objectsFor(route: HttpRoute, targets: readonly string[], options?: Freshness): Promise<NamespaceObjects> {
+    const { namespace } = route.metadata;
+    const [objects, otherKinds] = await Promise.all([
+      listNamespaceObjects(this.cluster, namespace, options, targets),
+      this.directory.get(namespace, [...targets, ...workloadsOn(route)], options),
+    ]);
+    return { ...objects, otherKinds };
   }
 
   #fetch(id: string): Promise<HttpRoute | undefined> {
@@ -204,7 +228,7 @@ export class EndpointSchedules implements ScheduleBackend<typeof KIND> {
 }
 
 function targetId({ metadata }: HttpRoute, name: string | undefined): string | undefined {
-  return name === undefined ? undefined : idOf(DEPLOYMENTS, metadata.namespace, name);
+  return name === undefined ? undefined : idOfWorkload(metadata.namespace, name);
 }
 
 function endpointOf(route: HttpRoute, schedule: Schedule | undefined): Endpoint {

@@ -5,17 +5,12 @@ import { quote } from "../../../core/text.js";
 import type { Change, Freshness } from "../../backend.js";
 import { FRESH } from "../../run-cache.js";
 import type { Cluster } from "../cluster.js";
-import {
-  AUTOSCALERS,
-  type KubeObject,
-  type Resource,
-  SCALED_OBJECTS,
-  type ScaledObject,
-  SERVICES,
-} from "../objects.js";
+import { SCALED_OBJECTS, type ScaledObject, SERVICES } from "../objects.js";
 import { ADD_ON_SERVICES, isManaged, objectNameFor, scales } from "../workload.js";
 import { configuredReplicas, type Entries, type ScalingKind, withoutEndedOverride } from "./entries.js";
 import { entriesOf } from "./format.js";
+import { inWords, type OtherAutoscaler, otherAutoscalers, takeoverFault } from "./moving-in/other-autoscalers.js";
+import { isParked } from "./moving-in/previous.js";
 import { addOnReleaseFault, kedaFault } from "./releases.js";
 import { type DeploymentRef, handEditsOf, kedaStatusFault, nameTaken } from "./scaled-object.js";
 import { planFor, toleranceFault, unsupportedErrors } from "./supported.js";
@@ -38,33 +33,56 @@ export async function addOnFault(cluster: Cluster, kedaNamespace: string, setAt:
   return undefined;
 }
 
-/** Other people's objects that scale the Deployment or use its name. KEDA's webhook checks too, but may be down. */
-export async function conflictingObjects(ref: DeploymentRef, options?: Freshness): Promise<Fault[]> {
+/** The autoscaler that this change takes over. A workload that mlsched already scales has none. */
+export async function autoscalerToTakeOver<K extends ScalingKind>(
+  ref: DeploymentRef,
+  { adopt, desired }: Change<K>,
+  options?: Freshness,
+): Promise<OtherAutoscaler | undefined> {
+  if (!adopt || !("autoscaling" in desired && desired.autoscaling)) return undefined;
+  const all = await otherAutoscalers(ref.cluster, ref.namespace, options);
+  const [other, second] = all.filter(({ object }) => scales(object, ref.deployment));
+  const ours = await listedObject(ref);
+  return second || (ours && !isParked(ours)) ? undefined : other;
+}
+
+/**
+ * Other people's objects that scale the workload or use its name. KEDA's webhook checks too, but may be down.
+ * `takenOver` is a conflict only if it cannot be taken over.
+ */
+export async function conflictingObjects(
+  ref: DeploymentRef,
+  options?: Freshness,
+  takenOver?: OtherAutoscaler,
+): Promise<Fault[]> {
   const { cluster, namespace, deployment } = ref;
-  const [scaledObjects, autoscalers] = await Promise.all([
-    cluster.list(SCALED_OBJECTS, namespace, options),
-    cluster.list(AUTOSCALERS, namespace, options),
-  ]);
-  const isDeleted = ({ metadata }: KubeObject): boolean => Boolean(metadata.deletionTimestamp);
-  const hasOurName = ({ metadata }: KubeObject): boolean => metadata.name === objectNameFor(deployment);
-  const belongsToKeda = ({ metadata }: KubeObject): boolean =>
-    (metadata.ownerReferences ?? []).some(({ kind }) => kind === SCALED_OBJECTS.kind);
-  const otherAutoscaler = ({ kind }: Resource, { metadata }: KubeObject): Fault =>
-    new Fault(
+  return (await otherAutoscalers(cluster, namespace, options)).flatMap((other) => {
+    const { kind, object } = other;
+    if (object.metadata.uid === takenOver?.object.metadata.uid) return takeoverFault(other) ?? [];
+    if (!scales(object, deployment)) {
+      // An edited target on mlsched's own ScaledObject is a hand edit.
+      const hasOurName = kind === "ScaledObject" && object.metadata.name === objectNameFor(deployment);
+      return hasOurName && !isManaged(object) ? nameTaken(SCALED_OBJECTS, object) : [];
+    }
+    return new Fault(
       "other-autoscaler",
-      `The ${kind} ${quote(metadata.name)} already scales the deployment ${quote(deployment)}, and a deployment can have only one autoscaler.`,
-      `Delete that ${kind}, or remove this resource.`,
+      `The ${inWords(other)} already scales the deployment ${quote(deployment)}, and a deployment can have only one autoscaler.`,
+      (t) =>
+        `Delete that ${kind}. Or take it over with a new ${t.resource("DeploymentSchedule")} that has ${t.input("autoscaling")} and ${t.code({ adopt: true })}: \`mlsched import --namespace ${namespace}\` prints one.`,
     );
+  });
+}
+
+async function takeoverWarning<K extends ScalingKind>(ref: DeploymentRef, change: Change<K>): Promise<Diagnostic[]> {
+  const other = await autoscalerToTakeOver(ref, change);
+  if (!other || takeoverFault(other)) return [];
+  const problem = `This resource replaces the ${inWords(other)}. mlsched stores it, and puts it back when you delete this resource.`;
   return [
-    ...scaledObjects
-      .filter((object) => !isDeleted(object) && !(hasOurName(object) && isManaged(object)))
-      .flatMap((object) => {
-        if (scales(object, deployment)) return otherAutoscaler(SCALED_OBJECTS, object);
-        return hasOurName(object) ? nameTaken(SCALED_OBJECTS, object) : [];
-      }),
-    ...autoscalers
-      .filter((autoscaler) => !isDeleted(autoscaler) && !belongsToKeda(autoscaler) && scales(autoscaler, deployment))
-      .map((autoscaler) => otherAutoscaler(AUTOSCALERS, autoscaler)),
+    warningAt(
+      [],
+      undefined,
+      new Fault("replaces-autoscaler", problem, "Remove it from the code or the manifests that created it."),
+    ),
   ];
 }
 
@@ -86,7 +104,8 @@ export async function kedaErrors<K extends ScalingKind>(
 ): Promise<Diagnostic[]> {
   const { current, desired } = change;
   if (current.exists && !desired.enabled) return [];
-  const [keda, conflicts] = await Promise.all([kedaFault(ref.cluster), conflictingObjects(ref, options)]);
+  const [keda, takenOver] = await Promise.all([kedaFault(ref.cluster), autoscalerToTakeOver(ref, change, options)]);
+  const conflicts = await conflictingObjects(ref, options, takenOver);
   const unsupported = keda
     ? [errorAt(["namespace"], ref.namespace, keda)]
     : (await unsupportedErrors(ref.cluster, entriesAfter(kind, change, await listedObject(ref)))).map((error) =>
@@ -137,7 +156,7 @@ export async function validateScaling<K extends ScalingKind>(
   const [cached, object] = await Promise.all([findErrors(), listedObject(ref)]);
   // Check again without the cache, because this run may have fixed the cause.
   const errors = cached.length > 0 ? await findErrors(FRESH) : [];
-  if (!object) return errors;
+  if (!object || isParked(object)) return [...errors, ...(await takeoverWarning(ref, change))];
   const status = kedaStatusFault(object);
   return [
     ...errors,

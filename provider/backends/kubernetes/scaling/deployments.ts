@@ -1,37 +1,40 @@
 // Reads Deployments, together with the objects that scale them.
 
 import type { Deployment } from "../../../model/parents.js";
+import { compact } from "../../../model/unknown.js";
 import type { Freshness } from "../../backend.js";
 import { ifReadable } from "../annotations.js";
-import { type Cluster, parentGone } from "../cluster.js";
+import { parentGone } from "../cluster.js";
 import {
   AUTOSCALERS,
   type Autoscaler,
   DEPLOYMENTS,
-  idOf,
   type KubeDeployment,
   type KubeObject,
   SCALED_OBJECTS,
   type ScaledObject,
 } from "../objects.js";
-import { isHealthy, isManaged, isPaused, scales, type Workload, workloadOf } from "../workload.js";
+import {
+  idOfWorkload,
+  isHealthy,
+  isManaged,
+  isOtherKind,
+  isPaused,
+  scales,
+  type Workload,
+  workloadOf,
+} from "../workload.js";
+import { getWorkload, gpusOf, inferenceServiceOf } from "../workload-kinds.js";
 import { configuredReplicas } from "./entries.js";
 import { entriesOf } from "./format.js";
 import { type DeploymentRef, getManagedObject } from "./scaled-object.js";
 
-const GPU = /\/(gpu|mig-.+)$/;
-
-function gpusOf({ spec }: KubeDeployment): number {
-  const limits = spec.template.spec.containers.flatMap(({ resources }) => Object.entries(resources?.limits ?? {}));
-  return limits.reduce((sum, [name, amount]) => sum + (GPU.test(name) ? Number(amount) : 0), 0);
-}
-
-function describeWorkload(workload: Workload, autoscalers: readonly Autoscaler[]): Deployment {
+export function describeWorkload(workload: Workload, autoscalers: readonly Autoscaler[]): Deployment {
   const { deployment, scaledObjects } = workload;
   const { namespace, name } = deployment.metadata;
   const isScaled = scaledObjects.length > 0 || autoscalers.some((autoscaler) => scales(autoscaler, name));
   return {
-    id: idOf(DEPLOYMENTS, namespace, name),
+    id: idOfWorkload(namespace, name),
     name,
     paused: isPaused(workload),
     healthy: isHealthy(workload),
@@ -40,23 +43,15 @@ function describeWorkload(workload: Workload, autoscalers: readonly Autoscaler[]
       : deployment.spec.replicas,
     runningReplicas: deployment.status?.availableReplicas ?? 0,
     gpus: gpusOf(deployment),
+    ...compact({ alias: inferenceServiceOf(deployment) }),
   };
-}
-
-export async function listDeployments(cluster: Cluster, namespace: string, options?: Freshness): Promise<Deployment[]> {
-  const [deployments, scaledObjects, autoscalers] = await Promise.all([
-    cluster.list(DEPLOYMENTS, namespace, options),
-    cluster.list(SCALED_OBJECTS, namespace, options),
-    cluster.list(AUTOSCALERS, namespace, options),
-  ]);
-  return deployments.map((deployment) => describeWorkload(workloadOf(deployment, scaledObjects), autoscalers));
 }
 
 /** Uses this run's list first. If the Deployment is not there, asks the server: the run may have created it since. */
 async function findDeployment(ref: DeploymentRef, { fresh }: Freshness = {}): Promise<KubeDeployment | undefined> {
   const { cluster, namespace, deployment } = ref;
-  const listed = fresh ? [] : await cluster.list(DEPLOYMENTS, namespace);
-  return listed.find(({ metadata }) => metadata.name === deployment) ?? cluster.get(DEPLOYMENTS, namespace, deployment);
+  const listed = fresh || isOtherKind(deployment) ? [] : await cluster.list(DEPLOYMENTS, namespace);
+  return listed.find(({ metadata }) => metadata.name === deployment) ?? getWorkload(cluster, namespace, deployment);
 }
 
 export async function existingDeployment(ref: DeploymentRef, options?: Freshness): Promise<KubeDeployment> {

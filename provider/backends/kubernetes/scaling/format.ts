@@ -17,6 +17,7 @@ import { type InterceptorRoute, type KubeObject, SCALED_OBJECTS, type ScaledObje
 import type { ServicePort } from "../workload.js";
 import { configuredReplicas, type Entries, type Entry, type EntryKind } from "./entries.js";
 import * as v1 from "./render-v1.js";
+import { scaleTargetOf } from "./scale-target.js";
 import * as v2 from "./v2/index.js";
 
 export interface Renderer {
@@ -141,7 +142,8 @@ export function rendererOf(object: KubeObject): Renderer {
 /** The spec that belongs to a ScaledObject's annotations. Both writing and the check for hand edits use it. */
 export function renderSpec(deployment: string, object: KubeObject): ScaledObjectSpec {
   const entries = entriesOf(object);
-  return rendererOf(object).scaledObjectSpec(deployment, entries, configuredReplicas(entries) ?? 0);
+  const spec = rendererOf(object).scaledObjectSpec(deployment, entries, configuredReplicas(entries) ?? 0);
+  return { ...spec, scaleTargetRef: scaleTargetOf(deployment, object) };
 }
 
 const isObject = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;

@@ -9,7 +9,7 @@ import type { Minute } from "../../../core/time.js";
 import type { Change } from "../../backend.js";
 import { timestamp, withKeys } from "../annotations.js";
 import { type Cluster, editedElsewhere, retryOnConflict } from "../cluster.js";
-import { DEPLOYMENTS, type KubeObject, type Resource, SCALED_OBJECTS, type ScaledObject } from "../objects.js";
+import { type KubeObject, type Labels, type Resource, SCALED_OBJECTS, type ScaledObject } from "../objects.js";
 import {
   addOnNamespaceOf,
   isFlagSet,
@@ -20,6 +20,7 @@ import {
   PAUSED_REPLICAS,
   RELEASING,
 } from "../workload.js";
+import { getWorkload } from "../workload-kinds.js";
 import {
   configuredReplicas,
   type Entries,
@@ -29,6 +30,9 @@ import {
   withoutEndedOverride,
 } from "./entries.js";
 import { annotationsFor, differences, entriesOf, LATEST_RENDERER, rendererOf, renderSpec } from "./format.js";
+import { floorAt, giveBackStep, overrideInTheWay } from "./moving-in/give-back.js";
+import { previousOf } from "./moving-in/previous.js";
+import { scaleTargetAnnotation } from "./scale-target.js";
 import { planFor, unsupportedErrors } from "./supported.js";
 import { floorsOf } from "./v2/floors.js";
 
@@ -42,7 +46,7 @@ export interface DeploymentRef {
 }
 
 /** Polls until `isDone`. `step` completes the sentence "KEDA did not ...". */
-async function waitForKeda(ref: DeploymentRef, step: string, isDone: () => Promise<boolean>): Promise<void> {
+export async function waitForKeda(ref: DeploymentRef, step: string, isDone: () => Promise<boolean>): Promise<void> {
   const deadline = Date.now() + ref.timeoutSeconds * 1000;
   for (let delay = 100; !(await isDone()); delay = Math.min(2 * delay, 2000)) {
     if (Date.now() > deadline) {
@@ -92,11 +96,11 @@ export function handEditsOf(deployment: string, object: ScaledObject): string[] 
 }
 
 /** Keeps other people's labels, annotations and finalizers. Cancels an unfinished removal. */
-function withEntries(ref: DeploymentRef, object: ScaledObject | undefined, entries: Entries) {
+function withEntries(ref: DeploymentRef, object: ScaledObject | undefined, entries: Entries, target: Labels) {
   const { namespace, deployment } = ref;
   const removalPause = object && !isPausedObject(object) && { [PAUSED_REPLICAS]: undefined };
   const dropped = Object.fromEntries([RELEASING, ...flagsOn(object)].map((annotation) => [annotation, undefined]));
-  const changes = { ...annotationsFor(entries), ...dropped, ...removalPause };
+  const changes = { ...annotationsFor(entries), ...target, ...dropped, ...removalPause };
   const metadata = {
     ...object?.metadata,
     namespace,
@@ -157,12 +161,13 @@ export async function putEntries(
   object: ScaledObject | undefined,
   entries: Entries,
 ): Promise<ScaledObject> {
-  const next = withEntries(ref, object, entries);
+  const target = await scaleTargetAnnotation(ref.cluster, ref.deployment);
+  const next = withEntries(ref, object, entries, target);
   if (!object) return ref.cluster.create(SCALED_OBJECTS, next);
   const startsOnDemand = addOnNamespaceOf(next) && !addOnNamespaceOf(object);
   return ref.cluster.replace(
     SCALED_OBJECTS,
-    startsOnDemand ? withEntries(ref, await resetIdleTimer(ref, object), entries) : next,
+    startsOnDemand ? withEntries(ref, await resetIdleTimer(ref, object), entries, target) : next,
   );
 }
 
@@ -229,12 +234,13 @@ export function disableOnDemand(ref: DeploymentRef): Promise<void> {
  *
  * Removing the last entry deletes the ScaledObject. Before that, a KEDA pause sets the configured count and removes the
  * HPA, which could change the count again. The entry stays until the end, so an interrupted removal can be repeated.
+ * If the schedule took over an autoscaler, that autoscaler gets the workload back instead.
  */
 async function removalStep(ref: DeploymentRef, kind: EntryKind, now: Minute): Promise<boolean> {
   const { cluster, namespace } = ref;
   const [object, deployment] = await Promise.all([
     getManagedObject(ref),
-    cluster.get(DEPLOYMENTS, namespace, ref.deployment),
+    getWorkload(cluster, namespace, ref.deployment),
   ]);
   const entries = entriesOf(object);
   if (deployment) throwIfCountLost(ref, object);
@@ -244,6 +250,14 @@ async function removalStep(ref: DeploymentRef, kind: EntryKind, now: Minute): Pr
   const { Override, ...resources } = withoutEndedOverride({ ...entries, [kind]: undefined }, now);
   // If the Deployment is gone, an override would apply to the next Deployment of that name.
   const left = { ...resources, Override: deployment && Override && { ...Override, replicas: count } };
+  const previous = previousOf(object);
+  if (previous && !Object.values(resources).some(Boolean)) {
+    if (left.Override) throw overrideInTheWay(ref.deployment, previous);
+    const floor = floorAt(planFor(entries), now);
+    const isBack = await giveBackStep({ cluster, object, previous, workload: deployment, floor });
+    if (isBack) await getAfterDeletion(ref);
+    return isBack;
+  }
   if (Object.values(left).some(Boolean)) {
     await putEntries(ref, object, left);
     return true;

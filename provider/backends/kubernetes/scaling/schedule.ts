@@ -10,9 +10,11 @@ import type { ScalingConfig } from "../../../model/config.js";
 import type { Live } from "../../backend.js";
 import { FRESH } from "../../run-cache.js";
 import type { ScheduleBackend } from "../cluster.js";
-import { kedaErrors, validateScaling } from "./checks.js";
+import type { ScaledObject } from "../objects.js";
+import { autoscalerToTakeOver, kedaErrors, validateScaling } from "./checks.js";
 import { existingDeployment, lastModified, makeSnapshot, readSnapshot, type Snapshot } from "./deployments.js";
 import { entriesOf } from "./format.js";
+import { takeOver } from "./moving-in/take-over.js";
 import { changeOverride } from "./override.js";
 import {
   type DeploymentRef,
@@ -72,7 +74,9 @@ export function deploymentSchedules(refOf: (deploymentId: string) => DeploymentR
       const deployment = await existingDeployment(ref, FRESH);
       const [error] = await kedaErrors(ref, KIND, change, { fresh: !change.current.exists });
       if (error) throw Failure.of(error);
-      return liveOf(ref, await makeSnapshot(ref, deployment, await storeEntry(ref, KIND, change, {})));
+      const store = (): Promise<ScaledObject> => storeEntry(ref, KIND, change, {});
+      const written = await ((await autoscalerToTakeOver(ref, change)) ? takeOver(ref, store) : store());
+      return liveOf(ref, await makeSnapshot(ref, deployment, written));
     },
 
     remove: ({ parent }, now) => removeEntry(refOf(parent.id), KIND, now),

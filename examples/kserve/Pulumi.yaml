@@ -1,0 +1,3 @@
+name: mlsched-kserve
+description: A KServe InferenceService with office hours
+runtime: nodejs

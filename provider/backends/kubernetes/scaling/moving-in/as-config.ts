@@ -1,0 +1,132 @@
+// Reads someone else's HPA or ScaledObject as the schedule that would do the same.
+
+import { isDeepStrictEqual } from "node:util";
+import { formatDuration } from "../../../../core/duration.js";
+import { quote } from "../../../../core/text.js";
+import type { ScalingConfig, ScalingCronWindow } from "../../../../model/config.js";
+import { compact } from "../../../../model/unknown.js";
+import type { Autoscaler, HpaBehavior, HpaMetric, ScaledObject, Trigger } from "../../objects.js";
+import type { OtherAutoscaler } from "./other-autoscalers.js";
+
+export interface AsConfig {
+  readonly config: ScalingConfig;
+  /** What a schedule cannot do, so that taking over would lose it. */
+  readonly problems: readonly string[];
+  /** How the schedule would behave differently. */
+  readonly notes: readonly string[];
+}
+
+/** The defaults of Kubernetes and KEDA. */
+const DEFAULTS = { stabilizationSeconds: 300, cooldownSeconds: 300, maxReplicas: 100 } as const;
+
+const DEFAULT_POLICIES = {
+  scaleUp: [
+    { type: "Pods", value: 4, periodSeconds: 15 },
+    { type: "Percent", value: 100, periodSeconds: 15 },
+  ],
+  scaleDown: [{ type: "Percent", value: 100, periodSeconds: 15 }],
+} as const;
+
+function behaviorNotes(behavior: HpaBehavior = {}): string[] {
+  return (["scaleUp", "scaleDown"] as const).flatMap((direction) => {
+    const {
+      stabilizationWindowSeconds,
+      selectPolicy = "Max",
+      policies = DEFAULT_POLICIES[direction],
+      tolerance,
+    } = behavior[direction] ?? {};
+    const isDefault = selectPolicy === "Max" && isDeepStrictEqual(policies, DEFAULT_POLICIES[direction]) && !tolerance;
+    if (isDefault && !(direction === "scaleUp" && stabilizationWindowSeconds)) return [];
+    return `Its own rules in behavior.${direction} are not kept. A schedule changes the count in one step.`;
+  });
+}
+
+function stabilizationOf(behavior: HpaBehavior | undefined): number {
+  return behavior?.scaleDown?.stabilizationWindowSeconds ?? DEFAULTS.stabilizationSeconds;
+}
+
+/** KEDA has a trigger for CPU and memory. It cannot read the other metrics of an HPA, which come from an adapter. */
+function triggerOf({ resource, containerResource }: HpaMetric): Trigger | undefined {
+  const metric = resource ?? containerResource;
+  if (!metric || !["cpu", "memory"].includes(metric.name)) return undefined;
+  const { type: metricType, averageUtilization, averageValue } = metric.target;
+  const value = `${metricType === "Utilization" ? averageUtilization : averageValue}`;
+  return {
+    type: metric.name,
+    metricType,
+    metadata: { value, ...(metric.container && { containerName: metric.container }) },
+  };
+}
+
+function fromHpa({ spec }: Autoscaler): AsConfig {
+  const { minReplicas = 1, maxReplicas, metrics = [], behavior } = spec;
+  const triggers = metrics.flatMap((metric) => triggerOf(metric) ?? []);
+  const problems = metrics
+    .filter((metric) => !triggerOf(metric))
+    .map(({ type, pods, object, external, resource }) => {
+      const name = (pods ?? object ?? external)?.metric.name ?? resource?.name;
+      return `KEDA cannot read its ${type} metric ${quote(name)}. Add a trigger that reads the same value from its source, such as Prometheus.`;
+    });
+  const autoscaling = { maxReplicas, stabilizationSeconds: stabilizationOf(behavior), triggers };
+  return {
+    config: { enabled: true, replicas: minReplicas, windows: [], autoscaling },
+    problems,
+    notes: behaviorNotes(behavior),
+  };
+}
+
+function fromScaledObject({ spec }: ScaledObject): AsConfig {
+  const {
+    minReplicaCount: lowest = 0,
+    maxReplicaCount: maxReplicas = DEFAULTS.maxReplicas,
+    idleReplicaCount,
+    advanced,
+  } = spec;
+  const behavior = advanced?.horizontalPodAutoscalerConfig?.behavior;
+  const replicas = idleReplicaCount ?? lowest;
+  const stabilizationSeconds = stabilizationOf(behavior);
+  const crons = spec.triggers.filter(({ type }) => type === "cron");
+  const windows = crons.map(
+    ({ name, metadata: { start = "", end = "", timezone = "", desiredReplicas } }, index): ScalingCronWindow => ({
+      name: name ?? `cron-${index + 1}`,
+      startCron: start,
+      endCron: end,
+      timezone,
+      // KEDA keeps a trigger's count between the minimum and the maximum.
+      desiredReplicas: Math.min(Math.max(Number(desiredReplicas), lowest), maxReplicas),
+    }),
+  );
+  const triggers = spec.triggers
+    .filter(({ type }) => type !== "cron")
+    .map(({ type, name, metadata, metricType, useCachedMetrics, authenticationRef }) =>
+      compact({ type, name, metadata, metricType, useCachedMetrics, authenticationRef }),
+    );
+  const cooldown = spec.cooldownPeriod ?? DEFAULTS.cooldownSeconds;
+  const notes = [
+    ...behaviorNotes(behavior),
+    replicas === 0 &&
+      cooldown !== stabilizationSeconds &&
+      `It waits ${formatDuration(cooldown)} before it scales to zero. The schedule waits for its stabilization window, ${formatDuration(stabilizationSeconds)}.`,
+    replicas === 0 &&
+      lowest > 1 &&
+      triggers.length > 0 &&
+      `A metric wakes it from zero to ${lowest} replicas or more. With the schedule, a metric wakes it to 1 or more.`,
+    spec.fallback && "Its fallback is not kept. While a metric cannot be read, the schedule only holds its floor.",
+  ];
+  const problems = [
+    advanced?.scalingModifiers?.formula && "It has a formula in scalingModifiers, and a schedule cannot hold one.",
+    spec.scaleTargetRef.envSourceContainerName &&
+      "It sets envSourceContainerName, and a schedule cannot hold that. Use a TriggerAuthentication.",
+    crons.some(({ metricType = "AverageValue" }) => metricType !== "AverageValue") &&
+      "A cron trigger has a metricType other than AverageValue, so its desiredReplicas is not a count.",
+  ];
+  return {
+    config: { enabled: true, replicas, windows, autoscaling: { maxReplicas, stabilizationSeconds, triggers } },
+    problems: problems.flatMap((text) => text || []),
+    notes: notes.flatMap((text) => text || []),
+  };
+}
+
+export function asConfig(other: OtherAutoscaler): AsConfig {
+  return other.kind === "ScaledObject" ? fromScaledObject(other.object) : fromHpa(other.object);
+}

@@ -1,0 +1,83 @@
+// The HPAs and ScaledObjects that mlsched did not create, and who would put one back after a takeover.
+
+import { Fault } from "../../../../core/diagnostic.js";
+import { quote } from "../../../../core/text.js";
+import type { Freshness } from "../../../backend.js";
+import type { Cluster } from "../../cluster.js";
+import { AUTOSCALERS, type Autoscaler, type KubeObject, SCALED_OBJECTS, type ScaledObject } from "../../objects.js";
+import { isManaged, isPausedObject, objectNameFor, scaledName } from "../../workload.js";
+
+export type OtherAutoscaler =
+  | { readonly kind: "HorizontalPodAutoscaler"; readonly object: Autoscaler }
+  | { readonly kind: "ScaledObject"; readonly object: ScaledObject };
+
+export const RESOURCES = { HorizontalPodAutoscaler: AUTOSCALERS, ScaledObject: SCALED_OBJECTS } as const;
+
+/** The name of the ScaledObject for which KEDA created this HPA. */
+export function scaledObjectOf({ metadata }: KubeObject): string | undefined {
+  return metadata.ownerReferences?.find(({ kind }) => kind === SCALED_OBJECTS.kind)?.name;
+}
+
+/** Those of the whole namespace, apart from the HPAs that KEDA creates and the objects that are being deleted. */
+export async function otherAutoscalers(
+  cluster: Cluster,
+  namespace: string,
+  options?: Freshness,
+): Promise<OtherAutoscaler[]> {
+  const [scaledObjects, autoscalers] = await Promise.all([
+    cluster.list(SCALED_OBJECTS, namespace, options),
+    cluster.list(AUTOSCALERS, namespace, options),
+  ]);
+  const isOurs = (object: ScaledObject): boolean =>
+    isManaged(object) && (isParked(object) || object.metadata.name === objectNameFor(scaledName(object)));
+  return [
+    ...scaledObjects.filter((object) => !isOurs(object)).map((object) => ({ kind: "ScaledObject" as const, object })),
+    ...autoscalers
+      .filter((object) => !scaledObjectOf(object))
+      .map((object) => ({ kind: "HorizontalPodAutoscaler" as const, object })),
+  ].filter(({ object }) => !object.metadata.deletionTimestamp);
+}
+
+import { isParked } from "./previous.js";
+export function inWords({ kind, object }: OtherAutoscaler): string {
+  return `${kind} ${quote(object.metadata.name)}`;
+}
+
+/** Who would create the object again, and what to turn off. */
+function ownerOf({ metadata }: KubeObject): [owner: string, fix: string] | undefined {
+  const { labels = {}, annotations = {}, ownerReferences: [owner] = [], managedFields = [] } = metadata;
+  if (owner) {
+    return [`the ${owner.kind} ${quote(owner.name)}`, `Turn off autoscaling in that ${owner.kind}`];
+  }
+  // Argo CD comes before Helm, because it also applies Helm charts.
+  const application =
+    annotations["argocd.argoproj.io/tracking-id"]?.split(":")[0] ?? labels["argocd.argoproj.io/instance"];
+  if (application || managedFields.some(({ manager }) => manager?.startsWith("argocd"))) {
+    const named = application ? `the Argo CD Application ${quote(application)}` : "Argo CD";
+    return [named, "Remove it from the Application's source, and sync with pruning"];
+  }
+  const release = annotations["meta.helm.sh/release-name"];
+  if (release || labels["app.kubernetes.io/managed-by"] === "Helm") {
+    const named = release ? `the Helm release ${quote(release)}` : "Helm";
+    return [named, "Turn it off in the chart's values, often with autoscaling.enabled=false, and upgrade the release"];
+  }
+  const kustomization = labels["kustomize.toolkit.fluxcd.io/name"];
+  return kustomization
+    ? [`the Flux Kustomization ${quote(kustomization)}`, "Remove it from the Kustomization's source"]
+    : undefined;
+}
+
+/** Why this autoscaler cannot be taken over. */
+export function takeoverFault(other: OtherAutoscaler): Fault | undefined {
+  const [owner, fix] = ownerOf(other.object) ?? [];
+  if (owner) {
+    const problem = `The ${inWords(other)} belongs to ${owner}, which would create it again.`;
+    return new Fault("autoscaler-owned", problem, `${fix}. Then apply again.`);
+  }
+  if (other.kind !== "ScaledObject" || !isPausedObject(other.object)) return undefined;
+  return new Fault(
+    "paused",
+    `The ${inWords(other)} is paused by an annotation.`,
+    "Remove that annotation, and try again.",
+  );
+}

@@ -1,0 +1,103 @@
+// Replaces someone else's HPA or ScaledObject with mlsched's ScaledObject. No step changes the workload's count.
+
+import { FRESH } from "../../../run-cache.js";
+import { withKeys } from "../../annotations.js";
+import { retryOnConflict } from "../../cluster.js";
+import { AUTOSCALERS, SCALED_OBJECTS, type ScaledObject } from "../../objects.js";
+import { MANAGED_LABELS, objectNameFor, scales } from "../../workload.js";
+import { getWorkload } from "../../workload-kinds.js";
+import { type DeploymentRef, getManagedObject, getWritableObject, waitForKeda } from "../scaled-object.js";
+import { giveBackStep, requireGiveBack } from "./give-back.js";
+import { inWords, type OtherAutoscaler, otherAutoscalers, RESOURCES } from "./other-autoscalers.js";
+import { isStaleRefusal, parkedSpec, previousAnnotation, previousOf } from "./previous.js";
+
+async function findOther({ cluster, namespace, deployment }: DeploymentRef): Promise<OtherAutoscaler | undefined> {
+  return (await otherAutoscalers(cluster, namespace, FRESH)).find(({ object }) => scales(object, deployment));
+}
+
+/** A ScaledObject that has the name of mlsched's is changed in place. */
+function hasOurName(
+  { deployment }: DeploymentRef,
+  other: OtherAutoscaler,
+): other is OtherAutoscaler & { kind: "ScaledObject" } {
+  return other.kind === "ScaledObject" && other.object.metadata.name === objectNameFor(deployment);
+}
+
+async function storeOriginal(ref: DeploymentRef, other: OtherAutoscaler): Promise<void> {
+  const { cluster, namespace } = ref;
+  const name = objectNameFor(ref.deployment);
+  const ours = hasOurName(ref, other) ? other.object : await getWritableObject(ref);
+  const metadata = {
+    ...ours?.metadata,
+    namespace,
+    name,
+    labels: withKeys(ours?.metadata.labels, MANAGED_LABELS),
+    annotations: withKeys(ours?.metadata.annotations, previousAnnotation(other.kind, other.object)),
+  };
+  await requireGiveBack(cluster, { metadata }, { kind: other.kind, name: other.object.metadata.name });
+  if (!hasOurName(ref, other)) await cluster.requirePermission("delete", RESOURCES[other.kind], other.object.metadata);
+  if (ours) await cluster.replace(SCALED_OBJECTS, { metadata, spec: ours.spec });
+  else await cluster.create(SCALED_OBJECTS, { metadata, spec: parkedSpec(name) });
+}
+
+async function deleteOriginal({ cluster }: DeploymentRef, { kind, object }: OtherAutoscaler): Promise<void> {
+  let latest = object;
+  // With this option, KEDA would scale the workload to the count that it had before the ScaledObject.
+  if (kind === "ScaledObject" && object.spec.advanced?.restoreToOriginalReplicaCount) {
+    const advanced = { ...object.spec.advanced, restoreToOriginalReplicaCount: false };
+    latest = await cluster.replace(SCALED_OBJECTS, { ...object, spec: { ...object.spec, advanced } });
+  }
+  // No resourceVersion, because the status of a busy autoscaler changes all the time.
+  await cluster.delete(RESOURCES[kind], { metadata: { ...latest.metadata, resourceVersion: undefined } });
+}
+
+async function isFree({ cluster, namespace, deployment }: DeploymentRef): Promise<boolean> {
+  const lists = await Promise.all([
+    cluster.list(AUTOSCALERS, namespace, FRESH),
+    cluster.list(SCALED_OBJECTS, namespace, FRESH),
+  ]);
+  return !lists.flat().some((object) => scales(object, deployment));
+}
+
+function undo(ref: DeploymentRef): Promise<void> {
+  const { cluster, namespace, deployment } = ref;
+  return waitForKeda(ref, "let the original autoscaler be put back", () =>
+    retryOnConflict(async () => {
+      const [object, workload] = await Promise.all([
+        getManagedObject(ref),
+        getWorkload(cluster, namespace, deployment),
+      ]);
+      const previous = previousOf(object);
+      return !object || !previous || giveBackStep({ cluster, object, previous, workload, floor: 0 });
+    }),
+  );
+}
+
+/** Makes room for `write`, which stores the schedule. If that fails, the original autoscaler is put back. */
+export async function takeOver(ref: DeploymentRef, write: () => Promise<ScaledObject>): Promise<ScaledObject> {
+  const other = await retryOnConflict(async () => {
+    const found = await findOther(ref);
+    if (found) await storeOriginal(ref, found);
+    return found;
+  });
+  if (!other) return write();
+  try {
+    if (hasOurName(ref, other)) return await write();
+    await retryOnConflict(async () => {
+      const latest = await findOther(ref);
+      if (latest?.object.metadata.uid === other.object.metadata.uid)
+        await deleteOriginal(ref, latest as OtherAutoscaler);
+    });
+    await waitForKeda(ref, `finish deleting the ${inWords(other)}`, () => isFree(ref));
+    let written: ScaledObject | undefined;
+    await waitForKeda(ref, `notice that the ${inWords(other)} is gone`, async () => {
+      written = await write().catch((error: unknown) => (isStaleRefusal(error) ? undefined : Promise.reject(error)));
+      return written !== undefined;
+    });
+    return written as ScaledObject;
+  } catch (error) {
+    // If this fails too, the original stays stored, and the next apply finishes the takeover.
+    await undo(ref).catch(() => undefined);
+    throw error;
+  }
+}

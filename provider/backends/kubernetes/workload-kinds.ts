@@ -1,0 +1,231 @@
+// Reads a workload of any kind in the shape of a Deployment, so that the rest of the backend treats all kinds alike.
+
+import { Fault, hasCode } from "../../core/diagnostic.js";
+import { quote } from "../../core/text.js";
+import {
+  formatKind,
+  formatWorkload,
+  type GroupKind,
+  knownKind,
+  readWorkload,
+  scaledWorkload,
+  unschedulableKind,
+  WORKLOAD_KINDS,
+  type WorkloadName,
+} from "../../model/workloads.js";
+import type { Freshness } from "../backend.js";
+import { FRESH } from "../run-cache.js";
+import type { Cluster } from "./cluster.js";
+import { DEPLOYMENTS, type KubeDeployment, type KubeObject, type PodTemplate, type Resource } from "./objects.js";
+import { isOtherKind } from "./workload.js";
+
+interface AnyWorkload extends KubeObject {
+  readonly spec?: {
+    readonly replicas?: number;
+    readonly template?: Partial<PodTemplate>;
+    readonly leaderWorkerTemplate?: {
+      readonly size?: number;
+      readonly leaderTemplate?: PodTemplate;
+      readonly workerTemplate: PodTemplate;
+    };
+  };
+  readonly status?: { readonly availableReplicas?: number; readonly readyReplicas?: number };
+}
+
+interface Scale extends KubeObject {
+  readonly spec?: { readonly replicas?: number };
+  readonly status?: { readonly replicas?: number; readonly selector?: string };
+}
+
+interface InferenceService extends KubeObject {
+  readonly spec?: { readonly predictor?: { readonly name?: string; readonly workerSpec?: object } };
+  readonly status?: { readonly deploymentMode?: string };
+}
+
+const GPU = /\/(gpu|mig-.+)$/;
+
+function gpusOfPod({ spec }: PodTemplate): number {
+  const limits = spec.containers.flatMap(({ resources }) => Object.entries(resources?.limits ?? {}));
+  return limits.reduce((sum, [name, amount]) => sum + (GPU.test(name) ? Number(amount) : 0), 0);
+}
+
+/** The GPUs of one replica. Undefined for a kind whose pods mlsched cannot see. */
+export function gpusOf({ spec, otherKind }: KubeDeployment): number | undefined {
+  return otherKind ? otherKind.gpus : gpusOfPod(spec.template);
+}
+
+const unsupported = (problem: string, fix: string): Fault => new Fault("unsupported-workload", problem, fix);
+
+/** The kind as the cluster serves it, in its preferred version. */
+async function discover(cluster: Cluster, wanted: GroupKind, options?: Freshness): Promise<Resource | Fault> {
+  for (const apiVersion of await cluster.versionsOf(wanted.group, options)) {
+    const resources = await cluster.resourcesOf(apiVersion, options);
+    const found = resources.find(
+      ({ name, kind }) => !name.includes("/") && kind.toLowerCase() === wanted.kind.toLowerCase(),
+    );
+    if (!found) continue;
+    const { kind, name: plural, namespaced } = found;
+    const isScalable = namespaced && resources.some(({ name }) => name === `${plural}/scale`);
+    if (isScalable || knownKind(wanted) === "InferenceService") return { apiVersion, kind, plural };
+    const problem = `The kind ${kind} has no /scale subresource in a namespace, so KEDA cannot set its count.`;
+    return unsupported(
+      problem,
+      "Schedule the Deployment or StatefulSet that runs its pods, if nothing else sets that count.",
+    );
+  }
+  const problem = `The cluster has no kind ${formatKind(wanted)}.`;
+  return new Fault("not-installed", problem, "Install its controller and its CRDs, or correct the kind.");
+}
+
+async function resourceFor(cluster: Cluster, wanted: GroupKind): Promise<Resource | Fault> {
+  if (knownKind(wanted) === "StatefulSet") {
+    return { apiVersion: "apps/v1", kind: wanted.kind, plural: WORKLOAD_KINDS.StatefulSet.plural };
+  }
+  const found = await discover(cluster, wanted);
+  // This run may have installed the kind.
+  return found instanceof Fault ? discover(cluster, wanted, FRESH) : found;
+}
+
+/** The pod that gets a replica's requests, and the GPUs of the whole replica. */
+function podsOf({ metadata, spec }: AnyWorkload, kind: GroupKind): { labels?: object; gpus?: number } {
+  const group = knownKind(kind) === "LeaderWorkerSet" ? spec?.leaderWorkerTemplate : undefined;
+  if (!group) {
+    const template = spec?.template;
+    const gpus = Array.isArray(template?.spec?.containers) ? gpusOfPod(template as PodTemplate) : undefined;
+    return { labels: template?.metadata?.labels, gpus };
+  }
+  // `size` counts the leader.
+  const { size = 1, workerTemplate, leaderTemplate = workerTemplate } = group;
+  const added = { "leaderworkerset.sigs.k8s.io/name": metadata.name, "leaderworkerset.sigs.k8s.io/worker-index": "0" };
+  return {
+    labels: { ...leaderTemplate.metadata?.labels, ...added },
+    gpus: gpusOfPod(leaderTemplate) + (size - 1) * gpusOfPod(workerTemplate),
+  };
+}
+
+async function getOtherKind(cluster: Cluster, namespace: string, wanted: WorkloadName, resource: Resource) {
+  const { name, group } = wanted;
+  // Only /scale says where a custom kind keeps its count.
+  const [object, scale] = await Promise.all([
+    cluster.get<AnyWorkload>(resource, namespace, name),
+    knownKind(wanted) ? undefined : cluster.get<Scale>(resource, namespace, name, "scale"),
+  ]);
+  if (!object) return undefined;
+  const { kind } = resource;
+  const { labels, gpus } = podsOf(object, wanted);
+  const selected = scale?.status?.selector?.split(",").map((term) => term.split(/==?/)) ?? [];
+  const { availableReplicas, readyReplicas } = object.status ?? {};
+  return {
+    metadata: { ...object.metadata, name: formatWorkload({ group, kind, name }) },
+    spec: {
+      replicas: (scale ?? object).spec?.replicas ?? 0,
+      template: { metadata: { labels: { ...Object.fromEntries(selected), ...labels } }, spec: { containers: [] } },
+    },
+    status: { availableReplicas: availableReplicas ?? readyReplicas ?? scale?.status?.replicas },
+    otherKind: { gpus },
+  } satisfies KubeDeployment;
+}
+
+async function resourceOf(cluster: Cluster, wanted: GroupKind | undefined): Promise<Resource | undefined> {
+  const resource = wanted && (await resourceFor(cluster, wanted));
+  return resource instanceof Fault ? undefined : resource;
+}
+
+export async function apiVersionOf(cluster: Cluster, name: string): Promise<string | undefined> {
+  return (await resourceOf(cluster, readWorkload(name)))?.apiVersion;
+}
+
+/** Undefined when the workload or its whole kind is gone. */
+export async function getWorkload(
+  cluster: Cluster,
+  namespace: string,
+  name: string,
+): Promise<KubeDeployment | undefined> {
+  if (!isOtherKind(name)) return cluster.get(DEPLOYMENTS, namespace, name);
+  const wanted = readWorkload(name);
+  const resource = await resourceOf(cluster, wanted);
+  return wanted && resource && getOtherKind(cluster, namespace, wanted, resource);
+}
+
+const AUTOSCALER_CLASS = "serving.kserve.io/autoscalerClass";
+const DEPLOYMENT_MODE = "serving.kserve.io/deploymentMode";
+
+function inferenceServiceFault({ metadata, spec, status }: InferenceService): Fault | undefined {
+  const subject = `InferenceService ${quote(metadata.name)}`;
+  const mode = status?.deploymentMode || metadata.annotations?.[DEPLOYMENT_MODE];
+  if (mode && !["Standard", "RawDeployment"].includes(mode)) {
+    return unsupported(
+      `${subject} runs in ${quote(mode)} mode, where another controller sets its count and would undo a schedule.`,
+      `Create it again with the annotations ${DEPLOYMENT_MODE}: Standard and ${AUTOSCALER_CLASS}: external.`,
+    );
+  }
+  if (spec?.predictor?.workerSpec) {
+    const problem = `${subject} has a workerSpec, and KServe allows no autoscaler on a model with several nodes.`;
+    return unsupported(problem, "Run the model as a LeaderWorkerSet, and schedule that.");
+  }
+  const given = metadata.annotations?.[AUTOSCALER_CLASS];
+  if (given !== "external") {
+    const has =
+      given === undefined ? `no annotation ${AUTOSCALER_CLASS}` : `the annotation ${AUTOSCALER_CLASS}: ${quote(given)}`;
+    return unsupported(
+      `${subject} has ${has}, so KServe sets its count and would undo a schedule.`,
+      `First set the annotation ${AUTOSCALER_CLASS} to "external" on the InferenceService. Then add this resource.`,
+    );
+  }
+  if (!spec?.predictor?.name) return undefined;
+  const deployment = quote(`${metadata.name}-${spec.predictor.name}-predictor`);
+  const problem = `The predictor of ${subject} has a name of its own, so its Deployment is ${deployment}.`;
+  return unsupported(problem, `Schedule the Deployment ${deployment}, and leave the kind out.`);
+}
+
+/** The name of the InferenceService that this Deployment is the predictor of, if KServe leaves its count alone. */
+export function inferenceServiceOf({ metadata }: KubeDeployment): string | undefined {
+  const owner = metadata.ownerReferences?.find(({ kind }) => kind === "InferenceService");
+  if (!owner || metadata.annotations?.[AUTOSCALER_CLASS] !== "external") return undefined;
+  const service = { ...WORKLOAD_KINDS.InferenceService, kind: owner.kind, name: owner.name };
+  return scaledWorkload(service).name === metadata.name ? formatWorkload(service) : undefined;
+}
+
+async function findPredictor(cluster: Cluster, namespace: string, wanted: WorkloadName, resource: Resource) {
+  const { name } = scaledWorkload(wanted);
+  const predictor = await cluster.get(DEPLOYMENTS, namespace, name);
+  const service = await cluster.get<InferenceService>(resource, namespace, wanted.name).catch((error: unknown) => {
+    // KServe copies the annotation to the Deployment, so a Role for Deployments is enough when all is well.
+    if (hasCode(error, "forbidden") && predictor && inferenceServiceOf(predictor)) return "unseen" as const;
+    throw error;
+  });
+  if (service === undefined) return undefined;
+  const fault = service === "unseen" ? undefined : inferenceServiceFault(service);
+  const problem = `KServe has not created the Deployment ${quote(name)} for this InferenceService.`;
+  const fix = `Wait for KServe, or see \`kubectl describe -n ${namespace} inferenceservice ${wanted.name}\`.`;
+  return fault ?? predictor ?? new Fault("unknown-deployment", problem, fix);
+}
+
+/** These owners set the count of the objects that they create. A LeaderWorkerSet's leader pods own its workers. */
+const SCALING_OWNERS = ["LeaderWorkerSet", "Pod", "Deployment", "Rollout"];
+
+function ownerFault({ metadata }: KubeDeployment): Fault | undefined {
+  const owner = metadata.ownerReferences?.find(({ kind }) => SCALING_OWNERS.includes(kind));
+  if (!owner) return undefined;
+  const problem = `${quote(metadata.name)} belongs to the ${owner.kind} ${quote(owner.name)}, which sets its count.`;
+  return unsupported(problem, `Schedule the ${owner.kind === "Pod" ? "LeaderWorkerSet" : owner.kind} instead.`);
+}
+
+/** The workload that a user means by a name with a kind, or why it cannot be scheduled. */
+export async function findSchedulable(
+  cluster: Cluster,
+  namespace: string,
+  wanted: WorkloadName,
+): Promise<KubeDeployment | Fault> {
+  const resource = unschedulableKind(formatKind(wanted)) ?? (await resourceFor(cluster, wanted));
+  if (resource instanceof Fault) return resource;
+  const find = knownKind(wanted) === "InferenceService" ? findPredictor : getOtherKind;
+  const found = wanted.name ? await find(cluster, namespace, wanted, resource) : undefined;
+  if (found) return found instanceof Fault ? found : (ownerFault(found) ?? found);
+  const problem = `The namespace has no ${resource.kind} ${quote(wanted.name)}.`;
+  return new Fault(
+    "unknown-deployment",
+    problem,
+    `Create the ${resource.kind} first, or correct the name or the kind.`,
+  );
+}
