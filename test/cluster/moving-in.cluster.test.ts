@@ -285,8 +285,16 @@ describe.concurrent("moving in", () => {
       adapter: { problems: [expect.stringContaining('Pods metric "queue"')] },
       charted: { problems: [expect.stringContaining("[autoscaler-owned]")] },
     });
-    const program = await mlsched(["import", "--namespace", namespace], { env });
-    expect(program.stdout).toContain('// This takes over the ScaledObject "office".\nnew mlsched.DeploymentSchedule(');
+    const remark = 'This takes over the ScaledObject "office".';
+    for (const [format, start] of [
+      ["typescript", `// ${remark}\nnew mlsched.DeploymentSchedule(`],
+      ["python", `# ${remark}\nmlsched.DeploymentSchedule(`],
+      ["yaml", `  # ${remark}\n  by-clock:`],
+    ] as const) {
+      const { stdout } = await mlsched(["import", "--namespace", namespace, "--format", format], { env });
+      expect(stdout).toContain(start);
+      expect(stdout).toContain("behavior.scaleDown are not kept");
+    }
 
     const before = await Promise.all(originals.map(written));
     const module = await Module.create(env);

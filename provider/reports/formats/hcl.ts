@@ -1,9 +1,8 @@
-import { printable } from "../../core/text.js";
 import type { Values } from "../../frontends/terraform/attributes.js";
 import { attributeName, TYPE_NAMES } from "../../frontends/terraform/names.js";
 import { importIdOf } from "../../lifecycle/read.js";
 import type { Imported, ImportedResource } from "../import.js";
-import { takeoverInWords } from "./takeover.js";
+import { withComments } from "./program-text.js";
 
 function unicodeEscape(character: string): string {
   const hex = (character.codePointAt(0) as number).toString(16);
@@ -71,16 +70,7 @@ function blocksOf({ kind, name: label, inputs, takesOver }: ImportedResource): s
 }
 
 function resourceCode(resource: ImportedResource): string {
-  const lines = blocksOf(resource);
-  const remarks = takeoverInWords(resource);
-  if (resource.problems.length === 0) return [...remarks.map((line) => `# ${line}`), ...lines].join("\n");
-  const comment = [
-    "This resource is commented out, because it cannot be imported:",
-    ...resource.problems.map(printable),
-    ...remarks,
-    ...lines,
-  ];
-  return comment.map((line) => `# ${line}`.trimEnd()).join("\n");
+  return withComments(resource, blocksOf(resource), "#", "imported").join("\n");
 }
 
 export function hclProgram({ scope, resources }: Imported): string {

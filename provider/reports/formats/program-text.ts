@@ -1,9 +1,9 @@
 import { printable } from "../../core/text.js";
 import type { ImportedResource } from "../import.js";
 
-// What the programs in Python and in YAML have in common.
+// What the imported programs have in common.
 
-/** Text in double quotes. Neither language joins the two `\u` escapes of a character above U+FFFF. */
+/** Text in double quotes, for Python and YAML. Neither joins the two `\u` escapes of a character above U+FFFF. */
 export function stringLiteral(text: string): string {
   const long = (character: string): string => `\\U${character.codePointAt(0)?.toString(16).padStart(8, "0")}`;
   return printable(JSON.stringify(text).replace(/(?=\p{C})[\u{10000}-\u{10ffff}]/gu, long));
@@ -13,9 +13,16 @@ export function givenEntries(object: object): [string, unknown][] {
   return Object.entries(object).filter(([, value]) => value !== undefined);
 }
 
-/** A resource's lines, as a comment if it has problems. */
-export function unlessProblems({ problems }: ImportedResource, lines: readonly string[]): readonly string[] {
-  if (problems.length === 0) return lines;
-  const reasons = ["This resource is commented out, because it cannot be adopted:", ...problems.map(printable)];
-  return [...reasons, ...lines].map((line) => `# ${line}`);
+/** A resource's lines, under a comment about the autoscaler that it takes over. With problems, all is a comment. */
+export function withComments(
+  { problems, takesOver, notes = [] }: ImportedResource,
+  lines: readonly string[],
+  marker = "#",
+  verb = "adopted",
+): readonly string[] {
+  const comment = (line: string): string => `${marker} ${line}`.trimEnd();
+  const remarks = takesOver ? [`This takes over the ${takesOver}.`, ...notes].map(printable) : [];
+  if (problems.length === 0) return [...remarks.map(comment), ...lines];
+  const reasons = [`This resource is commented out, because it cannot be ${verb}:`, ...problems.map(printable)];
+  return [...reasons, ...remarks, ...lines].map(comment);
 }

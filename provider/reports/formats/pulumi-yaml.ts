@@ -2,7 +2,7 @@ import { groupBy } from "../../core/groups.js";
 import { TOKEN_PREFIX } from "../../frontends/plugin/names.js";
 import { isTree } from "../../model/unknown.js";
 import type { Imported, ImportedResource } from "../import.js";
-import { givenEntries, stringLiteral, unlessProblems } from "./program-text.js";
+import { givenEntries, stringLiteral, withComments } from "./program-text.js";
 
 /** Pulumi YAML reads `${...}` in any text as a reference, and `$$` as one dollar sign. */
 const quoted = (text: string): string => stringLiteral(text.split("$").join("$$"));
@@ -35,7 +35,7 @@ function entry(resource: ImportedResource, isShared: boolean): string {
     "  properties:",
     ...fields.map((line) => `    ${line}`),
   ];
-  return unlessProblems(resource, lines)
+  return withComments(resource, lines)
     .map((line) => `  ${line}`)
     .join("\n");
 }

@@ -4,7 +4,7 @@ import { TYPE_REFERENCE, type TypeSpec, Types } from "../../frontends/plugin/typ
 import { SCHEMAS } from "../../model/inputs.js";
 import { isTree } from "../../model/unknown.js";
 import type { Imported, ImportedResource } from "../import.js";
-import { givenEntries, stringLiteral, unlessProblems } from "./program-text.js";
+import { givenEntries, stringLiteral, withComments } from "./program-text.js";
 
 function literal(value: unknown): string {
   if (typeof value === "boolean") return value ? "True" : "False";
@@ -44,7 +44,7 @@ function statement(resource: ImportedResource): string {
       : [`${snakeCase(key)}=${onOneLine(value, properties[key], types)},`],
   );
   const lines = [`mlsched.${kind}(`, ...[`${literal(name)},`, ...fields].map((line) => `    ${line}`), ")"];
-  return unlessProblems(resource, lines).join("\n");
+  return withComments(resource, lines).join("\n");
 }
 
 export function pythonProgram({ scope, resources }: Imported): string {

@@ -1,6 +1,6 @@
 import { printable } from "../../core/text.js";
 import type { Imported, ImportedResource } from "../import.js";
-import { takeoverInWords } from "./takeover.js";
+import { withComments } from "./program-text.js";
 
 const literal = (value: unknown): string => printable(JSON.stringify(value));
 
@@ -13,22 +13,14 @@ function onOneLine(value: unknown): string {
 }
 
 function statement(resource: ImportedResource): string {
-  const { kind, name, inputs, problems } = resource;
+  const { kind, name, inputs } = resource;
   const fields = Object.entries(inputs).flatMap(([key, value]) =>
     Array.isArray(value)
       ? [`${key}: [`, ...value.map((item) => `  ${onOneLine(item)},`), "],"]
       : [`${key}: ${onOneLine(value)},`],
   );
   const lines = [`new mlsched.${kind}(${literal(name)}, {`, ...fields.map((line) => `  ${line}`), "});"];
-  const remarks = takeoverInWords(resource);
-  if (problems.length === 0) return [...remarks.map((line) => `// ${line}`), ...lines].join("\n");
-  const comment = [
-    "This resource is commented out, because it cannot be adopted:",
-    ...problems.map(printable),
-    ...remarks,
-    ...lines,
-  ];
-  return comment.map((line) => `// ${line}`).join("\n");
+  return withComments(resource, lines, "//").join("\n");
 }
 
 export function typescriptProgram({ scope, resources }: Imported): string {

@@ -3,7 +3,6 @@
 import { formatFault } from "../../../../core/diagnostic.js";
 import type { Deployment } from "../../../../model/parents.js";
 import type { ExistingAutoscaler } from "../../../backend.js";
-
 import type { Cluster } from "../../cluster.js";
 import { scales } from "../../workload.js";
 import { asConfig } from "./as-config.js";

@@ -6,6 +6,7 @@ import type { Freshness } from "../../../backend.js";
 import type { Cluster } from "../../cluster.js";
 import { AUTOSCALERS, type Autoscaler, type KubeObject, SCALED_OBJECTS, type ScaledObject } from "../../objects.js";
 import { isManaged, isPausedObject, objectNameFor, scaledName } from "../../workload.js";
+import { isParked } from "./previous.js";
 
 export type OtherAutoscaler =
   | { readonly kind: "HorizontalPodAutoscaler"; readonly object: Autoscaler }
@@ -38,7 +39,6 @@ export async function otherAutoscalers(
   ].filter(({ object }) => !object.metadata.deletionTimestamp);
 }
 
-import { isParked } from "./previous.js";
 export function inWords({ kind, object }: OtherAutoscaler): string {
   return `${kind} ${quote(object.metadata.name)}`;
 }
