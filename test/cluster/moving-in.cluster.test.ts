@@ -1,5 +1,5 @@
 import type { V1Deployment } from "@kubernetes/client-node";
-import { describe, expect, type TestContext, test } from "vitest";
+import { describe, expect, type TestContext, test, vi } from "vitest";
 import { apply, failure } from "../backends/contract.js";
 import { backendWith } from "../backends/kubernetes/connect.js";
 import { keepRequesting } from "../backends/kubernetes/routing/world.js";
@@ -18,6 +18,9 @@ import {
 import { createStatefulSet, reachesCount, withManualsRole } from "../support/cluster/workload-kinds.js";
 import { createStack } from "../support/pulumi.js";
 import { Module } from "../terraform/module.js";
+
+// The tests mostly wait.
+vi.setConfig({ maxConcurrency: 20 });
 
 const KIND = "DeploymentSchedule";
 const env = { KUBECONFIG: process.env.KUBECONFIG };

@@ -113,6 +113,10 @@ describe.concurrent("workloads of other kinds", () => {
       "StatefulSet llm",
       "undefined llm",
     ]);
+    const savings = await json(["savings", "--namespace", namespace], { env });
+    expect(Object.fromEntries(savings.deployments.map(({ id, gpus }) => [id, gpus]))).toEqual(
+      Object.fromEntries([0, 2, 9, 3, 5].map((gpus, index) => [ids[index], gpus])),
+    );
     const onlyDeployments = { KUBECONFIG: (await withManualsRole(namespace, () => false)).kubeconfig };
     const seen = await json(["status", "--namespace", namespace], { env: onlyDeployments });
     expect(seen.deployments.map(({ name }) => name)).toEqual(["llm", "llm-predictor"]);
@@ -129,6 +133,39 @@ describe.concurrent("workloads of other kinds", () => {
     await stack.destroy();
     await Promise.all(all.map(({ workload }) => reachesCount(workload, 1)));
     expect(await admin.list(ref("ScaledObject", namespace))).toEqual([]);
+  });
+
+  test("the plugin takes a kind in both forms, and an override reaches only the kind that it names", async (context) => {
+    const namespace = await newNamespace(context);
+    await createWorkload(namespace, "llm");
+    const [set, rollout] = [await createStatefulSet(namespace, "llm"), await createRollout(namespace, "llm")];
+    const env = { KUBECONFIG: (await withManualsRole(namespace, isKind)).kubeconfig };
+    const stack = await createStack({ env });
+    await stack.usePlugin();
+    const windows = [openWindow(2)];
+    const apply = async (workloadKind: unknown) => {
+      const args = { namespace, deployment: "llm", workloadKind, replicas: 1, windows };
+      await stack.declare([{ type: "DeploymentSchedule", name: "llm", args }]);
+      await stack.up();
+    };
+    await apply({ apiVersion: "argoproj.io/v1alpha1", kind: "Rollout" });
+    await reachesCount(rollout, 2);
+    await apply("StatefulSet");
+    await Promise.all([reachesCount(set, 2), reachesCount(rollout, 1)]);
+
+    const override = (deployment: string, ...flags: string[]) =>
+      json(["override", "--namespace", namespace, "--deployment", deployment, ...flags], { env });
+    const toThree = ["--replicas", "3", "--for", "1h", "--reason", "INC-412"];
+    expect(await override("statefulset/llm", ...toThree)).toMatchObject({
+      subject: { id: `namespaces/${namespace}/statefulsets/llm` },
+    });
+    await override("Rollout.argoproj.io/llm", ...toThree);
+    await Promise.all([reachesCount(set, 3), reachesCount(rollout, 3)]);
+    await reachesCount(ref("Deployment", namespace, "llm"), 1);
+    await stack.preview(["--refresh", "--expect-no-changes"]);
+    await override("Rollout.argoproj.io/llm", "--clear");
+    await reachesCount(rollout, 1);
+    expect(await admin.list(ref("ScaledObject", namespace))).toHaveLength(1);
   });
 
   test("Terraform applies, imports and moves a schedule between two kinds", async (context) => {

@@ -147,7 +147,7 @@ export async function getWorkload(
   return wanted && resource && getOtherKind(cluster, namespace, wanted, resource);
 }
 
-const AUTOSCALER_CLASS = "serving.kserve.io/autoscalerClass";
+export const AUTOSCALER_CLASS = "serving.kserve.io/autoscalerClass";
 const DEPLOYMENT_MODE = "serving.kserve.io/deploymentMode";
 
 function inferenceServiceFault({ metadata, spec, status }: InferenceService): Fault | undefined {

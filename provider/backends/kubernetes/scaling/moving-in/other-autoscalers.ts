@@ -6,6 +6,7 @@ import type { Freshness } from "../../../backend.js";
 import type { Cluster } from "../../cluster.js";
 import { AUTOSCALERS, type Autoscaler, type KubeObject, SCALED_OBJECTS, type ScaledObject } from "../../objects.js";
 import { isManaged, isPausedObject, objectNameFor, scaledName } from "../../workload.js";
+import { AUTOSCALER_CLASS } from "../../workload-kinds.js";
 import { isParked } from "./previous.js";
 
 export type OtherAutoscaler =
@@ -47,7 +48,11 @@ export function inWords({ kind, object }: OtherAutoscaler): string {
 function ownerOf({ metadata }: KubeObject): [owner: string, fix: string] | undefined {
   const { labels = {}, annotations = {}, ownerReferences: [owner] = [], managedFields = [] } = metadata;
   if (owner) {
-    return [`the ${owner.kind} ${quote(owner.name)}`, `Turn off autoscaling in that ${owner.kind}`];
+    const fix =
+      owner.kind === "InferenceService"
+        ? `Set its annotation ${AUTOSCALER_CLASS} to "external"`
+        : `Turn off autoscaling in that ${owner.kind}`;
+    return [`the ${owner.kind} ${quote(owner.name)}`, fix];
   }
   // Argo CD comes before Helm, because it also applies Helm charts.
   const application =
