@@ -10,4 +10,9 @@ export type {
   WeeklyTiming,
   Window,
 } from "../provider/core/window.js";
-export { type ScaleWithTrafficOptions, scaleWithTraffic } from "../provider/platforms/scale-with-traffic.js";
+export {
+  type Routing,
+  type ScaleWithTrafficOptions,
+  type Scaling,
+  scaleWithTraffic,
+} from "../provider/platforms/scale-with-traffic.js";

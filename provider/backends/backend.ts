@@ -133,7 +133,7 @@ export interface Backend {
   /** Succeeds when the config or its parent is already gone. Throws `paused` on a paused deployment. It keeps an override as `write` does. */
   remove<K extends Kind>(kind: K, current: Live<K>, now: Minute): Promise<void>;
   /** Returns what the server holds afterwards, or `current` in a dry run. A refusal names what can be done instead. */
-  override?<K extends ScheduleKind>(kind: K, change: OverrideChange<K>): Promise<Live<K>>;
+  override<K extends ScheduleKind>(kind: K, change: OverrideChange<K>): Promise<Live<K>>;
   /** Removes a config whose parent is gone. On Kubernetes it would otherwise apply to a new parent of that name. */
   removeLeftovers?(kind: Kind, parentId: string): Promise<void>;
 }

@@ -104,13 +104,11 @@ export function rereading(backend: Backend): Backend {
         (live) => mayRemove(kind, live, current),
         () => backend.remove(kind, current, now),
       ),
-    override:
-      backend.override &&
-      ((kind, change) => {
-        const { current, override } = change;
-        const isSafe = (live: Live<Kind>): boolean =>
-          isBeforeOrAfter(kind, live, current, current.config) && hasNoNewOverride(live, current.override, override);
-        return guarded(kind, current, isSafe, () => (backend as Required<Backend>).override(kind, change));
-      }),
+    override(kind, change) {
+      const { current, override } = change;
+      const isSafe = (live: Live<Kind>): boolean =>
+        isBeforeOrAfter(kind, live, current, current.config) && hasNoNewOverride(live, current.override, override);
+      return guarded(kind, current, isSafe, () => backend.override(kind, change));
+    },
   };
 }

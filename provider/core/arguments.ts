@@ -114,3 +114,13 @@ export function requireSchedule(schedule: {
   if (!Array.isArray(exceptions)) refuseType(["exceptions"], exceptions, "a list", "[exception]");
   for (const [index, exception] of exceptions.entries()) requireException(["exceptions", index], exception, timezone);
 }
+
+export function requireRouting(schedule: {
+  readonly exceptions?: readonly (DatedTiming & { readonly targetDeployment: string })[];
+  readonly timezone?: string;
+}): void {
+  requireSchedule(schedule);
+  for (const [index, { targetDeployment }] of (schedule.exceptions ?? []).entries()) {
+    requireText(["exceptions", index, "targetDeployment"], targetDeployment, "scorer-cpu");
+  }
+}

@@ -7,6 +7,7 @@ import {
   requireException,
   requireObject,
   requireRoutes,
+  requireRouting,
   requireSchedule,
   requireText,
   requireWindow,
@@ -121,10 +122,7 @@ export function targetAt(
   schedule: Schedule<Routed> = {},
 ): string | undefined {
   requireRoutes(windows);
-  requireSchedule(schedule);
-  for (const [index, { targetDeployment }] of (schedule.exceptions ?? []).entries()) {
-    requireText(["exceptions", index, "targetDeployment"], targetDeployment, "scorer-cpu");
-  }
+  requireRouting(schedule);
   allowText([], "defaultTarget", defaultTarget, "scorer-cpu");
   return winningRoutingWindow(openAt(windows, schedule, at).flat())?.targetDeployment ?? defaultTarget;
 }

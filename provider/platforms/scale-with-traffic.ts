@@ -1,4 +1,4 @@
-import { allowZone, refuse, requireObject, requireRoutes, requireText } from "../core/arguments.js";
+import { allowZone, refuse, requireObject, requireRoutes, requireRouting, requireText } from "../core/arguments.js";
 import { compilesExactly, nearbyWindows } from "../core/compile.js";
 import { errorAt, Failure, Fault } from "../core/diagnostic.js";
 import { parseDuration } from "../core/duration.js";
@@ -10,11 +10,12 @@ import { quote } from "../core/text.js";
 import { DAY, formatMinute, horizonFrom, minuteOf, modulo, type Span, WEEK } from "../core/time.js";
 import { spansWhere, timeline } from "../core/timeline.js";
 import { aroundTheWeek, formatWeekly, groupByTimes, mergeWeek, neverCloses, weeklyOpenSpans } from "../core/weekly.js";
-import type { Timing } from "../core/window.js";
+import type { RoutingException, ScalingException, Timing } from "../core/window.js";
 import { openSpans, parseTimes, type RoutingWindow, type ScalingWindow, type WeeklyTiming } from "../core/window.js";
 import { type Zone, zoneOf } from "../core/zone.js";
 import { zoneMeaning } from "../core/zone-name.js";
 import { PLATFORMS } from "./index.js";
+import { followingExceptions, type Margins, padded } from "./scale-with-exceptions.js";
 
 export interface ScaleWithTrafficOptions {
   /** The deployment's name, written as in the routing windows. */
@@ -31,10 +32,18 @@ export interface ScaleWithTrafficOptions {
   readonly timezone?: string;
 }
 
-/** In minutes. */
-interface Margins {
-  readonly before: number;
-  readonly after: number;
+/** The inputs of an `EndpointSchedule` that decide where its traffic goes. */
+export interface Routing {
+  readonly windows?: readonly RoutingWindow[];
+  readonly exceptions?: readonly RoutingException[];
+  readonly defaultTarget?: string;
+  readonly timezone?: string;
+}
+
+/** Inputs for a `DeploymentSchedule`. */
+export interface Scaling {
+  readonly windows: ScalingWindow[];
+  readonly exceptions: ScalingException[];
 }
 
 const WHOLE_WEEK: Span = { from: 0, to: WEEK };
@@ -73,10 +82,6 @@ function trafficOf(inOneZone: readonly RoutingWindow[], deployment: string): Spa
     }
   }
   return traffic;
-}
-
-function padded(spans: readonly Span[], { before, after }: Margins): Span[] {
-  return spans.map(({ from, to }) => ({ from: from - before, to: to + after }));
 }
 
 /** Widens a span as little as possible, so that every platform accepts it and the margins hold when the clocks change. */
@@ -133,6 +138,57 @@ function minutesOf(option: string, duration: string): number {
   return Math.min(Math.ceil(seconds / 60), WEEK);
 }
 
+function scalingFor(routing: Routing, options: ScaleWithTrafficOptions): Scaling {
+  requireObject(["options"], options, '{ deployment: "scorer-gpu", replicas: 2, warmUp: "15m" }');
+  const { deployment, replicas, warmUp, drain = "2m" } = options;
+  const { defaultTarget = options.defaultTarget, timezone = options.timezone } = routing;
+  requireText(["deployment"], deployment, "scorer-gpu");
+  allowZone([], options);
+  refuse(["replicas"], replicas, checkWhole(replicas, "bad-count", 1, LIMITS.replicas));
+  const margins = { before: minutesOf("warmUp", warmUp), after: minutesOf("drain", drain) };
+  const inZone = <T extends { readonly timezone?: string }>(each: T): T => ({
+    ...each,
+    timezone: each.timezone ?? timezone,
+  });
+  const [windows, exceptions] = [(routing.windows ?? []).map(inZone), (routing.exceptions ?? []).map(inZone)];
+  if (defaultTarget === deployment) {
+    const zone = windows.find((window) => window.targetDeployment !== deployment)?.timezone;
+    windows.push({ name: "default", ...ALWAYS, timezone: zone, targetDeployment: deployment });
+  }
+
+  const own = windows.filter((window) => window.targetDeployment === deployment);
+  const serving = [...new Map(own.map((window) => [zoneKey(window), window.timezone]))].flatMap(([key, zone]) => {
+    const ofZone = windows.filter((window) => zoneKey(window) === key);
+    return servingTimes(trafficOf(ofZone, deployment), margins, zone);
+  });
+  if (serving.length === 0 && !exceptions.some(({ targetDeployment }) => targetDeployment === deployment)) {
+    const targets =
+      [...new Set([...windows, ...exceptions].map((each) => quote(each.targetDeployment)))].join(", ") || "nothing";
+    const problem = `No traffic ever reaches this deployment, so it would stay at zero. The windows route to ${targets}, and the first open window wins.`;
+    const fix = "Check the name. If the deployment is the endpoint's default target, give defaultTarget.";
+    refuse(["deployment"], deployment, new Fault("unknown-deployment", problem, fix));
+  }
+  if (serving.length >= LIMITS.windows) {
+    throw new Failure(
+      "too-many",
+      `The traffic moves so often that it takes ${serving.length + 1} windows to follow it, but a schedule can have only ${LIMITS.windows}.`,
+      "Give a longer warmUp or drain.",
+    );
+  }
+  refuseSkippedEdges(windows, serving, deployment);
+  const scalingWindows = [
+    ...serving.map((times, index) => ({
+      name: index === 0 ? "serving" : `serving-${index + 1}`,
+      ...times,
+      desiredReplicas: replicas,
+    })),
+    // The highest open window wins, so a window that never closes covers the rest of the week in every zone at once.
+    { name: "off", ...ALWAYS, timezone: "UTC", desiredReplicas: 0 },
+  ];
+  const following = { windows, exceptions, serving, deployment, replicas, margins };
+  return { windows: scalingWindows, exceptions: followingExceptions(following) };
+}
+
 /**
  * The scaling windows that hold a deployment at `replicas` from `warmUp` before an endpoint's traffic reaches it until
  * `drain` after, and at zero for the rest of the week. Throws on bad input.
@@ -148,46 +204,26 @@ function minutesOf(option: string, duration: string): number {
 export function scaleWithTraffic(
   routingWindows: readonly RoutingWindow[],
   options: ScaleWithTrafficOptions,
-): ScalingWindow[] {
-  requireRoutes(routingWindows);
-  requireObject(["options"], options, '{ deployment: "scorer-gpu", replicas: 2, warmUp: "15m" }');
-  const { deployment, replicas, warmUp, drain = "2m", defaultTarget, timezone } = options;
-  requireText(["deployment"], deployment, "scorer-gpu");
-  allowZone([], options);
-  refuse(["replicas"], replicas, checkWhole(replicas, "bad-count", 1, LIMITS.replicas));
-  const margins = { before: minutesOf("warmUp", warmUp), after: minutesOf("drain", drain) };
-  const windows = routingWindows.map((window) => ({ ...window, timezone: window.timezone ?? timezone }));
-  if (defaultTarget === deployment) {
-    const zone = windows.find((window) => window.targetDeployment !== deployment)?.timezone;
-    windows.push({ name: "default", ...ALWAYS, timezone: zone, targetDeployment: deployment });
+): ScalingWindow[];
+/** The same for a routing with exceptions. Give both the windows and the exceptions to the `DeploymentSchedule`. */
+export function scaleWithTraffic(routing: Routing, options: ScaleWithTrafficOptions): Scaling;
+export function scaleWithTraffic(
+  routing: readonly RoutingWindow[] | Routing,
+  options: ScaleWithTrafficOptions,
+): ScalingWindow[] | Scaling {
+  if (isRouting(routing)) {
+    requireRoutes(routing.windows ?? []);
+    requireRouting({ ...routing, timezone: routing.timezone ?? options?.timezone });
+    return scalingFor(routing, options);
   }
+  requireRoutes(routing);
+  // Leaving them out silently would keep the deployment off on a launch night.
+  const fix = "Give { windows, exceptions } as the first argument.";
+  const misplaced = new Fault("unknown-key", "The exceptions are not an option.", fix);
+  if ((options as Routing | undefined)?.exceptions) refuse(["options", "exceptions"], undefined, misplaced);
+  return scalingFor({ windows: routing }, options).windows;
+}
 
-  const own = windows.filter((window) => window.targetDeployment === deployment);
-  const serving = [...new Map(own.map((window) => [zoneKey(window), window.timezone]))].flatMap(([key, zone]) => {
-    const inZone = windows.filter((window) => zoneKey(window) === key);
-    return servingTimes(trafficOf(inZone, deployment), margins, zone);
-  });
-  if (serving.length === 0) {
-    const targets = [...new Set(windows.map((window) => quote(window.targetDeployment)))].join(", ") || "nothing";
-    const problem = `No traffic ever reaches this deployment, so it would stay at zero. The windows route to ${targets}, and the first open window wins.`;
-    const fix = "Check the name. If the deployment is the endpoint's default target, give defaultTarget.";
-    refuse(["deployment"], deployment, new Fault("unknown-deployment", problem, fix));
-  }
-  if (serving.length >= LIMITS.windows) {
-    throw new Failure(
-      "too-many",
-      `The traffic moves so often that it takes ${serving.length + 1} windows to follow it, but a schedule can have only ${LIMITS.windows}.`,
-      "Give a longer warmUp or drain.",
-    );
-  }
-  refuseSkippedEdges(windows, serving, deployment);
-  return [
-    ...serving.map((times, index) => ({
-      name: index === 0 ? "serving" : `serving-${index + 1}`,
-      ...times,
-      desiredReplicas: replicas,
-    })),
-    // The highest open window wins, so a window that never closes covers the rest of the week in every zone at once.
-    { name: "off", ...ALWAYS, timezone: "UTC", desiredReplicas: 0 },
-  ];
+function isRouting(given: readonly RoutingWindow[] | Routing): given is Routing {
+  return typeof given === "object" && given !== null && ("windows" in given || "exceptions" in given);
 }

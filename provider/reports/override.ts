@@ -1,4 +1,4 @@
-import type { Backend, Live, OverrideChange, ScheduleKind } from "../backends/backend.js";
+import type { Backend, Live, ScheduleKind } from "../backends/backend.js";
 import { errorAt, Failure, TYPESCRIPT_TERMS } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
 import { minuteOf } from "../core/time.js";
@@ -87,15 +87,6 @@ function refusePaused(current: Live<ScheduleKind>): void {
   throw new Failure("paused", problem, "Resume the deployment, and run this command again.");
 }
 
-function setOverride(
-  backend: Backend,
-  kind: ScheduleKind,
-  change: OverrideChange<ScheduleKind>,
-): Promise<Live<ScheduleKind>> {
-  if (backend.override) return backend.override(kind, change);
-  throw new Failure("cannot-override", "This platform has no overrides.", "Change the schedule in the code.");
-}
-
 export async function changeOverride(request: OverrideRequest, options: Options): Promise<OverrideReport> {
   const { where, kind, rule, dryRun } = request;
   const { parentKey } = DEFINITIONS[kind];
@@ -111,7 +102,7 @@ export async function changeOverride(request: OverrideRequest, options: Options)
   if (current === undefined) throw new Failure([parentGone(kind, parent)]);
   const hasWork = override !== undefined || current.override !== undefined;
   if (hasWork) refusePaused(current);
-  const written = hasWork ? await setOverride(backend, kind, { current, override, rule, now, dryRun }) : current;
+  const written = hasWork ? await backend.override(kind, { current, override, rule, now, dryRun }) : current;
 
   const inventory = await inventoryOrReason(backend, scope, options.host);
   const isRead = typeof inventory !== "string";

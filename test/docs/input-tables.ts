@@ -26,6 +26,10 @@ export const inputTables = {
   "docs/deployment-schedule.md": table(schemaOf("DeploymentSchedule")),
   "docs/endpoint-schedule.md": table(schemaOf("EndpointSchedule")),
   "docs/on-demand-config.md": table(schemaOf("OnDemandConfig")),
+  "docs/exceptions.md": table(schemaOf("DeploymentSchedule").properties.exceptions.items, [
+    "desiredReplicas",
+    "maxReplicas",
+  ]),
   "docs/windows.md": table(schemaOf("DeploymentSchedule").properties.windows.items, ["desiredReplicas", "maxReplicas"]),
   "docs/autoscaling.md": table(autoscaling),
 };

@@ -1,10 +1,12 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { execaSync } from "execa";
 import { DateTime } from "luxon";
 import ts from "typescript";
 import { expect, test } from "vitest";
 import { root } from "../../tools/paths.js";
 import { mlsched } from "../support/cli.js";
+import { freezeClock, setChildClock } from "../support/clock.js";
 import { fencedBlocks, projectFile } from "../support/docs.js";
 import { scratchFolder } from "../support/package.js";
 import { createStack } from "../support/pulumi.js";
@@ -14,7 +16,12 @@ import { applyDiff, blocksOf } from "./pages.js";
 // Each "##" section of the page is a recipe. Each ts or diff block in it is a step, followed by a table of its results.
 
 const PAGE = "docs/recipes.md";
-const START = DateTime.fromISO("2027-01-04T12:00", { zone: "Europe/Berlin", locale: "en" });
+/** The script on the page prints this module. */
+const HOLIDAYS = execaSync(process.execPath, ["--input-type=module"], {
+  input: fencedBlocks(PAGE, "js")[0],
+  cwd: root,
+}).stdout;
+const START = DateTime.fromISO("2027-03-08T12:00", { zone: "Europe/Berlin", locale: "en" });
 
 interface Step {
   readonly program: string;
@@ -24,11 +31,13 @@ interface Step {
 
 function stepsOf(section: string): Step[] {
   let program = "";
-  return blocksOf(section).map(({ language, code, after }) => {
-    program = language === "diff" ? applyDiff(program, code) : code;
-    const rows = after.match(/^\| .* \|$/gm) ?? [];
-    return { program, table: rows.map((row) => row.replaceAll("`", "").slice(2, -2).split(" | ")) };
-  });
+  return blocksOf(section)
+    .filter(({ language }) => language !== "js")
+    .map(({ language, code, after }) => {
+      program = language === "diff" ? applyDiff(program, code) : code;
+      const rows = after.match(/^\| .* \|$/gm) ?? [];
+      return { program, table: rows.map((row) => row.replaceAll("`", "").slice(2, -2).split(" | ")) };
+    });
 }
 
 const recipes = projectFile(PAGE)
@@ -36,8 +45,9 @@ const recipes = projectFile(PAGE)
   .slice(1)
   .map((section) => [section.split("\n", 1)[0]!, stepsOf(section)] as const);
 
-/** The first time after `now` that matches a cell such as "Tue 08:45". */
+/** The first time after `now` that matches a cell such as "Tue 08:45" or "2027-03-26 12:00". */
 function nextTime(now: DateTime, cell: string): DateTime {
+  if (/^\d/.test(cell)) return DateTime.fromSQL(cell, { zone: now.zone });
   const { weekday, hour, minute } = DateTime.fromFormat(cell, "ccc HH:mm", { locale: "en", zone: "UTC" });
   const time = now.set({ weekday, hour, minute });
   return time > now ? time : time.plus({ weeks: 1 });
@@ -59,14 +69,16 @@ test.for(recipes)("%s: each step has no findings, causes no outage and matches i
   const fleet = join(await scratchFolder(), "fleet.yaml");
   await writeFile(fleet, fencedBlocks(PAGE, "yaml")[0]!);
   const sandbox = await testSandbox({ fleet, now: START.toISO()! });
-  const stack = await createStack({ env: sandbox.env });
+  const commonJs = (source: string) =>
+    ts.transpile(source, { module: ts.ModuleKind.CommonJS, target: ts.ScriptTarget.ES2022 });
+  const stack = await createStack({ env: sandbox.env, files: { "holidays.js": commonJs(HOLIDAYS) } });
   let now: DateTime = START;
   expect(steps).not.toEqual([]);
 
   for (const { program, table } of steps) {
-    await stack.write({
-      "index.js": ts.transpile(program, { module: ts.ModuleKind.CommonJS, target: ts.ScriptTarget.ES2022 }),
-    });
+    freezeClock(now.toISO()!);
+    setChildClock(stack.env, now.toISO()!);
+    await stack.write({ "index.js": commonJs(program) });
     const review = await mlsched(["review", "-", "--format", "json"], { env: sandbox.env, input: await stack.plan() });
     expect(review).toMatchObject({ exitCode: 0 });
     expect(JSON.parse(review.stdout)).toMatchObject({ findings: [], notChecked: [] });
@@ -92,9 +104,11 @@ test("every recipe passes a strict type check", () => {
       .flatMap(([, steps]) => steps)
       .map(({ program }, index) => [join(root, `examples/quickstart/recipe-${index}.ts`), program]),
   );
+  sources.set(join(root, "examples/quickstart/holidays.ts"), HOLIDAYS);
   const options = { strict: true, target: ts.ScriptTarget.ES2022, module: ts.ModuleKind.Node16, types: [] };
   const host = ts.createCompilerHost(options);
   host.readFile = (file) => sources.get(file) ?? ts.sys.readFile(file);
+  host.fileExists = (file) => sources.has(file) || ts.sys.fileExists(file);
   const program = ts.createProgram([...sources.keys()], options, host);
   const errors = [...sources.keys()].flatMap((file) => program.getSemanticDiagnostics(program.getSourceFile(file)));
   expect(ts.formatDiagnostics(errors, host)).toBe("");

@@ -236,6 +236,14 @@ const CASES: Case[] = [
     first: "2027-01-04T00:00",
     says: "none of its 2 endpoints",
   },
+  {
+    code: "calendar-ends",
+    when: "the last holiday is less than 60 days ahead",
+    raised: [scaling("gpu", [], { exceptions: [{ name: "sale", dates: ["2027-03-04"], desiredReplicas: 4 }] })],
+    near: [scaling("gpu", [], { exceptions: [{ name: "sale", dates: ["2027-03-05"], desiredReplicas: 4 }] })],
+    first: "2027-03-05T00:00",
+    says: 'last date is Thu 2027-03-04, in exception "sale"',
+  },
 ];
 
 test("every code has a case", () => {

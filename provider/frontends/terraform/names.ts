@@ -17,6 +17,8 @@ export const TYPE_NAMES: Readonly<Record<Kind, string>> = {
 
 export const PRESETS_TYPE = "mlsched_schedule_presets";
 
+export const SCALE_WITH_TRAFFIC_TYPE = "mlsched_scale_with_traffic";
+
 export function kindOf(typeName: string): Kind | undefined {
   return KINDS.find((kind) => TYPE_NAMES[kind] === typeName);
 }
@@ -36,4 +38,5 @@ export const TERRAFORM_TERMS: Terms = {
   refresh: "Plan again, with refresh on,",
   // Without `destroy = false`, HashiCorp's Terraform destroys what a `removed` block names.
   forget: "a `removed` block with `destroy = false`, or `terraform state rm`",
+  scaleWithTraffic: `The data source ${SCALE_WITH_TRAFFIC_TYPE}`,
 };

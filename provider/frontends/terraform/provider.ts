@@ -5,15 +5,16 @@ import { KINDS, type Kind } from "../../model/kinds.js";
 import { parse, parseLocation } from "../../model/parse.js";
 import { UNKNOWN } from "../../model/unknown.js";
 import { PLATFORMS } from "../../platforms/index.js";
+import { callScaleWithTraffic } from "../../platforms/scale-with-traffic-call.js";
 import { toInputs, toValues, type Values } from "./attributes.js";
 import { diagnosticsOf, wireDiagnostic, wirePath } from "./diagnostics.js";
-import { attributeName, kindOf, PRESETS_TYPE, TYPE_NAMES } from "./names.js";
+import { attributeName, kindOf, PRESETS_TYPE, SCALE_WITH_TRAFFIC_TYPE, TYPE_NAMES } from "./names.js";
 import { formatNote, parseNote } from "./note.js";
 import { PlanClaims } from "./plan-claims.js";
 import { type Handlers, type Packed, pack, type Reply, type Request, unpack } from "./protocol/messages.js";
 import { wireSchema } from "./protocol/schema.js";
 import { type Outcome, Resources, storedIn } from "./resources.js";
-import { DATA_SOURCES, PRESETS, PROVIDER, RESOURCES, type Schema } from "./schemas.js";
+import { DATA_SOURCES, PRESETS, PROVIDER, RESOURCES, SCALED, type Schema } from "./schemas.js";
 
 /** Terraform reads a data source in its plan even when the provider's settings are not known, and accepts no unknown result. */
 function explainTooEarly(error: unknown, { pending = [] }: Connection): never {
@@ -30,6 +31,10 @@ async function readConfig(lifecycle: Lifecycle, kind: Kind, config: Values): Pro
 
 async function readPresets(lifecycle: Lifecycle): Promise<Values> {
   return toValues(PRESETS.computed, { presets: await lifecycle.presets() });
+}
+
+function scale(config: Values): Values {
+  return { ...config, ...toValues(SCALED.computed, callScaleWithTraffic(toInputs(SCALED.inputs, config))) };
 }
 
 /** Terraform sends only the types of our schema, and a null only where a resource may not exist. */
@@ -79,7 +84,11 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
     GetProviderSchema: async () => ({
       provider: wireSchema(PROVIDER),
       resources: wireSchemas(RESOURCES),
-      dataSources: { ...wireSchemas(DATA_SOURCES), [PRESETS_TYPE]: wireSchema(PRESETS) },
+      dataSources: {
+        ...wireSchemas(DATA_SOURCES),
+        [PRESETS_TYPE]: wireSchema(PRESETS),
+        [SCALE_WITH_TRAFFIC_TYPE]: wireSchema(SCALED),
+      },
       capabilities: { plansDestroy: true, mayCacheSchema: true },
     }),
 
@@ -136,6 +145,7 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
     },
 
     async ReadDataSource({ type, config }) {
+      if (type === SCALE_WITH_TRAFFIC_TYPE) return { state: pack(scale(valuesIn(config))) };
       const kind = kindOf(type);
       const values = kind ? readConfig(lifecycle, kind, valuesIn(config)) : readPresets(lifecycle);
       return { state: pack(await values.catch((error) => explainTooEarly(error, connection))) };

@@ -4,6 +4,7 @@ import { lookupSignature, PRESETS_SIGNATURE, type Signature } from "../../lifecy
 import { outputSchemas } from "../../lifecycle/outputs.js";
 import { SCHEMAS } from "../../model/inputs.js";
 import { byKind, DEFINITIONS, type Kind } from "../../model/kinds.js";
+import { SCALE_WITH_TRAFFIC } from "../../platforms/scale-with-traffic-call.js";
 import { type Attribute, attributesOf } from "./attributes.js";
 import { attributeName } from "./names.js";
 
@@ -55,6 +56,14 @@ function dataSourceSchema({ description, arguments: shape, result }: Signature):
 export const RESOURCES = byKind(resourceSchema);
 export const DATA_SOURCES = byKind((kind) => dataSourceSchema(lookupSignature(kind)));
 export const PRESETS = dataSourceSchema(PRESETS_SIGNATURE);
+
+const scaled = dataSourceSchema(SCALE_WITH_TRAFFIC);
+
+/** Its results cannot have the names of its `window` and `exception` blocks. */
+export const SCALED: Schema = {
+  ...scaled,
+  computed: scaled.computed.map((each) => (each.type.is === "list" ? { ...each, name: `scaling_${each.key}` } : each)),
+};
 
 export const PROVIDER: Schema = {
   description: "Schedules for model deployments, on H2O MLOps or Kubernetes.",

@@ -1,0 +1,99 @@
+import { expect, test } from "vitest";
+import { scaleWithTraffic } from "../../sdk/core.js";
+import { iso, minute } from "../core/naive.js";
+import { freezeClock } from "../support/clock.js";
+import { written } from "./on-h2o.js";
+import { DAY, heldValues, meantValues, type PlainSchedule } from "./plain-model.js";
+import { randomRouting, seeded } from "./random-schedules.js";
+
+const now = minute("2027-01-04T09:00Z");
+const [WARM_UP, DRAIN, REPLICAS] = [15, 2, 3];
+const options = { deployment: "model-0", replicas: REPLICAS, warmUp: `${WARM_UP}m` };
+const day = { name: "day", days: "mon-fri", opensAt: "09:00", closesAt: "17:00", targetDeployment: "model-0" };
+
+const ZONES = ["UTC", "Europe/Berlin", "America/New_York", "Asia/Kolkata", "Australia/Sydney", "Asia/Tokyo"];
+
+test.for(ZONES)("in %s, a GPU runs for all its traffic, and on a holiday only near that traffic", (timezone) => {
+  freezeClock(iso(now));
+  const random = seeded(ZONES.indexOf(timezone) + 1);
+  const range = { from: now, to: now + 300 * DAY };
+  for (let round = 0; round < 3; round++) {
+    const routing = randomRouting(random, timezone, range);
+    routing.exceptions.push({ name: "launch", dates: ["2027-05-01"], targetDeployment: "model-0" });
+    const scaling = scaleWithTraffic(routing as never, options);
+    const context = JSON.stringify(routing);
+
+    const targets = meantValues(routing, range);
+    const needed = new Uint8Array(targets.length);
+    for (const [at, target] of targets.entries()) {
+      if (target === 0) needed.fill(1, Math.max(0, at - WARM_UP), at + DRAIN + 1);
+    }
+    const inException = meantValues({ ...routing, windows: [] }, range);
+    // Without `followsRoute`, one write holds the whole range.
+    const atOnce = scaling.exceptions.map(({ followsRoute, ...exception }) => exception);
+    const counts = heldValues(written({ ...scaling, exceptions: atOnce }, now).windows, range);
+    const wrong = counts.findIndex((count, at) => {
+      if (at < DRAIN || at > counts.length - WARM_UP) return false;
+      return needed[at] ? count !== REPLICAS : inException[at]! >= 0 && count !== 0;
+    });
+    expect(wrong < 0 ? undefined : `${iso(now + wrong)}: ${counts[wrong]}`, context).toBeUndefined();
+  }
+});
+
+test("on H2O, no write stops the GPU for a holiday before its route has moved", () => {
+  freezeClock(iso(now));
+  const routing: PlainSchedule = {
+    timezone: "UTC",
+    windows: [{ ...day, days: "sun,mon,tue,wed,thu,fri,sat", opensAt: "20:00", closesAt: "06:00" }],
+    exceptions: [{ name: "holidays", dates: ["2027-03-26", "2027-04-01..2027-05-20"], targetDeployment: "model-1" }],
+  };
+  const scaling = scaleWithTraffic(routing as never, options);
+  const aroundFirstSend = Array.from({ length: 12 }, (_, step) => minute("2027-02-23T23:30Z") + step * 5);
+  for (const from of [now, ...aroundFirstSend, minute("2027-03-20T00:00Z"), minute("2027-04-10T00:00Z")]) {
+    const range = { from, to: minute("2027-06-01T00:00Z") };
+    const [targets, counts] = [routing, scaling].map((each) => heldValues(written(each, from).windows, range));
+    const outage = targets!.findIndex((target, at) => target === 0 && counts![at] === 0);
+    expect(outage, `Written at ${iso(from)}`).toBe(-1);
+  }
+});
+
+test("a routing with no exceptions gives the same windows in both forms", () => {
+  const timezone = "Europe/Berlin";
+  expect(scaleWithTraffic({ windows: [day], timezone }, options)).toEqual({
+    windows: scaleWithTraffic([day], { ...options, timezone }),
+    exceptions: [],
+  });
+});
+
+test("a deployment that gets traffic only in an exception is off at all other times", () => {
+  const launch = { name: "launch", opensAt: "2027-11-25 22:00", closesAt: "2027-11-26 06:00" };
+  expect(scaleWithTraffic({ exceptions: [{ ...launch, targetDeployment: "model-0" }] }, options)).toMatchObject({
+    windows: [{ name: "off", desiredReplicas: 0 }],
+    exceptions: [
+      { opensAt: "2027-11-25 21:45", closesAt: "2027-11-25 22:00", desiredReplicas: 3 },
+      { opensAt: "2027-11-26 06:00", closesAt: "2027-11-26 06:02", desiredReplicas: 3 },
+      { ...launch, desiredReplicas: 3 },
+    ],
+  });
+});
+
+test("bad exceptions are refused with their path", () => {
+  const diagnosticsOf = (routing, given = options) => {
+    try {
+      return scaleWithTraffic(routing, given);
+    } catch (error) {
+      return error.diagnostics;
+    }
+  };
+  const holidays = (dates: string[]) => [{ name: "holidays", dates, targetDeployment: "model-1" }];
+  expect(diagnosticsOf({ windows: [day], exceptions: holidays(["2027-02-30"]) })).toMatchObject([
+    { code: "bad-date", path: ["exceptions", 0, "dates", 0], value: "2027-02-30" },
+  ]);
+  expect(diagnosticsOf([day], { ...options, exceptions: holidays(["2027-03-26"]) } as never)).toMatchObject([
+    { code: "unknown-key", path: ["options", "exceptions"] },
+  ]);
+  const everyOtherDay = Array.from({ length: 60 }, (_, index) => iso(now + 2 * index * DAY).slice(0, 10));
+  expect(diagnosticsOf({ defaultTarget: "model-0", exceptions: holidays(everyOtherDay) })).toMatchObject([
+    { code: "too-many" },
+  ]);
+});
