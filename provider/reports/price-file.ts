@@ -89,6 +89,13 @@ function splitPrice({ cells }: Line, at: number, { delimiter, headings }: Sheet)
 function checkPattern(pattern: string): Fault | undefined {
   if (pattern === "")
     return new Fault("bad-price-file", "The deployment is missing.", "Write a name, or * for all deployments.");
+  if (/\p{Cc}/u.test(pattern)) {
+    return new Fault(
+      "bad-price-file",
+      "The name has a line break or another control character.",
+      "Write one name or glob in each row.",
+    );
+  }
   if (pattern.split(/\*+/).length - 1 > LIMITS.globStars) {
     return new Fault("too-long", "The glob has too many stars.", `Write at most ${LIMITS.globStars}.`);
   }

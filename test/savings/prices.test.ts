@@ -88,6 +88,7 @@ describe("an error names the line and the value", () => {
       "bad-price",
     ]),
     [onePrice(""), 2, undefined, "bad-price"],
+    ["Deployment,Price\ngpu\tcpu,2.50", 2, "gpu\tcpu", "bad-price-file"],
     ["Deployment,Price\n,2.50", 2, undefined, "bad-price-file"],
     ["Deployment,Price,price\ngpu,2.50,3.50", 1, "price", "bad-price-file"],
     ["Deployment,Price\n", 1, undefined, "bad-price-file"],
