@@ -1,32 +1,16 @@
-import { execaSync } from "execa";
-import { type Browser, type BrowserContextOptions, chromium } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { printable } from "../../provider/core/text.js";
 import { render } from "../../provider/reports/formats/index.js";
 import { review } from "../../provider/reports/review.js";
+import { contrastOf, sharedBrowser } from "../support/browser.js";
 import { BERLIN, busyPlan, HOSTILE, NOW } from "./fleets.js";
 
 const options = { now: NOW, timezone: BERLIN, gpuHourPrice: 2.5, currency: "$" };
 const busy = review(busyPlan(), options);
 const hostile = review({ ...busyPlan((name) => `${HOSTILE}${name}`), notices: [HOSTILE] }, options);
 
-let browser: Browser;
-beforeAll(async () => {
-  const executablePath = process.env.CHROMIUM ?? execaSync("which", ["chromium"]).stdout;
-  browser = await chromium.launch({ executablePath });
-});
-afterAll(() => browser?.close());
-
-/** Opens the HTML report. `activity` collects the page's requests and console messages. */
-async function open(report = busy, context: BrowserContextOptions = {}) {
-  const page = await browser.newPage({ offline: true, viewport: { width: 1100, height: 6000 }, ...context });
-  onTestFinished(() => page.close());
-  const activity: string[] = [];
-  page.on("request", (request) => activity.push(request.url()));
-  page.on("console", (message) => activity.push(message.text()));
-  await page.setContent(render(report, "html"));
-  return { page, activity };
-}
+const openPage = sharedBrowser();
+const open = (report = busy, context = {}) => openPage(render(report, "html"), context);
 
 test("the page shows the summary, the totals, the findings and a chart of each change, and makes no request", async () => {
   const { page, activity } = await open();
@@ -55,32 +39,7 @@ test("a bar is drawn at its time of the week, and its tooltip gives that time", 
 
 test.each(["light", "dark"] as const)("all text has a contrast of 4.5 to 1 in %s", async (colorScheme) => {
   const { page } = await open(busy, { colorScheme });
-  const { background, ratios } = await page.evaluate(() => {
-    const luminance = (color: string) =>
-      color
-        .match(/[\d.]+/g)!
-        .slice(0, 3)
-        .map((part) => Number(part) / 255)
-        .map((part) => (part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4))
-        .reduce((sum, part, index) => sum + part * [0.2126, 0.7152, 0.0722][index]!, 0.05);
-    const texts = [...document.querySelectorAll("main *:not(title)")].filter((element) =>
-      [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.textContent!.trim()),
-    );
-    const ratios = texts.map((element) => {
-      const style = getComputedStyle(element);
-      const box = element.getBoundingClientRect();
-      const under = document
-        .elementsFromPoint(box.x + box.width / 2, box.y + box.height / 2)
-        .filter((other) => other !== element);
-      const paints = under.map(
-        (other) => getComputedStyle(other)[other.tagName === "path" ? "fill" : "backgroundColor"],
-      );
-      const behind = [style.backgroundColor, ...paints].find((paint) => paint.startsWith("rgb("))!;
-      const [ink, paper] = [luminance(element.tagName === "text" ? style.fill : style.color), luminance(behind)];
-      return { text: element.textContent, ratio: Math.max(ink / paper, paper / ink) };
-    });
-    return { background: luminance(getComputedStyle(document.body).backgroundColor), ratios };
-  });
+  const { background, ratios } = await contrastOf(page);
   expect(background > 0.5).toBe(colorScheme === "light");
   expect(ratios.length).toBeGreaterThan(200);
   expect(ratios.filter(({ ratio }) => !(ratio >= 4.5))).toEqual([]);
