@@ -18,7 +18,6 @@ export interface Identity {
 }
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
-const MINUTE = 60_000;
 
 /** A certificate for this process alone. Terraform trusts it because it is announced on standard output. */
 async function newIdentity(): Promise<Identity> {
@@ -27,7 +26,9 @@ async function newIdentity(): Promise<Identity> {
     name: "CN=localhost",
     keys,
     signingAlgorithm: ALGORITHM,
-    notBefore: new Date(Date.now() - MINUTE),
+    // Its key ends with this process, so the dates protect nothing. A clock that jumps must not fail the handshake.
+    notBefore: new Date("2000-01-01"),
+    notAfter: new Date("2100-01-01"),
     extensions: [new SubjectAlternativeNameExtension([{ type: "dns", value: "localhost" }])],
   });
   return {
