@@ -5,7 +5,7 @@ import { plural, printable, quote } from "../core/text.js";
 import type { Span } from "../core/time.js";
 import { type Timeline, timeline } from "../core/timeline.js";
 import { ceilingOf, highestCeilingFirst, overrideBounds } from "./autoscaling.js";
-import type { Fleet, FleetDeployment, FleetEndpoint } from "./fleet.js";
+import type { Fleet, FleetDeployment, FleetEndpoint, Subject } from "./fleet.js";
 import type { Override } from "./override.js";
 import type { RoutingWindowSpec, ScalingWindowSpec, WindowSpec } from "./spec.js";
 import { highestOfLast } from "./stabilization.js";
@@ -37,9 +37,18 @@ export interface Behaviour<W extends WindowSpec, Value> {
   readonly delay?: { readonly minutes: number; higher(one: Value, other: Value): Value };
 }
 
-/** An override acts as the first exception. */
-function asException(override: Override): Override & WindowSpec {
-  return { ...override, name: "override", times: timesOfSpan(override) };
+const overrideWindows = new WeakMap<Subject, WindowSpec>();
+
+/** An override acts as the first exception. It is one object for each subject, because winners are compared with ===. */
+function asException<Effect>(subject: Subject, override: Override, effect: Effect): WindowSpec & Effect {
+  const window = overrideWindows.get(subject) ?? {
+    ...override,
+    ...effect,
+    name: "override",
+    times: timesOfSpan(override),
+  };
+  overrideWindows.set(subject, window);
+  return window as WindowSpec & Effect;
 }
 
 export const isOverride = (window: WindowSpec): boolean => "reason" in window;
@@ -83,7 +92,7 @@ export function scalingOf(deployment: FleetDeployment): Behaviour<ScalingWindowS
   const autoscaling = paused ? undefined : schedule?.autoscaling;
   const declared = [...(active?.exceptions ?? []), ...highestCeilingFirst(active?.windows ?? [], autoscaling)];
   const bounds = override && overrideBounds(override.desiredReplicas ?? 0, autoscaling, declared);
-  const windows = override && bounds && !paused ? [{ ...asException(override), ...bounds }, ...declared] : declared;
+  const windows = override && bounds && !paused ? [asException(deployment, override, bounds), ...declared] : declared;
   const levelUnder = (open?: ScalingWindowSpec): Level => {
     const winner = orDefault(open, active?.defaultReplicas);
     if (paused) return level(0, 0);
@@ -124,7 +133,7 @@ export function routingOf(
   const { schedule, defaultTarget, override } = endpoint;
   const declared = schedule?.enabled ? [...(schedule.exceptions ?? []), ...schedule.windows] : [];
   return {
-    windows: override?.target ? [{ ...asException(override), target: override.target }, ...declared] : declared,
+    windows: override?.target ? [asException(endpoint, override, { target: override.target }), ...declared] : declared,
     winner: winningRoutingWindow,
     valueUnder(winner) {
       const target = winner?.target ?? defaultTarget;
