@@ -1,7 +1,7 @@
 import { DAY_NAMES, FULL_DAY_NAMES, formatClock, parseClockTime } from "./days.js";
 import { Fault } from "./diagnostic.js";
 import { LIMITS, tooLong } from "./limits.js";
-import { quote } from "./text.js";
+import { capitalized, quote } from "./text.js";
 import { DAY, dateOf, HOUR, type Minute, modulo, type Span } from "./time.js";
 
 // Reads and writes dates, ranges of dates, and dates with a time. All are wall-clock times, with no zone yet.
@@ -52,8 +52,6 @@ function readingsOf(text: string): YearMonthDay[] {
   return monthFirst ? [numbers(monthFirst[2], monthNumber(monthFirst[0]), monthFirst[1])] : [];
 }
 
-const capital = (word = ""): string => word.replace(/^./, (letter) => letter.toUpperCase());
-
 function midnightOf([year, month, day]: YearMonthDay): Minute | Fault {
   if (year < FIRST_YEAR || year > LAST_YEAR) {
     return new Fault(
@@ -65,7 +63,7 @@ function midnightOf([year, month, day]: YearMonthDay): Minute | Fault {
   if (month < 1 || month > 12) return new Fault("bad-date", "There is no such month.", EXAMPLE);
   const length = new Date(Date.UTC(year, month, 0)).getUTCDate();
   if (day >= 1 && day <= length) return Date.UTC(year, month - 1, day) / 60_000;
-  const problem = `This date does not exist. ${capital(MONTHS[month - 1])} ${year} has ${length} days.`;
+  const problem = `This date does not exist. ${capitalized(MONTHS[month - 1] ?? "")} ${year} has ${length} days.`;
   return new Fault("bad-date", problem, `Write a day from 1 to ${length}.`);
 }
 
@@ -81,14 +79,14 @@ function parseDate(text: string, within: (date: string) => string): Minute | Fau
   if (typeof second === "number") {
     const choices = [first, second].map((each) => {
       const date = dateOf(each);
-      return `${quote(within(formatDate(each)))} for ${date.getUTCDate()} ${capital(MONTHS[date.getUTCMonth()])}`;
+      return `${quote(within(formatDate(each)))} for ${date.getUTCDate()} ${capitalized(MONTHS[date.getUTCMonth()] ?? "")}`;
     });
     const problem = "The day and the month can be read in either order.";
     return new Fault("ambiguous-date", problem, `Write ${choices.join(", or ")}.`);
   }
   const day = dateOf(first).getUTCDay();
   if (weekday === "" || DAY_NAMES[day] === weekday) return first;
-  const problem = `${formatDate(first)} is a ${capital(FULL_DAY_NAMES[day])}, but the value names another weekday.`;
+  const problem = `${formatDate(first)} is a ${capitalized(FULL_DAY_NAMES[day] ?? "")}, but the value names another weekday.`;
   return new Fault("bad-date", problem, "Check the date, and write it with no weekday.");
 }
 

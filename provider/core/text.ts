@@ -3,6 +3,7 @@ import { distance } from "fastest-levenshtein";
 const LONGEST_QUOTE = 160;
 
 let collator: Intl.Collator | undefined;
+const listFormats: Partial<Record<Intl.ListFormatType, Intl.ListFormat>> = {};
 
 /** Shows control and invisible characters as escapes, so that they are visible and cannot control a terminal. */
 export function printable(text: string): string {
@@ -53,4 +54,20 @@ export function byName(a: string, b: string): number {
 
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function capitalized(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** For example `a, b and c`. */
+export function listInWords(items: Iterable<string>, word: "and" | "or" = "and"): string {
+  const type = word === "and" ? "conjunction" : "disjunction";
+  listFormats[type] ??= new Intl.ListFormat("en-GB", { type });
+  return listFormats[type].format(items);
+}
+
+/** For example `a, b, c and 4 more`. */
+export function shortList(items: readonly string[], max: number): string {
+  return items.slice(0, max).join(", ") + (items.length > max ? ` and ${items.length - max} more` : "");
 }

@@ -143,6 +143,12 @@ export function routingOf(
   };
 }
 
+export type AnyBehaviour = Behaviour<ScalingWindowSpec | RoutingWindowSpec, Level | Destination>;
+
+export function behaviourOf(subject: Subject, fleet: Fleet): AnyBehaviour {
+  return (subject.type === "endpoint" ? routingOf(subject, fleet) : scalingOf(subject)) as AnyBehaviour;
+}
+
 export function valuesOver<W extends WindowSpec, Value>(behaviour: Behaviour<W, Value>, range: Span): Timeline<Value> {
   const { windows, delay } = behaviour;
   const asked = (span: Span) => timeline(windows, span, (open) => behaviour.valueUnder(behaviour.winner(open)));

@@ -98,6 +98,10 @@ export interface Fleets {
   readonly after: Fleet;
 }
 
+export function subjectsOf({ endpoints, deployments }: Fleet): Subject[] {
+  return [...endpoints.values(), ...deployments.values()];
+}
+
 /** The resources on a subject that decide how it behaves. */
 export function activeResources(subject: Subject): Resolved[] {
   const specs = subject.type === "endpoint" ? [subject.schedule] : [subject.schedule, subject.onDemand];

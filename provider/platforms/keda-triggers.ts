@@ -2,7 +2,7 @@
 // which each type keeps under its own key. Stored objects are generated from this table, so it may only grow.
 
 import { Fault } from "../core/diagnostic.js";
-import { quote } from "../core/text.js";
+import { capitalized, quote } from "../core/text.js";
 import type { AutoscalingTrigger } from "../model/autoscaling.js";
 
 /** The types that use each key. */
@@ -43,7 +43,7 @@ export function thresholdsOf({ type, metadata, metricType = "AverageValue" }: Au
       "Use a metric that is a total over all replicas, such as a queue's length, with the type AverageValue.",
     );
   }
-  const activationKey = `activation${key.charAt(0).toUpperCase()}${key.slice(1)}`;
+  const activationKey = `activation${capitalized(key)}`;
   const [perReplica, activation] = [numberIn(metadata[key]), numberIn(metadata[activationKey] || "0")];
   if (perReplica > 0 && activation >= 0) return { perReplica, activation };
   const [bad, wanted] = perReplica > 0 ? [activationKey, "0 or more"] : [key, "above 0"];

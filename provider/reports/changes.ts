@@ -4,7 +4,14 @@ import { subtract } from "../core/spans.js";
 import { byName, plural, printable, quote } from "../core/text.js";
 import type { Span } from "../core/time.js";
 import { overlay, spansWhere, type Timeline, timeline } from "../core/timeline.js";
-import { type Behaviour, type Destination, type Level, routingOf, scalingOf, valuesOver } from "../model/behaviour.js";
+import {
+  type AnyBehaviour,
+  behaviourOf,
+  type Destination,
+  routingOf,
+  scalingOf,
+  valuesOver,
+} from "../model/behaviour.js";
 import { compare, type Effect, wordingOf } from "../model/compare.js";
 import type { Fleet, FleetDeployment, FleetEndpoint, Fleets, Resolved, Resource, Subject } from "../model/fleet.js";
 import { activeResources } from "../model/fleet.js";
@@ -35,7 +42,6 @@ export interface ChangeOptions {
 }
 
 type AnyWindow = ScalingWindowSpec | RoutingWindowSpec;
-type AnyBehaviour = Behaviour<AnyWindow, Level | Destination>;
 
 /** A resource before and after. It is missing from one side when it is created or deleted. */
 type Pair = { before?: Resolved; after: Resolved } | { before: Resolved; after?: undefined };
@@ -122,10 +128,6 @@ function tracksOf({ windows, winner }: AnyBehaviour, fleet: Fleet, view: View): 
   const competes = (one: AnyWindow): boolean => effectOf(one) !== 0 && !isDated(one.times);
   const overlapping = timeline(windows, view.week, (open) => open.filter(competes).length > 1);
   return { windows: tracks, overlaps: view.inWeek(spansWhere(overlapping, Boolean)) };
-}
-
-function behaviourOf(subject: Subject, fleet: Fleet): AnyBehaviour {
-  return (subject.type === "endpoint" ? routingOf(subject, fleet) : scalingOf(subject)) as AnyBehaviour;
 }
 
 function weekOf(subject: Subject, fleet: Fleet, view: View, prices: Prices): WeekSide | null {

@@ -1,7 +1,7 @@
 import { formatClock } from "../core/days.js";
 import { groupBy } from "../core/groups.js";
 import { totalMinutes } from "../core/spans.js";
-import { plural } from "../core/text.js";
+import { listInWords, plural } from "../core/text.js";
 import { DAY, HORIZON_DAYS, type Minute, minuteOfWeek, type Span, WEEK } from "../core/time.js";
 import { overlay, type Segment } from "../core/timeline.js";
 import { groupByTimes, mergeWeek, neverCloses, type Weekly } from "../core/weekly.js";
@@ -23,14 +23,13 @@ type Labelled = { readonly label: string };
 type Pair = readonly [before: Labelled, after: Labelled];
 
 const differs = ([before, after]: Pair): boolean => before !== after;
-const and = new Intl.ListFormat("en-GB");
 
 function daysInWords(days: readonly number[]): string {
   if (days.length === 7) return "Every day";
   const fromMonday = days.map((day) => day || 7).sort((a, b) => a - b);
   const names = fromMonday.map((day) => `${dayName(day)}s`);
   const inARow = (fromMonday.at(-1) as number) - (fromMonday[0] as number) === days.length - 1;
-  return inARow && days.length > 2 ? `${names[0]} to ${names.at(-1)}` : and.format(names);
+  return inARow && days.length > 2 ? `${names[0]} to ${names.at(-1)}` : listInWords(names);
 }
 
 export function weeklyInWords({ days, opens, length }: Weekly): string {
@@ -40,7 +39,7 @@ export function weeklyInWords({ days, opens, length }: Weekly): string {
   if (length <= DAY) return `${daysInWords(days)} ${from} to ${to} the next day`;
   const laterBy = Math.floor((closes - 1) / DAY);
   const fromMonday = days.toSorted((a, b) => (a || 7) - (b || 7));
-  return and.format(fromMonday.map((day) => `${dayName(day)} ${from} to ${dayName(day + laterBy)} ${to}`));
+  return listInWords(fromMonday.map((day) => `${dayName(day)} ${from} to ${dayName(day + laterBy)} ${to}`));
 }
 
 function pairInWords([before, after]: Pair, contrast: Contrast): string {

@@ -1,7 +1,7 @@
 import { type DatedTimes, isDated } from "../core/dates.js";
 import { groupBy } from "../core/groups.js";
 import { union } from "../core/spans.js";
-import { plural } from "../core/text.js";
+import { capitalized, listInWords, plural } from "../core/text.js";
 import { DAY, modulo, type Span } from "../core/time.js";
 import { overlay, type Segment, type Timeline, timeline } from "../core/timeline.js";
 import { type Behaviour, type Level, titleOf, valuesOver } from "../model/behaviour.js";
@@ -16,9 +16,6 @@ const MOST_DATES = 4;
 
 type Labelled = { readonly label: string };
 type Pair = readonly [before: Labelled, after: Labelled];
-
-const or = new Intl.ListFormat("en-GB", { type: "disjunction" });
-const and = new Intl.ListFormat("en-GB");
 
 export function withoutExceptions<W extends WindowSpec, Value>(behaviour: Behaviour<W, Value>): Behaviour<W, Value> {
   return { ...behaviour, windows: behaviour.windows.filter(({ times }) => !isDated(times)) };
@@ -72,7 +69,7 @@ export function datesInWords(spans: readonly Span[], { zone }: WindowSpec["times
     return day(opens) === day(closes - 1) ? day(opens) : `${day(opens)} to ${day(closes - 1)}`;
   });
   const more = spans.length - texts.length;
-  return and.format(more > 0 ? [...texts, plural(more, "more date")] : texts);
+  return listInWords(more > 0 ? [...texts, plural(more, "more date")] : texts);
 }
 
 function gpuHoursInWords(segments: readonly Segment<Pair>[], gpus: number): string {
@@ -92,10 +89,10 @@ function gpuHoursInWords(segments: readonly Segment<Pair>[], gpus: number): stri
 export function datedChangeInWords(change: DatedChange, contrast: Contrast, gpus?: number): string {
   const { exception, isRemoved, spans, segments } = change;
   const [was = "", now = ""] = [0, 1].map((side) =>
-    or.format(new Set(segments.map(({ value }) => value[side]?.label ?? ""))),
+    listInWords(new Set(segments.map(({ value }) => value[side]?.label ?? "")), "or"),
   );
   const ends = contrast === "was" ? " no longer applies" : " does not apply";
-  const title = titleOf(exception).replace(/^./, (letter) => letter.toUpperCase());
+  const title = capitalized(titleOf(exception));
   const hours = gpus ? gpuHoursInWords(segments, gpus) : "";
   return `${title}${isRemoved ? ends : ""} on ${datesInWords(spans, exception.times)}: ${now}, ${contrast} ${was}${hours}`;
 }

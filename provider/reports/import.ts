@@ -3,11 +3,10 @@ import { formatDiagnostic, hasCode, isError, type Terms, translated } from "../c
 import { minuteOf } from "../core/time.js";
 import type { Inputs } from "../model/inputs.js";
 import { DEFINITIONS, type Kind, type Platform } from "../model/kinds.js";
-import { shortId } from "../model/parents.js";
+import { type Named, shortId } from "../model/parents.js";
 import { parse } from "../model/parse.js";
 import { tidyInputs } from "../model/to-inputs.js";
 import { PLATFORMS } from "../platforms/index.js";
-import type { Named } from "./formats/phrases.js";
 import type { Host } from "./host.js";
 import { windowDifferences } from "./import-autoscalers.js";
 import type { Inventory, LiveConfig, Where } from "./inventory.js";

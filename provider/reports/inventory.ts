@@ -9,11 +9,10 @@ import type { Minute } from "../core/time.js";
 import { type Config, isBlank } from "../model/config.js";
 import type { Inputs } from "../model/inputs.js";
 import { DEFINITIONS, KINDS, type Kind, type ScopeKey } from "../model/kinds.js";
-import { type Deployment, type Endpoint, matching, referenceTo, shortId } from "../model/parents.js";
+import { type Deployment, type Endpoint, matching, type Named, referenceTo, shortId } from "../model/parents.js";
 import type { PlatformRules } from "../model/platform.js";
 import { readWorkload, workloadInputs, workloadOfId } from "../model/workloads.js";
 import { PLATFORMS } from "../platforms/index.js";
-import type { Named } from "./formats/phrases.js";
 import type { Host } from "./host.js";
 
 // Reads what a server holds in one workspace or namespace. Status, import and drift start from here.

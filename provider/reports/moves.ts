@@ -1,6 +1,7 @@
 import { groupBy, indexBy } from "../core/groups.js";
 import type { Behaviour } from "../model/behaviour.js";
 import type { Fleet, Fleets, Resolved, Subject } from "../model/fleet.js";
+import { subjectsOf } from "../model/fleet.js";
 import type { WindowSpec } from "../model/spec.js";
 import type { Move } from "./review-json.js";
 
@@ -26,9 +27,8 @@ export function replacedTargets<W extends WindowSpec>(
   );
 }
 
-function placedResources({ endpoints, deployments }: Fleet): { spec: Resolved; subject: Subject }[] {
-  const subjects = [...endpoints.values(), ...deployments.values()];
-  return subjects.flatMap((subject) =>
+function placedResources(fleet: Fleet): { spec: Resolved; subject: Subject }[] {
+  return subjectsOf(fleet).flatMap((subject) =>
     subject.resources.filter(({ resource }) => !resource.isUnmanaged).map((spec) => ({ spec, subject })),
   );
 }

@@ -1,12 +1,11 @@
 import { inTerms } from "../core/diagnostic.js";
-import { plural, quote } from "../core/text.js";
+import { plural, quote, shortList } from "../core/text.js";
 import type { Span } from "../core/time.js";
 import type { Engine } from "../frontends/plan.js";
 import type { Finding } from "../model/findings/finding.js";
 import type { Write } from "../model/findings/half-applied.js";
 import { type Risk, type SafeOrder, safeOrders } from "../model/findings/safe-order.js";
 import type { Fleets, Resource } from "../model/fleet.js";
-import { shortList } from "./formats/phrases.js";
 import type { NotChecked } from "./review-json.js";
 
 // Puts the unsafe states of an apply into words, with the commands that avoid them.

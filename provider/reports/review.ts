@@ -4,7 +4,8 @@ import { TZDATA_VERSION } from "../core/zone-name.js";
 import type { Plan } from "../frontends/plan.js";
 import { PULUMI } from "../frontends/pulumi/plan.js";
 import { missingFacts } from "../model/findings/index.js";
-import type { Fleet, Fleets, Subject } from "../model/fleet.js";
+import type { Fleets } from "../model/fleet.js";
+import { subjectsOf } from "../model/fleet.js";
 import type { Prices } from "../model/prices.js";
 import { monthlySums, totalsOf } from "../model/usage.js";
 import { type ChangeOptions, changesOf } from "./changes.js";
@@ -25,8 +26,6 @@ export interface ReviewOptions extends ViewOptions, Prices {
   readonly title?: string;
   readonly labels?: Report["labels"];
 }
-
-const subjectsOf = ({ endpoints, deployments }: Fleet): Subject[] => [...endpoints.values(), ...deployments.values()];
 
 const STEPS_IN_WORDS = { create: "created", update: "updated", replace: "replaced", delete: "deleted" };
 

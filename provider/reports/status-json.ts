@@ -1,6 +1,6 @@
 import type { Level } from "../model/behaviour.js";
 import type { Platform, Status } from "../model/kinds.js";
-import type { Named } from "./formats/phrases.js";
+import type { Named } from "../model/parents.js";
 import type { ReportedOverride } from "./override-phrases.js";
 import type { NotChecked, ReportedFinding } from "./review-json.js";
 

@@ -2,10 +2,10 @@ import type { Minute } from "../core/time.js";
 import { minuteOf } from "../core/time.js";
 import { neverCloses } from "../core/weekly.js";
 import { zoneMeaning } from "../core/zone-name.js";
-import type { Behaviour } from "../model/behaviour.js";
-import { isOverride, routingOf, scalingOf } from "../model/behaviour.js";
+import { behaviourOf, isOverride } from "../model/behaviour.js";
 import { compare } from "../model/compare.js";
-import type { Fleet, FleetDeployment, FleetEndpoint, Subject } from "../model/fleet.js";
+import type { Fleet, Subject } from "../model/fleet.js";
+import { subjectsOf } from "../model/fleet.js";
 import { KINDS } from "../model/kinds.js";
 import type { Settings, WindowSpec } from "../model/spec.js";
 import { FIELDS } from "../model/spec.js";
@@ -36,38 +36,27 @@ function sharedZone(windows: readonly WindowSpec[]): string | undefined {
 }
 
 function zonesIn(fleet: Fleet): [key: string, zone: string][] {
-  const behaviours = [
-    ...[...fleet.endpoints].map(([key, endpoint]) => [key, routingOf(endpoint, fleet)] as const),
-    ...[...fleet.deployments].map(([key, deployment]) => [key, scalingOf(deployment)] as const),
-  ];
-  return behaviours.flatMap(([key, { windows }]) => {
-    const isOutside = (fleet.endpoints.get(key) ?? fleet.deployments.get(key))?.isOutside;
-    const zone = isOutside ? undefined : sharedZone(windows);
-    return zone === undefined ? [] : [[key, zone]];
+  return subjectsOf(fleet).flatMap((subject) => {
+    const zone = subject.isOutside ? undefined : sharedZone(behaviourOf(subject, fleet).windows);
+    return zone === undefined ? [] : [[subject.key, zone]];
   });
 }
 
 /** For each subject that differs between two fleets: its first different minute, if only its exceptions differ. */
 function firstChangedDates([one, other]: readonly Fleet[], now: Minute): Map<string, Minute | undefined> {
-  const subjects = one && other ? [...one.endpoints.values(), ...one.deployments.values()] : [];
-  if (
-    !one ||
-    !other ||
-    !subjects.some((each) => [...each.resources, ...each.otherResources].some((spec) => (spec as Settings).exceptions))
-  )
-    return new Map();
+  if (!one || !other) return new Map();
+  const subjects = subjectsOf(one);
+  const hasExceptions = ({ resources, otherResources }: Subject): boolean =>
+    [...resources, ...otherResources].some((spec) => (spec as Settings).exceptions);
+  if (!subjects.some(hasExceptions)) return new Map();
   const fieldsThatDiffer = ({ resources, otherResources }: Subject): unknown[] =>
     KINDS.flatMap((kind) => {
       const [a, b] = [resources, otherResources].map((specs) => specs.find((spec) => spec.kind === kind));
       return a && b ? compare(a, b, FIELDS[kind]).map(({ field }) => field) : a || b ? kind : [];
     });
-  const firstChange = ({ key, type }: Subject): Minute | undefined => {
-    const [a, b] = [one, other].map((fleet) =>
-      type === "endpoint"
-        ? routingOf(fleet.endpoints.get(key) as FleetEndpoint, one)
-        : scalingOf(fleet.deployments.get(key) as FleetDeployment),
-    ) as Behaviour<WindowSpec, { label: string }>[];
-    return a && b && datedChanges(a, b, now)[0]?.segments[0]?.from;
+  const firstChange = (subject: Subject): Minute | undefined => {
+    const counterpart = (subject.type === "endpoint" ? other.endpoints : other.deployments).get(subject.key) as Subject;
+    return datedChanges(behaviourOf(subject, one), behaviourOf(counterpart, one), now)[0]?.segments[0]?.from;
   };
   return new Map(
     subjects.flatMap((subject) => {

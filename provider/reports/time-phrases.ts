@@ -1,11 +1,12 @@
 import { FULL_DAY_NAMES, formatClock } from "../core/days.js";
+import { capitalized } from "../core/text.js";
 import { DAY, dateOf, type Minute, minuteOf, modulo } from "../core/time.js";
 
 // How reports write times. A wall-clock time is a `Minute` plus its zone's offset. An instant is RFC 3339 text.
 
 /** For example `Friday`. Sunday is both 0 and 7. */
 export function dayName(day: number): string {
-  return (FULL_DAY_NAMES[day % 7] as string).replace(/^./, (letter) => letter.toUpperCase());
+  return capitalized(FULL_DAY_NAMES[day % 7] as string);
 }
 
 /** The wall-clock time of an instant, in the instant's own offset. */

@@ -1,5 +1,5 @@
 import { subtract, totalMinutes } from "../core/spans.js";
-import { plural } from "../core/text.js";
+import { listInWords, plural } from "../core/text.js";
 import type { Span } from "../core/time.js";
 import { overlay, spansWhere } from "../core/timeline.js";
 import { type Behaviour, type Destination, type Level, valuesOver } from "../model/behaviour.js";
@@ -34,7 +34,7 @@ function everyWeek(added: readonly Span[], all: readonly Span[], view: View): st
     timesOfWeek(spans, view).map((weekly) => weeklyInWords(weekly).replace("Every day", "every day"));
   const [stopped, running] = [inWords(added), inWords(subtract([view.week], all))];
   const isShorter = running.length < stopped.length && totalMinutes(added) > totalMinutes(all) / 2;
-  return isShorter ? [`at all times except ${new Intl.ListFormat("en-GB").format(running)}`] : stopped;
+  return isShorter ? [`at all times except ${listInWords(running)}`] : stopped;
 }
 
 export function stopsOf<W extends WindowSpec>(

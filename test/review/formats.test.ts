@@ -6,7 +6,20 @@ import { render, renderStatus } from "../../provider/reports/formats/index.js";
 import { differences, review } from "../../provider/reports/review.js";
 import type { Report } from "../../provider/reports/review-json.js";
 import type { StatusReport } from "../../provider/reports/status-json.js";
-import { BERLIN, busyPlan, count, FACTS, HOSTILE, largeFleet, NOW, planOf, reviewOf, scaling } from "./fleets.js";
+import {
+  BERLIN,
+  busyPlan,
+  count,
+  FACTS,
+  HOSTILE,
+  largeFleet,
+  NOW,
+  planOf,
+  reviewOf,
+  route,
+  routing,
+  scaling,
+} from "./fleets.js";
 
 const options = { now: NOW, timezone: BERLIN, gpuHourPrice: 2.5, currency: "$" };
 const busy = review(busyPlan(), options);
@@ -217,15 +230,11 @@ describe("several servers", () => {
 
 describe("two deployments with the same name", () => {
   test("a chart's legend shows their ids", () => {
-    const score = busy.changes[0]!;
-    const renamed = JSON.parse(JSON.stringify(score).replaceAll('"label":"canary"', '"label":"scorer-gpu"'));
-    const report = { ...busy, changes: [renamed] };
-    expect(plain(report)).toContain("A scorer-cpu   B scorer-gpu (scorer-gpu)   C scorer-gpu (canary)");
-    expect(render(report, "svg").match(/(?<=class="name">)scorer-[^<]+/g)).toEqual([
-      "scorer-cpu",
-      "scorer-gpu (scorer-gpu)",
-      "scorer-gpu (canary)",
-    ]);
+    const namesake = { name: "risk", replicas: 1, gpus: 0 };
+    const routes = routing("score", [route("day", "mon-fri 09:00 17:00", "b2")], "a1");
+    const report = reviewOf([], [routes], { a1: namesake, b2: namesake });
+    expect(plain(report)).toContain("A risk (a1)   B risk (b2)");
+    expect(render(report, "svg").match(/(?<=class="name">)risk[^<]+/g)).toEqual(["risk (a1)", "risk (b2)"]);
   });
 
   test("a list of equal changes shows their ids", () => {

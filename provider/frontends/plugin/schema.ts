@@ -1,11 +1,12 @@
 import { SETTINGS } from "../../backends/settings.js";
+import { capitalized } from "../../core/text.js";
 import { outputSchemas } from "../../lifecycle/outputs.js";
 import { SCHEMAS } from "../../model/inputs.js";
 import { DEFINITIONS, KINDS, type Kind } from "../../model/kinds.js";
 import { TYPE_PREFIX } from "../pulumi/wire.js";
 import { FUNCTIONS, type PluginFunction } from "./functions.js";
 import { PACKAGE, TOKEN_PREFIX, VERSION } from "./names.js";
-import { capitalized, type ObjectSpec, type TypeSpec, Types } from "./types.js";
+import { type ObjectSpec, type TypeSpec, Types } from "./types.js";
 
 // The package schema, made from the declarations of the inputs, outputs, lookups and settings. SDKs are made from it.
 

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
+import { capitalized } from "../../core/text.js";
 import { TOKEN_PREFIX } from "./names.js";
 
 export interface TypeSpec {
@@ -20,7 +21,6 @@ export interface ObjectSpec {
 
 export const TYPE_REFERENCE = `#/types/${TOKEN_PREFIX}`;
 
-export const capitalized = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);
 const singular = (name: string): string => name.replace(/s$/, "");
 
 /** Turns zod schemas into Pulumi's types. A nested object is named by its path, as in `DeploymentScheduleWindow`. */

@@ -3,7 +3,6 @@ import { union } from "../../core/spans.js";
 import type { Span } from "../../core/time.js";
 import type { Change, Count, Report, ReportedFinding, Target, Week, WeekSide } from "../review-json.js";
 import { dateInWords } from "../time-phrases.js";
-import { distinctNames } from "./phrases.js";
 
 /** A row under the panels. It shows when the two sides differ, or when a finding happens. */
 interface Mark {
@@ -35,8 +34,6 @@ export interface Chart {
 /** A span of time with one replica count or one target. */
 export type Stretch = Count | Target;
 
-type Labelled = Pick<Target, "label" | "target">;
-
 export const OVERRULED = "open, but another window wins";
 
 export function isCount(stretch: Stretch): stretch is Count {
@@ -52,34 +49,20 @@ function marksOf(change: Change, findings: readonly ReportedFinding[]): Mark[] {
   return [...marks.values()].filter(({ spans }) => spans.length > 0);
 }
 
-/** Adds their ids to the labels of different targets that have the same name. */
-function withDistinctTargets(panels: Chart["panels"]): Chart["panels"] {
-  const items = panels.flatMap(({ side }) => [...side.windows, ...side.effective] as readonly Labelled[]);
-  const nameOf = distinctNames(items.flatMap(({ target, label }) => (target ? [{ id: target, name: label }] : [])));
-  const relabel = <Item extends Labelled>(item: Item): Item =>
-    item.target ? { ...item, label: nameOf({ id: item.target, name: item.label }) } : item;
-  return panels.map(({ title, side }) => ({
-    title,
-    side: { ...side, windows: side.windows.map(relabel), effective: (side.effective as Target[]).map(relabel) },
-  }));
-}
-
-function panelsOf({ subject, before, after }: Change, { labels }: Report): Chart["panels"] {
+function panelsOf({ before, after }: Change, { labels }: Report): Chart["panels"] {
   const panel = (title: string, side: WeekSide | null): Chart["panels"] => (side ? [{ title, side }] : []);
-  const panels =
-    JSON.stringify(before) === JSON.stringify(after)
-      ? panel("Both sides", after)
-      : [...panel(labels.before, before), ...panel(labels.after, after)];
-  return subject.type === "endpoint" ? withDistinctTargets(panels) : panels;
+  return JSON.stringify(before) === JSON.stringify(after)
+    ? panel("Both sides", after)
+    : [...panel(labels.before, before), ...panel(labels.after, after)];
 }
 
 function targetsIn({ before, after }: Change): string[] {
   const sides = [before, after].flatMap((side) => side ?? []);
-  const labelled: Labelled[] = [
+  const items: Pick<Target, "label" | "target">[] = [
     ...sides.flatMap(({ effective }) => effective as readonly Stretch[]),
     ...sides.flatMap(({ windows }) => windows),
   ];
-  return [...new Set(labelled.flatMap(({ target }) => target ?? []))];
+  return [...new Set(items.flatMap(({ target }) => target ?? []))];
 }
 
 /** Each target gets the lowest number that no target in the same chart has. */

@@ -1,5 +1,5 @@
 import { groupBy } from "../../core/groups.js";
-import { plural } from "../../core/text.js";
+import { plural, shortList } from "../../core/text.js";
 import { moveInWords } from "../moves.js";
 import type { Report, Stop, WeekSide } from "../review-json.js";
 import { type Chart, chartsOf } from "./chart.js";
@@ -8,7 +8,6 @@ import {
   notCheckedInWords,
   type Phrase,
   reportInWords,
-  shortList,
   type WordedChange,
   type WordedFinding,
   type WordedReport,

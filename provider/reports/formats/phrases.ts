@@ -1,5 +1,6 @@
-import { plural } from "../../core/text.js";
+import { plural, shortList } from "../../core/text.js";
 import { DAY } from "../../core/time.js";
+import { type Named, shortId } from "../../model/parents.js";
 import { PLATFORMS } from "../../platforms/index.js";
 import type { Change, Report, ReportedDiagnostic, ReportedFinding, ResourceName, SubjectName } from "../review-json.js";
 import { dateInWords, instantInWords, stretchInWords, wallOf } from "../time-phrases.js";
@@ -55,16 +56,6 @@ const ACTIONS = { create: "added", update: "edited", delete: "removed", same: "u
 const TONES: readonly Tone[] = ["error", "warning", "quiet"];
 const MAX_NAMES_PER_REASON = 5;
 
-/** For example `a, b, c and 4 more`. */
-export function shortList(items: readonly string[], max: number): string {
-  return items.slice(0, max).join(", ") + (items.length > max ? ` and ${items.length - max} more` : "");
-}
-
-export interface Named {
-  readonly id: string;
-  readonly name: string;
-}
-
 /** Returns a function that gives an item's name, with its id added if another item in the same place has that name. */
 export function distinctNames<Item extends Named>(
   all: readonly Item[],
@@ -73,12 +64,11 @@ export function distinctNames<Item extends Named>(
   const keyOf = (item: Item): string => `${placeOf(item)}\n${item.name}`;
   const ids = new Map<string, Set<string>>();
   for (const item of all) ids.set(keyOf(item), (ids.get(keyOf(item)) ?? new Set<string>()).add(item.id));
-  const lastPart = (id: string): string => id.slice(id.lastIndexOf("/") + 1);
   return (item) => {
     const { id, name } = item;
     const others = [...(ids.get(keyOf(item)) ?? [])].filter((other) => other !== id);
     if (others.length === 0) return name;
-    return `${name} (${others.some((other) => lastPart(other) === lastPart(id)) ? id : lastPart(id)})`;
+    return `${name} (${others.some((other) => shortId(other) === shortId(id)) ? id : shortId(id)})`;
   };
 }
 

@@ -1,11 +1,12 @@
 import { groupBy } from "../../core/groups.js";
-import { quote } from "../../core/text.js";
+import { capitalized, quote, shortList } from "../../core/text.js";
 import { HORIZON_DAYS, WEEK } from "../../core/time.js";
+import type { Named } from "../../model/parents.js";
 import { PLATFORMS } from "../../platforms/index.js";
 import type { ReportedFinding } from "../review-json.js";
 import type { DeploymentStatus, EndpointStatus, StatusReport } from "../status-json.js";
 import { instantInWords, wallOf } from "../time-phrases.js";
-import { distinctNames, type Named, notCheckedInWords, type Phrase, shortList, whenInWords } from "./phrases.js";
+import { distinctNames, notCheckedInWords, type Phrase, whenInWords } from "./phrases.js";
 import { type Page, type Row, type Table, withoutEmptyColumns } from "./table.js";
 
 const STATUSES: Readonly<Record<EndpointStatus["status"], Phrase>> = {
@@ -107,7 +108,7 @@ export function statusPage(report: StatusReport): Page {
   };
   const tables = [endpointTable, deploymentTable].filter(({ rows }) => rows.length > 0).map(withoutEmptyColumns);
   const noun = PLATFORMS[platform].scopeKey;
-  const title = `${noun.charAt(0).toUpperCase()}${noun.slice(1)} ${scope.name} on ${instantInWords(at)}, ${timezone}`;
+  const title = `${capitalized(noun)} ${scope.name} on ${instantInWords(at)}, ${timezone}`;
   if (tables.length === 0) return { title, remarks: [`This ${noun} has no deployments and no endpoints.`], tables };
   const unchecked = notCheckedInWords(report).map((line) => `No findings were looked for in ${line}`);
   return { title, remarks: [...(projected ? [PROJECTED] : []), ...unchecked], tables };

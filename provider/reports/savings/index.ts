@@ -1,7 +1,7 @@
 import { DateTime } from "luxon";
 import { firstInstantFrom } from "../../core/dates.js";
 import { groupBy } from "../../core/groups.js";
-import { byName, quote } from "../../core/text.js";
+import { byName, quote, shortList } from "../../core/text.js";
 import { DAY, HOUR, minuteOf, type Span } from "../../core/time.js";
 import { TZDATA_VERSION } from "../../core/zone-name.js";
 import type { FleetDeployment } from "../../model/fleet.js";
@@ -15,7 +15,6 @@ import {
   totalRuntime,
 } from "../../model/savings.js";
 import { byMeasure } from "../../model/usage.js";
-import { shortList } from "../formats/phrases.js";
 import type { Host } from "../host.js";
 import type { Where } from "../inventory.js";
 import { instantInWords } from "../time-phrases.js";
@@ -130,7 +129,7 @@ function noticesOf(all: readonly Counted[], now: string, { priceList, gpuHourPri
   ];
 }
 
-export function savingsReport(deployments: readonly LiveDeployment[], options: SavingsOptions): SavingsReport {
+function savingsReport(deployments: readonly LiveDeployment[], options: SavingsOptions): SavingsReport {
   const view = new View(options);
   const now = view.instant(view.horizon.from);
   const { month = now.slice(0, 7), gpuHourPrice, priceList, currency } = options;

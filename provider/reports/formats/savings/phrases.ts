@@ -1,12 +1,12 @@
 import { DateTime } from "luxon";
 import { groupBy } from "../../../core/groups.js";
-import { plural } from "../../../core/text.js";
+import { capitalized, listInWords, plural, shortList } from "../../../core/text.js";
 import { type Comparison, OFFICE_HOURS, type Savings } from "../../../model/savings.js";
 import type { Range } from "../../../model/usage.js";
 import { PLATFORMS } from "../../../platforms/index.js";
 import type { Group, SavingsReport } from "../../savings/json.js";
 import { between, formatCount, moneyFormat, type NumberFormat, pricesInWords, rangeInWords } from "../numbers.js";
-import { type Phrase, shortList } from "../phrases.js";
+import type { Phrase } from "../phrases.js";
 import type { Row, Table } from "../table.js";
 
 // The wording of a savings report that text, Markdown and HTML share. It is plain text, so each format must escape it.
@@ -42,12 +42,11 @@ export const RANGE_NOTE =
 export const OFFICE_HOURS_IN_WORDS: string = `weekdays ${OFFICE_HOURS.opensAt} to ${OFFICE_HOURS.closesAt}`;
 
 const MAX_NAMES = 10;
-const and = new Intl.ListFormat("en-GB");
 
-export const teamName = (name: string | null): string => (name === null ? "No team" : `Team ${name}`);
+const teamName = (name: string | null): string => (name === null ? "No team" : `Team ${name}`);
 
 export function scopeName({ platform, name }: SavingsReport["scopes"][number]): string {
-  return `${PLATFORMS[platform].scopeKey.replace(/^./, (letter) => letter.toUpperCase())} ${name}`;
+  return `${capitalized(PLATFORMS[platform].scopeKey)} ${name}`;
 }
 
 export function isUsed(comparison: Comparison | null | undefined): comparison is Comparison {
@@ -203,7 +202,7 @@ export function savingsInWords(report: SavingsReport): WordedSavings {
   const measures = measuresOf(report);
   const main = measures[0] as Measure;
   const names = scopes.map(({ platform, name }) => `${PLATFORMS[platform].scopeKey} ${name}`);
-  const places = names.length > 0 ? ` in ${and.format(names)}` : "";
+  const places = names.length > 0 ? ` in ${listInWords(names)}` : "";
   return {
     title: `Savings for ${month}`,
     subtitle: `An estimate for ${plural(deployments.length, "deployment")}${places}, over ${formatCount(hours)} hours in ${timezone}.`,
