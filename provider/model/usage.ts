@@ -69,6 +69,12 @@ export function divided(range: Range | null, by: number): Range | null {
   return range && { least: range.least / by, most: range.most / by };
 }
 
+/** Compares low end with low end and high end with high end, so that both sides assume the same traffic. */
+export function growthOf(before: Range, after: Range): Range {
+  const [idle, busy] = [after.least - before.least, after.most - before.most];
+  return { least: Math.min(idle, busy), most: Math.max(idle, busy) };
+}
+
 function minutesOf(levels: Timeline<Level>, weigh: (count: number) => number): Range | null {
   let [least, most] = [0, 0];
   for (const { from, to, value } of levels) {

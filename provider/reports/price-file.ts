@@ -44,12 +44,13 @@ function isHeader({ cells }: Line): boolean {
   return names.includes("deployment") && names.includes("price");
 }
 
+/** Names that are copied from a web page can bring invisible characters with them. */
+const visible = (text: string): string => text.replace(/\p{Cf}/gu, "").trim();
+
 function linesOf(text: string, delimiter: string): Line[] {
   const options = { delimiter, record_delimiter: ["\r\n", "\n", "\r"], relax_column_count: true, relax_quotes: true };
   const records = parse(text, { ...options, ltrim: true, info: true }) as unknown as { record: string[]; info: Info }[];
-  // Names that are copied from a web page can bring invisible characters with them.
-  const clean = (cell: string): string => cell.replace(/\p{Cf}/gu, "").trim();
-  const lines = records.map(({ record, info }) => ({ number: info.lines, cells: record.map(clean) }));
+  const lines = records.map(({ record, info }) => ({ number: info.lines, cells: record.map(visible) }));
   return lines.filter(({ cells }) => cells.some(Boolean));
 }
 
@@ -103,7 +104,7 @@ function checkPattern(pattern: string): Fault | undefined {
 }
 
 /** Letter case does not matter, and a slash is an ordinary character. */
-const comparable = (name: string): string => name.trim().normalize().toLowerCase().replaceAll("/", "∕");
+const comparable = (name: string): string => visible(name).normalize().toLowerCase().replaceAll("/", "∕");
 
 function listOf(file: string, rows: readonly PriceRow[]): PriceList {
   const matchers = rows.map((row) => {

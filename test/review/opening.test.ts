@@ -176,14 +176,23 @@ describe("without --timezone", () => {
     const input = storedFor(await appliedSandbox(), "h2o/pulumi-plan-changed.json");
     const run = async (...args: string[]) => (await mlsched(["review", "-", "--offline", ...args], { input })).stdout;
     expect(await run()).toContain("times in Europe/Berlin");
-    expect(new Set((await run("--timezone", "Asia/Tokyo", "--format", "markdown")).match(/(?<=, )times in [\w/]+/g))).toEqual(
-      new Set(["times in Asia/Tokyo"]),
-    );
+    expect(
+      new Set((await run("--timezone", "Asia/Tokyo", "--format", "markdown")).match(/(?<=, )times in [\w/]+/g)),
+    ).toEqual(new Set(["times in Asia/Tokyo"]));
     const json = await run("--format", "json");
     expect(json.match(/"timezone":"[^"]+"/g)).toEqual([
       `"timezone":"${Intl.DateTimeFormat().resolvedOptions().timeZone}"`,
     ]);
   });
+});
+
+test("a change of holidays is shown in the week of its first date, and names that week", () => {
+  const exceptions = [{ name: "easter", dates: ["2027-03-26"], desiredReplicas: 0 }];
+  const after = [scaling("cpu", office()), scaling("gpu", office(), { exceptions })];
+  expect(outlineOf(reviewOf(gpu(...office()), after)).changes.map(({ place }) => place)).toEqual([
+    "deployment in workspace fraud, times in UTC",
+    "deployment in workspace fraud, week of Mon 2027-03-22, times in UTC",
+  ]);
 });
 
 describe("a new model version", () => {

@@ -145,6 +145,7 @@ test.each([
   ["!old*", "!older", "new"],
   ["v1.*", "v1.2", "v102"],
   ["cafe\u0301", "café", "cafe"],
+  ["lab 👩\u200d🔬", "lab 👩\u200d🔬", "lab"],
 ])("%s matches %s", (pattern, name, other) => {
   const { priceList } = read(`Deployment;Price\n${pattern};1`);
   expect(priceList!.rowFor(name)).toBeDefined();

@@ -185,11 +185,18 @@ test.each([
   [gpu({ onDemand: {} }), "save up to 1,344 GPU-hours (0% to 100%)"],
   [gpu({ schedule: officeHours(2), replicas: 0 }), "use 320 GPU-hours more"],
   [gpu({ schedule: officeHours(3), onDemand: {} }), "save up to 864 GPU-hours, or use up to 160 GPU-hours more"],
-  [gpu(), "save nothing"],
+  [gpu({ schedule: { windows: [cron("same", "0 9 * * *", "0 17 * * *", 2)] } }), "save nothing"],
 ])("the result is one sentence: %#", async (deployment, expected) => {
   expect(await (await commandOn(inFraud(deployment))).run(FEBRUARY, { COLUMNS: "200" })).toContain(
     `In February 2027, the schedules ${expected}.`,
   );
+});
+
+test("before the first schedule, the report gives the cost now and what office hours would save", async () => {
+  const { run } = await commandOn(inFraud(gpu()));
+  const text = await run(`${FEBRUARY} --gpu-hour-price €2.50`, { COLUMNS: "200" });
+  expect(text).toContain("No schedule applies. In February 2027, the deployments cost €3,360.00.");
+  expect(text).toContain("Office hours (weekdays 09:00 to 17:00) would save €2,560.00.");
 });
 
 const FORMATS = ["text", "markdown", "json", "csv", "html"];

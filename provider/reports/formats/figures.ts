@@ -1,8 +1,16 @@
 import { plural } from "../../core/text.js";
-import { type Range, type Sums, sumOf, type Total, type Usage } from "../../model/usage.js";
+import { growthOf, type Range, type Sums, sumOf, type Total, type Usage } from "../../model/usage.js";
 import type { Change, Report } from "../review-json.js";
 import { instantInWords } from "../time-phrases.js";
-import { between, formatCount, moneyFormat, type NumberFormat, pricesInWords, rangeInWords } from "./numbers.js";
+import {
+  amountInWords,
+  between,
+  formatCount,
+  moneyFormat,
+  type NumberFormat,
+  pricesInWords,
+  rangeInWords,
+} from "./numbers.js";
 import type { Phrase } from "./phrases.js";
 import type { Table } from "./table.js";
 
@@ -23,10 +31,8 @@ export const RANGE_NOTE =
 /** A price file can also price a deployment that has no GPU. */
 const costName = ({ priceFile }: Report): string => (priceFile === undefined ? "GPU cost" : "Cost");
 
-/** Compares low end with low end and high end with high end, so that both sides assume the same traffic. */
 function changeOf(before: Range, after: Range, format: NumberFormat): Phrase | undefined {
-  const [idle, busy] = [after.least - before.least, after.most - before.most];
-  const [low, high] = [Math.min(idle, busy), Math.max(idle, busy)];
+  const { least: low, most: high } = growthOf(before, after);
   if (low === 0 && high === 0) return undefined;
   const signed: NumberFormat = (value) => (value === 0 ? "0" : (value > 0 ? "+" : "-") + format(Math.abs(value)));
   const percent = low === high && before.most > 0 && before.least === before.most ? (100 * low) / before.most : 0;
@@ -79,9 +85,8 @@ export function monthInWords(monthly: Sums, report: Report): Phrase | undefined 
     choices.find((each) => each.total?.before?.most || each.total?.after?.most) ?? {};
   if (!total?.before || !total.after || !format) return undefined;
   const { before, after, leftOut } = total;
-  const [low = 0, high = 0] = [after.least - before.least, after.most - before.most].sort((a, b) => a - b);
-  const amount = (from: number, to: number): string =>
-    (from === 0 ? `up to ${format(to)}` : between(format(from), format(to))) + unit;
+  const { least: low, most: high } = growthOf(before, after);
+  const amount = (from: number, to: number): string => amountInWords(from, to, format) + unit;
   const [was, now] = [before, after].map((range) => rangeInWords(range, format));
   const missing = leftOut > 0 ? ` This leaves out ${leftOut} of ${plural(deployments, "deployment")} (not known).` : "";
   const sentence = (change: string, tone?: Phrase["tone"]): Phrase => ({
@@ -110,7 +115,7 @@ export function totalFigures(report: Report): Figure[] {
     return { ...figure(name, before, after, format), note: notes.join("; ") || undefined };
   };
   const { replicaHours, gpuHours, cost, peakGpus } = totals;
-  const peak = peakGpus.after?.most ? [`reached on ${instantInWords(peakGpus.after.at)}`] : [];
+  const peak = peakGpus.after?.most ? [`reached on ${instantInWords(peakGpus.after.at)} ${report.timezone}`] : [];
   return [
     total("Replica-hours", replicaHours),
     total("GPU-hours", gpuHours),

@@ -34,6 +34,11 @@ export function rangeInWords(range: Range | null | undefined, format: NumberForm
   return range ? between(format(range.least), format(range.most)) : "not known";
 }
 
+/** For a sentence, where `up to €5.00` reads better than `€0.00 to €5.00`. */
+export function amountInWords(least: number, most: number, format: NumberFormat): string {
+  return least === 0 && most > 0 ? `up to ${format(most)}` : rangeInWords({ least, most }, format);
+}
+
 /** For example `$2.50 per GPU-hour`. */
 export function pricesInWords(sources: PriceSources): string {
   const { gpuHourPrice, priceFile } = sources;

@@ -2,6 +2,7 @@ import { groupBy } from "../../core/groups.js";
 import { plural, shortList } from "../../core/text.js";
 import { moveInWords } from "../moves.js";
 import type { Report, Stop, WeekSide } from "../review-json.js";
+import { dateInWords } from "../time-phrases.js";
 import { type Chart, chartsOf } from "./chart.js";
 import { type Figure, figuresOf, monthInWords } from "./figures.js";
 import {
@@ -47,6 +48,13 @@ const STOPS: Readonly<Record<Stop["how"], string>> = {
   detached: "Has no target",
 };
 
+/** Names the zone of a change, and its week if that is not the report's week. */
+function timesInWords({ timezone, week }: WordedChange, report: Report): string {
+  const first = week?.days[0]?.date;
+  const ownWeek = first && first !== report.week.days[0]?.date ? `week of ${dateInWords(first)}, ` : "";
+  return `${ownWeek}times in ${timezone ?? report.timezone}`;
+}
+
 function changeGroups(changes: readonly WordedChange[], report: Report): ChangeGroup[] {
   const chartOf = chartsOf(report);
   // Changes are equal even if their GPUs or their prices differ. Their figures are added up.
@@ -60,17 +68,17 @@ function changeGroups(changes: readonly WordedChange[], report: Report): ChangeG
   return [...groups.values()].map((group) => {
     const all = group.map(({ change }) => change);
     const [{ change, chart }] = group as [(typeof group)[number]];
-    const zone = `times in ${change.timezone ?? report.timezone}`;
+    const times = timesInWords(change, report);
     const shared = { ...change, size: all.length, chart, figures: figuresOf(all, report) };
     if (all.length === 1) {
-      return { ...shared, place: `${change.place}, ${zone}`, members: [], figuresTitle: "Usage for the week" };
+      return { ...shared, place: `${change.place}, ${times}`, members: [], figuresTitle: "Usage for the week" };
     }
     const places = [...groupBy(all, ({ scope }) => scope)];
     const names = (some: readonly WordedChange[]): string => some.map(({ name }) => name).join(", ");
     return {
       ...shared,
       name: plural(all.length, change.subject.type),
-      place: places.length === 1 ? `${change.scope}, ${zone}` : zone,
+      place: places.length === 1 ? `${change.scope}, ${times}` : times,
       members: places.map(([place, some]) => (places.length === 1 ? names(some) : `${names(some)} ${place}`)),
       actions: change.actionsByKind,
       figuresTitle: `Usage of all ${all.length} for the week`,

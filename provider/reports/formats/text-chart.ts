@@ -1,6 +1,6 @@
 import type { Colors } from "picocolors/types.js";
 import stringWidth from "string-width";
-import { printable } from "../../core/text.js";
+import { plural, printable } from "../../core/text.js";
 import type { Span } from "../../core/time.js";
 import type { Week, WeekSide } from "../review-json.js";
 import { type Chart, dayHeading, isCount, OVERRULED, type Stretch, targetNumber } from "./chart.js";
@@ -194,6 +194,8 @@ class TextCharts {
     const legend = new Map<string, Set<string>>();
     const addToLegend = (cell: Cell, meaning: string): Cell => {
       const symbol = cell.paint(cell.symbol);
+      // A digit explains itself.
+      if (meaning === plural(Number(cell.symbol), "replica")) return cell;
       legend.set(symbol, (legend.get(symbol) ?? new Set()).add(meaning));
       return cell;
     };

@@ -54,21 +54,21 @@ function stateOf({ paused, schedule, onDemand }: FleetDeployment): DeploymentSav
 }
 
 function whyNotKnown({ replicaHours, gpuHours, cost }: Savings, { priceList }: Prices): string | undefined {
-  if (!replicaHours) return "The server does not give its configured replica count. Another autoscaler may set it.";
-  if (!gpuHours) return "The server does not say how many GPUs it has.";
-  return cost === null ? `No row of ${quote(priceList?.file)} matches its name, so it has no price.` : undefined;
+  if (!replicaHours) return "The server does not give the configured replica count. Another autoscaler may set it.";
+  if (!gpuHours) return "The server does not give the number of GPUs.";
+  return cost === null ? `No row of ${quote(priceList?.file)} matches the name, so there is no price.` : undefined;
 }
 
 function notesOn({ deployment, validUntil }: LiveDeployment, period: Span, view: View): string[] {
-  if (deployment.paused) return ["It is paused. It counts as zero hours, and as no saving."];
+  if (deployment.paused) return ["A paused deployment counts as zero hours, and as no saving."];
   const lapse = validUntil !== undefined && validUntil < period.to && instantInWords(view.instant(validUntil));
   const { override } = deployment;
   const isOverridden = override && override.from < period.to && override.to > period.from;
   const isRaisedFromZero = deployment.replicas === 0 && deployment.schedule?.enabled;
   return [
-    ...(isRaisedFromZero ? ["Its configured count is 0, so each hour that it runs counts as an extra cost."] : []),
+    ...(isRaisedFromZero ? ["The configured count is 0, so each running hour counts as an extra cost."] : []),
     ...(isOverridden ? [`The figures include an override until ${instantInWords(view.instant(override.to))}.`] : []),
-    ...(lapse ? [`The figures assume that its schedule is renewed before ${lapse}.`] : []),
+    ...(lapse ? [`The figures assume that the schedule is renewed before ${lapse}.`] : []),
   ];
 }
 

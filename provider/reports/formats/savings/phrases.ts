@@ -5,7 +5,15 @@ import { type Comparison, OFFICE_HOURS, type Savings } from "../../../model/savi
 import type { Range } from "../../../model/usage.js";
 import { PLATFORMS } from "../../../platforms/index.js";
 import type { Group, SavingsReport } from "../../savings/json.js";
-import { between, formatCount, moneyFormat, type NumberFormat, pricesInWords, rangeInWords } from "../numbers.js";
+import {
+  amountInWords,
+  between,
+  formatCount,
+  moneyFormat,
+  type NumberFormat,
+  pricesInWords,
+  rangeInWords,
+} from "../numbers.js";
 import type { Phrase } from "../phrases.js";
 import type { Row, Table } from "../table.js";
 
@@ -45,6 +53,8 @@ const MAX_NAMES = 10;
 
 const teamName = (name: string | null): string => (name === null ? "No team" : `Team ${name}`);
 
+const verbOf = ({ key }: Measure): string => (key === "cost" ? "cost" : "use");
+
 export function scopeName({ platform, name }: SavingsReport["scopes"][number]): string {
   return `${capitalized(PLATFORMS[platform].scopeKey)} ${name}`;
 }
@@ -73,46 +83,47 @@ export function shareSaved({ alwaysOn, saved }: Comparison): string {
   return alwaysOn > 0 ? between(percent(saved.least), percent(saved.most)) : "";
 }
 
-function amountInWords({ least, most }: Range, { format, unit }: Measure): string {
-  return (least === 0 && most > 0 ? `up to ${format(most)}` : between(format(least), format(most))) + unit;
-}
-
 /** For example `saves €5.00` or `costs €5.00 more`. `verb` gives a verb the form that fits its subject. */
 export function savingInWords({ least, most }: Range, measure: Measure, verb: (stem: string) => string): string {
-  const saving = `${verb("save")} ${most > 0 ? amountInWords({ least: Math.max(0, least), most }, measure) : "nothing"}`;
+  const amount = (from: number, to: number): string =>
+    amountInWords(Math.max(0, from), to, measure.format) + measure.unit;
+  const saving = `${verb("save")} ${most > 0 ? amount(least, most) : "nothing"}`;
   if (least >= 0) return saving;
-  const amount = amountInWords({ least: Math.max(0, -most), most: -least }, measure);
-  const extra = `${verb(measure.key === "cost" ? "cost" : "use")} ${amount} more`;
+  const extra = `${verb(verbOf(measure))} ${amount(-most, -least)} more`;
   return most > 0 ? `${saving}, or ${extra}` : extra;
 }
 
-function totalInWords({ total }: SavingsReport, measure: Measure, month: string): Phrase {
+function totalInWords({ total, deployments }: SavingsReport, measure: Measure, month: string): Phrase {
   const comparison = total[measure.key];
   if (!comparison) return { text: total.deployments > 0 ? "No figure is known." : "There are no deployments." };
-  const { saved } = comparison;
-  const share = toneOf(saved) === "good" ? ` (${shareSaved(comparison)})` : "";
+  const { alwaysOn, saved } = comparison;
   const leftOut = total.leftOut[measure.key] ?? 0;
   const missing = leftOut > 0 ? ` This leaves out ${leftOut} of ${plural(total.deployments, "deployment")}.` : "";
-  return {
-    text: `In ${month}, the schedules ${savingInWords(saved, measure, String)}${share}.${missing}`,
-    tone: toneOf(saved),
-  };
+  const tone = toneOf(saved);
+  if (!tone && deployments.every(({ state }) => state === "no-schedule" || state === "paused")) {
+    const usage = `${verbOf(measure)} ${measure.format(alwaysOn)}${measure.unit}`;
+    return { text: `No schedule applies. In ${month}, the deployments ${usage}.${missing}` };
+  }
+  const share = tone === "good" ? ` (${shareSaved(comparison)})` : "";
+  return { text: `In ${month}, the schedules ${savingInWords(saved, measure, String)}${share}.${missing}`, tone };
 }
 
-function officeHoursInWords({ unscheduled, unscheduledTotal }: SavingsReport, measures: readonly Measure[]): Phrase[] {
-  if (unscheduled.length === 0) return [];
-  const measure =
-    measures.find(({ key }) => unscheduledTotal[key] && unscheduledTotal.leftOut[key] === 0) ??
-    measures.find(({ key }) => unscheduledTotal[key]);
-  const saved = measure && unscheduledTotal[measure.key]?.saved;
-  const more = saved
-    ? ` Office hours (${OFFICE_HOURS_IN_WORDS}) would save another ${amountInWords(saved, measure)}.`
-    : "";
-  return [
-    {
-      text: `${plural(unscheduled.length, "GPU deployment")} ${unscheduled.length === 1 ? "has" : "have"} no schedule.${more}`,
-    },
-  ];
+/** In the first measure that is known for all the GPUs with no schedule, or else for some of them. */
+function officeHoursInWords(
+  { unscheduledTotal: office, total }: SavingsReport,
+  measures: readonly Measure[],
+): Phrase[] {
+  const { deployments, leftOut } = office;
+  if (deployments === 0) return [];
+  const found = `${plural(deployments, "GPU deployment")} ${deployments === 1 ? "has" : "have"} no schedule.`;
+  const known = measures.filter(({ key }) => office[key]);
+  const measure = known.find(({ key }) => leftOut[key] === 0) ?? known[0];
+  if (!measure) return [{ text: found }];
+  const { key, format, unit } = measure;
+  const atLeast = leftOut[key] ? "at least " : "";
+  const another = (total[key]?.saved.most ?? 0) > 0 ? "another " : "";
+  const amount = rangeInWords(office[key]?.saved, format) + unit;
+  return [{ text: `${found} Office hours (${OFFICE_HOURS_IN_WORDS}) would save ${atLeast}${another}${amount}.` }];
 }
 
 function rowOf(name: string, figures: Savings & Partial<Group>, { key, format }: Measure): Row {
@@ -181,7 +192,7 @@ function bySentence(pairs: readonly (readonly [label: string, sentence: string])
 }
 
 function notesOf(report: SavingsReport): string[] {
-  const { notices, deployments } = report;
+  const { notices, deployments, hours, currency } = report;
   const savings = deployments.flatMap(({ replicaHours }) => replicaHours?.saved ?? []);
   const prices = pricesInWords(report);
   return [
@@ -191,7 +202,8 @@ function notesOf(report: SavingsReport): string[] {
     ...(savings.some(({ least }) => least < 0)
       ? ['A negative saving means that the schedule runs more than "always on".']
       : []),
-    ...(prices ? [`Costs use ${prices}.`] : []),
+    ...(hours % 24 === 0 ? [] : ["The clocks change in this month, so one day is shorter or longer than the others."]),
+    ...(prices ? [`Costs use ${prices}.${currency ? "" : " To show a currency, write a price such as €2.50."}`] : []),
     ...bySentence(deployments.flatMap(({ label, notes }) => notes.map((note) => [label, note] as const))),
   ];
 }
