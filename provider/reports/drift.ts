@@ -78,7 +78,9 @@ function driftInWords(checked: Checked, view: View): string[] {
   return [
     ...(cause ? [`The ${noun} ${cause}${which}.${when}`] : []),
     ...handEditsInWords(live),
-    ...(live?.renewal && isDue(live.renewal, view.horizon.from) ? [renewalInWords(live.renewal, view)] : []),
+    ...(live?.renewal && isDue(live.renewal, view.horizon.from)
+      ? [`${renewalInWords(live.renewal, view)} This time is in ${view.zone.name}.`]
+      : []),
     ...brokenTargets.map(brokenInWords),
   ];
 }

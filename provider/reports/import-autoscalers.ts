@@ -1,7 +1,7 @@
 import type { ExistingAutoscaler } from "../backends/backend.js";
 import { hazardsOf } from "../core/hazards.js";
 import { quote } from "../core/text.js";
-import { DAY, formatMinute, HORIZON_DAYS, type Minute } from "../core/time.js";
+import { formatMinute, horizonFrom, type Minute } from "../core/time.js";
 import { readTimes } from "../core/window.js";
 
 // Where the cron triggers of an autoscaler would behave differently as windows.
@@ -10,7 +10,7 @@ import { readTimes } from "../core/window.js";
 export function windowDifferences({ config }: ExistingAutoscaler, now: Minute): string[] {
   return config.windows.flatMap((window) => {
     const times = readTimes(window);
-    const hazards = times.isReadable ? hazardsOf(times, { from: now, to: now + HORIZON_DAYS * DAY }) : [];
+    const hazards = times.isReadable ? hazardsOf(times, horizonFrom(now)) : [];
     return hazards.map(({ edge, at, fault }) => {
       const subject = `The window ${quote(window.name)}`;
       if (fault.code === "clock-change")

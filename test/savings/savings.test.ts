@@ -146,7 +146,9 @@ describe("a mixed fleet", () => {
     const { total } = await json(`${FEBRUARY} --prices prices.csv`);
     expect(total.leftOut).toEqual({ replicaHours: 1, gpuHours: 1, cost: 5 });
     const text = await run(`${FEBRUARY} --prices prices.csv`, { COLUMNS: "200" });
-    expect(text).toContain("In February 2027, the schedules save €1,600.00 (28%). This leaves out 5 of 8 deployments.");
+    expect(text).toContain("the schedules save €1,600.00 (28%). This leaves out 5 of 8 deployments (not known).");
+    // The GPUs with no schedule have no price, so their chart is in GPU-hours.
+    expect(await run(`${FEBRUARY} --prices prices.csv --format html`)).toContain(">would save 2,048 GPU-hours<");
     expect(text).toMatch(/explainer, old: No row of "prices.csv" matches/);
     expect(text).toContain('No deployment takes its price from these rows: "typo".');
   });

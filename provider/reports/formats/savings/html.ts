@@ -96,7 +96,8 @@ function foldedTable(table: Table): string {
 }
 
 export function savingsHtml(report: SavingsReport): string {
-  const { title, subtitle, main, headlines, tables, unscheduled, notKnown, notes } = savingsInWords(report);
+  const worded = savingsInWords(report);
+  const { title, subtitle, main, officeMeasure = main, headlines, tables, unscheduled, notKnown, notes } = worded;
   const [result = "", officeHours = ""] = headlines.map(({ text }) => text);
   const caveats = notes.filter((note) => note === RANGE_NOTE || report.notices.slice(0, 2).includes(note));
   const legend = legendOf(main);
@@ -109,8 +110,8 @@ export function savingsHtml(report: SavingsReport): string {
     );
   const officeLegend = { ...legend, runs: `Office hours (${OFFICE_HOURS_IN_WORDS})`, saved: "Nights and weekends" };
   const officeBars = firstBars(
-    barsOf(report.unscheduled, main, ({ label }) => label),
-    main,
+    barsOf(report.unscheduled, officeMeasure, ({ label }) => label),
+    officeMeasure,
     officeLegend,
     (verb) => `would ${verb}`,
   );

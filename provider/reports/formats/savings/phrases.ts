@@ -34,6 +34,8 @@ export interface WordedSavings {
   readonly subtitle: string;
   /** The measure that the headlines and the charts use: the money, if there is any. */
   readonly main: Measure;
+  /** The same for the GPUs with no schedule, which may have no price. */
+  readonly officeMeasure?: Measure;
   readonly headlines: readonly Phrase[];
   /** One for each measure, starting with the main one. */
   readonly tables: readonly Table[];
@@ -98,7 +100,8 @@ function totalInWords({ total, deployments }: SavingsReport, measure: Measure, m
   if (!comparison) return { text: total.deployments > 0 ? "No figure is known." : "There are no deployments." };
   const { alwaysOn, saved } = comparison;
   const leftOut = total.leftOut[measure.key] ?? 0;
-  const missing = leftOut > 0 ? ` This leaves out ${leftOut} of ${plural(total.deployments, "deployment")}.` : "";
+  const missing =
+    leftOut > 0 ? ` This leaves out ${leftOut} of ${plural(total.deployments, "deployment")} (not known).` : "";
   const tone = toneOf(saved);
   if (!tone && deployments.every(({ state }) => state === "no-schedule" || state === "paused")) {
     const usage = `${verbOf(measure)} ${measure.format(alwaysOn)}${measure.unit}`;
@@ -108,16 +111,19 @@ function totalInWords({ total, deployments }: SavingsReport, measure: Measure, m
   return { text: `In ${month}, the schedules ${savingInWords(saved, measure, String)}${share}.${missing}`, tone };
 }
 
-/** In the first measure that is known for all the GPUs with no schedule, or else for some of them. */
-function officeHoursInWords(
-  { unscheduledTotal: office, total }: SavingsReport,
+/** The first measure that is known for all the GPUs with no schedule, or else for some of them. */
+function officeMeasureOf(
+  { unscheduledTotal: office }: SavingsReport,
   measures: readonly Measure[],
-): Phrase[] {
+): Measure | undefined {
+  const known = measures.filter(({ key }) => office[key]);
+  return known.find(({ key }) => office.leftOut[key] === 0) ?? known[0];
+}
+
+function officeHoursInWords({ unscheduledTotal: office, total }: SavingsReport, measure?: Measure): Phrase[] {
   const { deployments, leftOut } = office;
   if (deployments === 0) return [];
   const found = `${plural(deployments, "GPU deployment")} ${deployments === 1 ? "has" : "have"} no schedule.`;
-  const known = measures.filter(({ key }) => office[key]);
-  const measure = known.find(({ key }) => leftOut[key] === 0) ?? known[0];
   if (!measure) return [{ text: found }];
   const { key, format, unit } = measure;
   const atLeast = leftOut[key] ? "at least " : "";
@@ -212,14 +218,15 @@ export function savingsInWords(report: SavingsReport): WordedSavings {
   const { scopes, deployments, unscheduled, timezone, hours } = report;
   const month = DateTime.fromISO(report.month, { locale: "en-US", zone: "UTC" }).toFormat("LLLL yyyy");
   const measures = measuresOf(report);
-  const main = measures[0] as Measure;
+  const [main, officeMeasure] = [measures[0] as Measure, officeMeasureOf(report, measures)];
   const names = scopes.map(({ platform, name }) => `${PLATFORMS[platform].scopeKey} ${name}`);
   const places = names.length > 0 ? ` in ${listInWords(names)}` : "";
   return {
     title: `Savings for ${month}`,
     subtitle: `An estimate for ${plural(deployments.length, "deployment")}${places}, over ${formatCount(hours)} hours in ${timezone}.`,
     main,
-    headlines: [totalInWords(report, main, month), ...officeHoursInWords(report, measures)],
+    officeMeasure,
+    headlines: [totalInWords(report, main, month), ...officeHoursInWords(report, officeMeasure)],
     tables: deployments.length > 0 ? measures.map((measure) => tableOf(report, measure)) : [],
     unscheduled: unscheduled.length > 0 ? unscheduledTable(report, measures) : undefined,
     notKnown: bySentence(deployments.flatMap(({ label, notKnown }) => (notKnown ? [[label, notKnown] as const] : []))),
