@@ -20,6 +20,8 @@ export const LIMITS = {
   orderedWrites: 8,
   /** A resource's URN or Terraform address in a plan, and a name in a sandbox's fleet. */
   addressLength: 2_000,
+  /** Any text in the inputs of a plan. A shorter one that is over its own limit is an error of its resource only. */
+  planTextLength: 100_000,
   /** Levels of JSON in a Terraform plan. A module takes three. */
   planDepth: 500,
   /** Different keys in a sandbox's fleet file. The format has fewer than 100. */

@@ -71,12 +71,26 @@ function refuseLongAddress({ address }: PlannedResource): void {
   );
 }
 
+function longestText(value: unknown): number {
+  if (typeof value === "string") return value.length;
+  if (!isTree(value)) return 0;
+  return Object.entries(value).reduce((most, [key, item]) => Math.max(most, key.length, longestText(item)), 0);
+}
+
+function refuseLongInput({ address, inputs, stored }: PlannedResource): void {
+  const length = longestText([inputs?.given, stored?.given]);
+  if (length <= LIMITS.planTextLength) return;
+  const problem = `An input of ${quote(address)} has ${length} characters.`;
+  throw new Failure("too-long", problem, "Correct that input in the code, and make the plan again.");
+}
+
 /** `source` starts the sentence of an error, as in `"plan.json"` or `Standard input`. */
 export function parsePlan(text: string, source: string): Plan {
   const json = jsonOf(text);
   for (const reader of isTree(json) ? READERS : []) {
     const plan = reader.read(json as object);
     plan?.resources.forEach(refuseLongAddress);
+    plan?.resources.forEach(refuseLongInput);
     // A preview lists its steps in the order in which they finish, which differs from run to run.
     if (plan) return { ...plan, resources: plan.resources.toSorted((a, b) => byName(a.address, b.address)) };
   }

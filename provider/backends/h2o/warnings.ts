@@ -3,6 +3,7 @@ import { stemOf } from "../../core/compile.js";
 import { type Diagnostic, Failure, Fault, warningAt } from "../../core/diagnostic.js";
 import { plural, quote } from "../../core/text.js";
 import type { ScalingConfig } from "../../model/config.js";
+import { withHelper } from "../../model/findings/finding.js";
 import type { Kind } from "../../model/kinds.js";
 import { type Deployment, scopeIdOf } from "../../model/parents.js";
 import type { Change, Live } from "../backend.js";
@@ -90,8 +91,7 @@ export class Warnings {
       const schedule = await this.#schedules.get(id);
       if (schedule?.config.enabled !== false) return [];
       const problem = `${quote(name)} has no running replica and no schedule, and H2O moves an endpoint only onto a healthy target.`;
-      const fix =
-        "Give the deployment a scaling window that opens before its traffic arrives. scaleWithTraffic creates such windows.";
+      const fix = withHelper("Give the deployment a scaling window that opens before its traffic arrives.");
       return [warningAt(["windows"], undefined, new Fault("target-stopped", problem, fix))];
     });
     return (await Promise.all(warnings)).flat();
