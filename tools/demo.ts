@@ -65,11 +65,16 @@ try {
   say("Put the schedule back.");
   await show("pulumi up --refresh --yes --skip-preview");
 
+  say("The program in examples/holidays adds Good Friday to the routing. The review shows that week.");
+  await show("mlsched review --cwd examples/holidays --timezone Europe/Berlin --gpu-hour-price 2.50");
+
   say("The savings report shows what the schedules save this month. It also finds a new GPU model with no schedule.");
   sandbox.addDeployment({ name: "embedder", replicas: 1, gpus: 1 });
   await show("mlsched savings --workspace fraud --timezone Europe/Berlin --gpu-hour-price 2.50");
 } finally {
   await sandbox.close();
   await rm(scratch, { recursive: true, force: true });
-  await rm(join(root, `Pulumi.${stack}.yaml`), { force: true });
+  for (const folder of [root, join(root, "examples/holidays")]) {
+    await rm(join(folder, `Pulumi.${stack}.yaml`), { force: true });
+  }
 }

@@ -22,6 +22,6 @@ export interface Held {
   readonly renewal: Renewal;
   /** For each exception, in order: those of its spans that the write sends. */
   readonly sent: readonly (readonly Span[])[];
-  /** The first time from `validUntil` on at which the server differs from the code. A value is a count or a target. */
+  /** The first time at which the server differs from the code. A value is a count or a target. */
   firstFault(): (Span & { readonly held?: number | string; readonly meant?: number | string }) | undefined;
 }

@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { measureController } from "./controller.js";
 import { measureCore } from "./core.js";
+import { measureDates } from "./dates.js";
 import { amount, type Figure } from "./figures.js";
 import { measurePlugin } from "./plugin.js";
 import { measurePreview } from "./preview.js";
@@ -16,6 +17,7 @@ const PARTS: Record<string, () => Promise<Figure[]>> = {
   drift: measureDrift,
   review: measureReview,
   "review-changes": measureReviewOfChanges,
+  dates: measureDates,
   savings: measureSavings,
   "start-up": measureStartUp,
   async controller() {

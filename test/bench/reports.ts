@@ -28,7 +28,7 @@ export async function report(stack: Stack, args: string[], expectedExit: number,
 }
 
 /** Pulumi would take many minutes over so many, so the steps are copies of a real plan's, with other inputs. */
-function enlarged(plan: string, declarations) {
+export function enlarged(plan: string, declarations) {
   const { steps, ...rest } = JSON.parse(plan);
   const models = Object.fromEntries(steps.map((step) => [step.newState.type.split(":").at(-1), step]));
   const copies = declarations.map(({ type, name, args }) => {

@@ -74,7 +74,8 @@ class Search {
   ) {
     this.range = { from: horizon.from - WEEK, to: horizon.to + WEEK };
     this.endpointsOf = indexBy([...fleet.endpoints.values()], (endpoint) => [
-      ...targetsOf(endpoint, fleet).map(({ key }) => key),
+      // An override ends by itself, so its target is not meant to follow this endpoint's traffic.
+      ...targetsOf({ ...endpoint, override: undefined }, fleet).map(({ key }) => key),
       ...endpoint.formerTargets,
     ]);
   }

@@ -1,10 +1,11 @@
 import { firstInstantFrom } from "../../core/dates.js";
+import { nextFire } from "../../core/fires.js";
 import { groupBy } from "../../core/groups.js";
 import { COMPANION_ZONES, FIXED_ZONES } from "../../core/midnight.js";
 import { subtract, totalMinutes, union } from "../../core/spans.js";
 import { DAY, HOUR, type Minute, minuteOfWeek, modulo, type Span } from "../../core/time.js";
 import type { Piece } from "../../core/weekly.js";
-import { openSpans } from "../../core/window.js";
+import { edgesOf, openSpans } from "../../core/window.js";
 import { type Zone, zoneOf } from "../../core/zone.js";
 import { canCover, daysAround, isInside, LAST_MINUTE, type Shape, shapeAround, windowsOf } from "./shapes.js";
 
@@ -153,6 +154,13 @@ function* shapesFor({ shape, parts }: Group, { allowed, range }: CoverJob): Gene
   yield* FIXED_ZONES.map((name) => shapeAround([start], zoneOf(name)));
 }
 
+/** A server that looks at the next fires, as KEDA does, keeps a window open for a year if its next start is skipped. */
+function staysClosed({ piece, spans }: CoverWindow, range: Span): boolean {
+  const { start, end, zone } = edgesOf(piece);
+  const closed = spans.at(-1)?.to ?? range.to;
+  return closed >= range.to || nextFire(start, zone, closed + 1) < nextFire(end, zone, closed + 1);
+}
+
 /** Undefined when the group cannot be covered, as when one date needs different windows in two years. */
 function coverGroup(group: Group, job: CoverJob): CoverWindow[] | undefined {
   const { needed, allowed, range } = job;
@@ -167,7 +175,8 @@ function coverGroup(group: Group, job: CoverJob): CoverWindow[] | undefined {
     // A date's window can stay open from last year, if the clocks skipped its end then.
     const open = union(windows.flatMap(({ spans }) => spans));
     const isUseful = totalMinutes(subtract(group.parts, open)) < totalMinutes(group.parts);
-    if (isUseful && subtract(open, allowed).length === 0) return windows;
+    const isExact = subtract(open, allowed).length === 0 && windows.every((each) => staysClosed(each, range));
+    if (isUseful && isExact) return windows;
   }
   return undefined;
 }

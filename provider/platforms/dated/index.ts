@@ -6,7 +6,7 @@ import type { Piece } from "../../core/weekly.js";
 import type { Config, ConfigWindow } from "../../model/config.js";
 import type { Purpose } from "../../model/kinds.js";
 import type { Override } from "../../model/override.js";
-import type { Held } from "../../model/renewal.js";
+import type { Held, Renewal } from "../../model/renewal.js";
 import { hasMoreThanWindows } from "../../model/spec.js";
 import { firstWrongSpan, heldValues, meantValues, winners } from "./exactness.js";
 import { overrideAsException } from "./override.js";
@@ -115,24 +115,24 @@ export function checkDated(purpose: Purpose, config: Config, now: Minute): Diagn
   return "fault" in plan ? [errorOf(config, plan)] : [];
 }
 
-const faults = new WeakMap<Plan, { readonly first: ReturnType<typeof firstWrongSpan> }>();
-
-function firstFault(purpose: Purpose, config: Config, plan: Plan, validUntil: Minute): ReturnType<Held["firstFault"]> {
+function firstFault(purpose: Purpose, config: Config, plan: Plan, renewal: Renewal): ReturnType<Held["firstFault"]> {
   const targets = targetsOf(config);
-  const search = (): ReturnType<typeof firstWrongSpan> => {
-    const [rules, range] = [rulesOf(config), horizonFrom(validUntil)];
-    const held = [
-      ...plan.made.map(({ piece, origin }) => ({
-        times: timesOfPiece(piece),
-        value: numberOf(sourceAt(config, origin), targets),
-      })),
-      ...rules.filter(({ origin }) => origin.list === "windows" && !plan.replaced.includes(origin.index)),
-    ];
-    const meant = meantValues(winners(purpose, rules, range), config.defaultReplicas);
-    return firstWrongSpan(heldValues(purpose, held, range), meant);
-  };
-  const { first } = faults.get(plan) ?? { first: search() };
-  faults.set(plan, { first });
+  // A count that waits for its route is unsent before `validUntil`.
+  const waits = config.exceptions?.some(({ followsRoute }) => followsRoute);
+  const { from, to } = horizonFrom(renewal.validUntil);
+  const [rules, range] = [rulesOf(config), { from: waits ? renewal.writtenAt : from, to }];
+  const sent = [
+    ...plan.made.map(({ piece, origin }) => ({
+      times: timesOfPiece(piece),
+      value: numberOf(sourceAt(config, origin), targets),
+    })),
+    ...rules.filter(({ origin }) => origin.list === "windows" && !plan.replaced.includes(origin.index)),
+  ];
+  // An exception to the default target is not missed while no window is open.
+  const fallback =
+    config.defaultTarget && targets.includes(config.defaultTarget) ? targets.indexOf(config.defaultTarget) : undefined;
+  const served = heldValues(purpose, sent, range).map((each) => ({ ...each, value: each.value ?? fallback }));
+  const first = firstWrongSpan(served, meantValues(winners(purpose, rules, range), config.defaultReplicas ?? fallback));
   if (first === undefined || purpose === "scaling") return first;
   const [held, meant] = [first.held, first.meant].map((value) =>
     value === undefined ? config.defaultTarget : targets[value],
@@ -145,5 +145,13 @@ export function heldAfter(purpose: Purpose, config: Config, writtenAt: Minute): 
   const plan = planOf(purpose, config, { now: writtenAt, writtenAt }, 0);
   if ("fault" in plan || plan.renewal === undefined) return undefined;
   const { renewal, sent } = plan;
-  return { renewal, sent, firstFault: () => firstFault(purpose, config, plan, renewal.validUntil) };
+  let found: { readonly first: ReturnType<Held["firstFault"]> } | undefined;
+  return {
+    renewal,
+    sent,
+    firstFault() {
+      found ??= { first: firstFault(purpose, config, plan, renewal) };
+      return found.first;
+    },
+  };
 }

@@ -1,0 +1,184 @@
+import { DateTime } from "luxon";
+import { describe, expect, test } from "vitest";
+import { mlsched } from "../support/cli.js";
+import { freezeClock } from "../support/clock.js";
+import { fencedBlocks } from "../support/docs.js";
+import { testSandbox } from "../support/sandbox.js";
+
+const timezone = "Europe/Berlin";
+const office = { name: "office", startCron: "0 8 * * 1-5", endCron: "0 19 * * 1-5", timezone, desiredReplicas: 4 };
+const GPU = ["--deployment", "scorer-gpu"];
+const SCORE = ["--endpoint", "score"];
+
+/** It is Saturday night. */
+async function start() {
+  const now = "2027-01-09T03:00:00+01:00";
+  freezeClock(now);
+  const sandbox = await testSandbox({ now });
+  const run = async (command: string, ...args: string[]) => {
+    const result = await mlsched([command, "--workspace", "fraud", "--timezone", timezone, ...args], {
+      env: sandbox.env,
+    });
+    return { ...result, text: result.stdout.replace(/\s+/g, " ") };
+  };
+  const goTo = (time: string) => {
+    const to = DateTime.fromISO(time, { zone: timezone }).toISO()!;
+    freezeClock(to);
+    sandbox.advanceClock({ to });
+  };
+  return {
+    sandbox,
+    goTo,
+    override: (...args: string[]) => run("override", ...args),
+    status: (...args: string[]) => run("status", ...args),
+    countAt(time: string) {
+      goTo(time);
+      return sandbox.deployment("scorer-gpu").effectiveReplicas;
+    },
+  };
+}
+
+test("an override raises the count, shows in the status with its reason, and ends by itself", async () => {
+  const { sandbox, override, status, countAt } = await start();
+  sandbox.setDeploymentSchedule({ deployment: "scorer-gpu", windows: [office] });
+  const { exitCode, text } = await override(...GPU, "--replicas", "6", "--for", "55h", "--reason", "INC-412");
+  expect(exitCode).toBe(0);
+  expect(text).toContain("6 replicas until Mon 2027-01-11 10:00");
+  expect(text).toContain("Afterwards: 4 replicas");
+  expect(countAt("2027-01-09T03:01")).toBe(6);
+
+  expect((await status()).text).toContain(
+    'An override to 6 replicas applies until Mon 2027-01-11 10:00. Reason: "INC-412".',
+  );
+  const { deployments } = JSON.parse((await status("--format", "json")).stdout);
+  expect(deployments.find(({ name }) => name === "scorer-gpu")).toMatchObject({
+    status: "active",
+    replicas: { least: 6, most: 6 },
+    override: { replicas: 6, until: "2027-01-11T10:00:00+01:00", reason: "INC-412", ended: false },
+    next: { at: "2027-01-11T10:00:00+01:00", window: "office", replicas: { most: 4 } },
+  });
+  expect(["2027-01-11T09:59", "2027-01-11T10:00", "2027-01-11T19:00"].map(countAt)).toEqual([6, 4, 2]);
+});
+
+test("with no schedule, it says what stays behind, and the printed command removes that", async () => {
+  const { sandbox, override, status, goTo } = await start();
+  const { stdout, text } = await override(...GPU, "--replicas", "3", "--until", "08:00");
+  expect(text).toMatch(/until Sat 2027-01-09 08:00.*would apply again on \w+ 2028-01-09/);
+  expect(
+    JSON.parse((await mlsched(["import", "-w", "fraud", "--format", "json"], { env: sandbox.env })).stdout).resources,
+  ).toEqual([]);
+
+  goTo("2027-01-10T03:00");
+  const command = /^ *mlsched (override .*--clear)$/m.exec(stdout)![1]!;
+  expect((await status()).text).toMatch(new RegExp(`ended on Sat 2027-01-09 08:00.*2028-01-09.*${command}`));
+  expect(await mlsched(command.split(" "), { env: sandbox.env })).toMatchObject({ exitCode: 0 });
+  expect(sandbox.deployment("scorer-gpu").schedule?.windows ?? []).toEqual([]);
+  expect((await override(...GPU, "--clear")).text).toContain("no override");
+});
+
+test("an override moves an endpoint's traffic, and --clear moves it back", async () => {
+  const { sandbox, override, goTo } = await start();
+  const servedAt = async (time: string) => {
+    goTo(time);
+    return (await sandbox.score("score")).body.deployment;
+  };
+  expect(await override(...SCORE, "--target", "scorer-gpu", "--until", "11.01.2027 08:00")).toMatchObject({
+    exitCode: 0,
+  });
+  expect(await servedAt("2027-01-09T03:01")).toBe("scorer-gpu");
+  await override(...SCORE, "--clear");
+  expect(await servedAt("2027-01-09T03:02")).toBe("scorer-cpu");
+});
+
+test("a dry run writes nothing, and shows the outage that the override would bring", async () => {
+  const { sandbox, override } = await start();
+  const off = { name: "off", startCron: "0 6 * * *", endCron: "0 7 * * *", timezone, desiredReplicas: 0 };
+  sandbox.setDeploymentSchedule({ deployment: "scorer-gpu", windows: [off] });
+  const { exitCode, stdout } = await override(
+    ...SCORE,
+    "--target",
+    "scorer-gpu",
+    "--for",
+    "1d",
+    "--dry-run",
+    "--format",
+    "json",
+  );
+  expect(exitCode).toBe(2);
+  expect(JSON.parse(stdout)).toMatchObject({
+    version: 1,
+    dryRun: true,
+    inForce: "scorer-gpu",
+    afterwards: "scorer-cpu",
+    findings: [{ code: "routes-to-zero", first: "2027-01-09T06:00:00+01:00", times: 1 }],
+  });
+  expect(sandbox.writes()).toEqual([]);
+});
+
+test("a reason stays text, and comes back from the server whole", async () => {
+  const { override, status } = await start();
+  const reason = '::error::"größe" | 5% \u001b[31m';
+  const { stdout } = await override(...GPU, "--replicas", "3", "--for", "1h", "--reason", reason);
+  expect(stdout).not.toMatch(/^\s*::/m);
+  expect(stdout).not.toContain("\u001b");
+  const { deployments } = JSON.parse((await status("--format", "json")).stdout);
+  expect(deployments.flatMap(({ override }) => override?.reason ?? [])).toEqual([reason]);
+});
+
+describe("a refusal writes nothing", () => {
+  test.each([
+    [["--replicas", "3", "--for", "1h"], "Missing --deployment or --endpoint."],
+    [[...GPU, "--for", "1h"], "Missing --replicas."],
+    [[...GPU, "--replicas", "6"], "Missing --for or --until."],
+    [[...SCORE, "--for", "1h"], "Missing --target."],
+    [[...GPU, "--replicas", "six", "--for", "1h"], '--replicas = "six"'],
+    [[...GPU, "--replicas", "6", "--for", "30"], "no unit"],
+    [[...GPU, "--replicas", "6", "--for", "32d"], "at most 31 days"],
+    [[...GPU, "--replicas", "6", "--until", "2027-01-09 02:00"], "would end at once"],
+    [[...GPU, "--replicas", "6", "--until", "2027-01-10"], '"2027-01-10 24:00" for its end'],
+    [[...GPU, "--replicas", "6", "--until", "01/02/2027 08:00"], "[ambiguous-date]"],
+    [["--deployment", "scorer-gpx", "--replicas", "6", "--for", "1h"], '--deployment = "scorer-gpx"'],
+    [[...SCORE, "--target", "nothing", "--for", "1h"], '--target = "nothing"'],
+    [[...GPU, "--replicas", "0", "--for", "1h"], "[cannot-override]"],
+    [[...GPU, "--replicas", "3", "--for", "3d"], "[cannot-override]"],
+  ])("%j", async (flags, message) => {
+    const { sandbox, override } = await start();
+    sandbox.setDeploymentSchedule({ deployment: "scorer-gpu", windows: [office] });
+    expect(await override(...flags)).toMatchObject({
+      exitCode: 1,
+      stdout: "",
+      stderr: expect.stringContaining(message),
+    });
+    expect(sandbox.writes()).toEqual([]);
+  });
+
+  test("on a disabled schedule, whose windows H2O would turn on", async () => {
+    const { sandbox, override } = await start();
+    sandbox.setDeploymentSchedule({ deployment: "scorer-gpu", windows: [office], enabled: false });
+    expect(await override(...GPU, "--replicas", "6", "--for", "1h")).toMatchObject({ exitCode: 1 });
+    expect(sandbox.writes()).toEqual([]);
+  });
+});
+
+test("the manual's commands set two overrides, and clear one", async () => {
+  const { sandbox, countAt } = await start();
+  const lines = fencedBlocks("docs/exceptions.md", "sh").join("").trim().split("\n");
+  const counts = [];
+  for (const line of lines) {
+    const [, ...args] = line.match(/"[^"]*"|\S+/g)!.map((word) => word.replaceAll('"', ""));
+    expect(await mlsched(args, { env: sandbox.env })).toMatchObject({ exitCode: 0, stderr: "" });
+    counts.push(countAt(`2027-01-09T03:0${counts.length + 1}`));
+  }
+  expect(counts).toEqual([6, 6, 2]);
+  expect((await sandbox.score("score")).body.deployment).toBe("scorer-gpu");
+});
+
+test("status judges a GPU with an override that an endpoint routes to", async () => {
+  const { sandbox, override, status } = await start();
+  const { desiredReplicas, ...times } = office;
+  sandbox.setEndpointSchedule({ endpoint: "score", windows: [{ ...times, target: "scorer-gpu" }] });
+  expect(await override(...GPU, "--replicas", "6", "--for", "1h")).toMatchObject({ exitCode: 0, stderr: "" });
+  const { exitCode, stdout } = await status("--format", "json");
+  expect(exitCode).toBe(0);
+  expect(JSON.parse(stdout).findings).toMatchObject([{ code: "idle-target" }]);
+});
