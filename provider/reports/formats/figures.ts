@@ -36,7 +36,9 @@ function changeOf(before: Range, after: Range, format: NumberFormat): Phrase | u
   if (low === 0 && high === 0) return undefined;
   const signed: NumberFormat = (value) => (value === 0 ? "0" : (value > 0 ? "+" : "-") + format(Math.abs(value)));
   const percent = low === high && before.most > 0 && before.least === before.most ? (100 * low) / before.most : 0;
-  const percentText = Math.abs(percent) >= 1 ? ` (${percent > 0 ? "+" : ""}${Math.trunc(percent * 10) / 10}%)` : "";
+  // Cut off, so that 99.96 is not shown as 100. A sum of prices can fall just short of a round number.
+  const shown = Math.trunc(Number((percent * 10).toFixed(6))) / 10;
+  const percentText = Math.abs(shown) >= 1 ? ` (${shown > 0 ? "+" : ""}${shown}%)` : "";
   return {
     text: between(signed(low), signed(high)) + percentText,
     tone: low >= 0 ? "warning" : high <= 0 ? "good" : undefined,
