@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { testSandbox } from "../support/sandbox.js";
 import { hcl } from "../terraform/hcl.js";
 import { Module } from "../terraform/module.js";
 
@@ -26,4 +27,22 @@ test("Terraform gives the same advice in its own names, and a review in its fold
 
   const { stderr } = await module.mlsched("review");
   expect(stderr).toContain("`terraform plan -out=plan` and `terraform show -json plan > plan.json`");
+});
+
+test("one plan shows the offline faults of all resources, and the next one those that need the server", async () => {
+  const module = await Module.create((await testSandbox()).env);
+  const codes = async (...faults: object[]) => {
+    const resources = faults.map((fault, index) => ({
+      type: "DeploymentSchedule",
+      name: `r${index}`,
+      args: { workspace: "fraud", deployment: `nowhere-${index}`, windows: [window], ...fault },
+    }));
+    await module.write(hcl(resources));
+    return (await module.fail("plan")).match(/\[[a-z-]+\]/g)!.sort();
+  };
+  const window = { name: "day", ...office, desiredReplicas: 2 };
+  const onServer = [{}, { workspace: "nowhere" }];
+  const offline = [{ timezone: "Mars/Olympus" }, { windows: [{ ...window, desiredReplicas: -1 }] }, { timezone: "x" }];
+  expect(await codes(...offline, ...onServer)).toEqual(["[bad-count]", "[unknown-zone]", "[unknown-zone]"]);
+  expect(await codes(...onServer)).toEqual(["[unknown-deployment]", "[unknown-scope]"]);
 });

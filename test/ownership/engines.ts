@@ -6,7 +6,7 @@ import type { Declared } from "./sequence.js";
 export type Reference = Pick<Declared, "type" | "name">;
 
 export interface Apply {
-  program: Declared[];
+  program: (Declared & { mayFail: boolean })[];
   /** Absent when the run is for every resource. */
   targets?: Reference[];
   replace: Reference[];
@@ -32,7 +32,10 @@ export async function pulumi(env: NodeJS.ProcessEnv): Promise<Engine> {
   return {
     knowsWholeProgram,
     async apply({ program, targets, replace, refresh, editServer, signal }) {
-      const opts = ({ hasOtherOrder }: Declared) => ({ deleteBeforeReplace: hasOtherOrder && knowsWholeProgram });
+      // With --continue-on-error, Pulumi waits for ever after the early delete of a replacement has failed.
+      const opts = ({ hasOtherOrder, mayFail }: Apply["program"][number]) => ({
+        deleteBeforeReplace: hasOtherOrder && knowsWholeProgram && !mayFail,
+      });
       await stack.declare(program.map((each) => ({ ...each, opts: opts(each) })));
       editServer();
       const args = ["up", "--skip-preview", "--continue-on-error", "--parallel", "16", `--refresh=${refresh}`];

@@ -82,7 +82,8 @@ class Batch {
     const protectedParents = sequence.code
       .filter((each) => this.engine.knowsWholeProgram || targets.includes(each.name))
       .map(({ parent }) => parent);
-    return { sequence, targets: references(targets), replace: references(replace), isWhole, protectedParents };
+    const program = sequence.declare().map((each) => ({ ...each, mayFail: fault !== undefined }));
+    return { sequence, program, targets: references(targets), replace: references(replace), isWhole, protectedParents };
   }
 
   async play(round: Round) {
@@ -110,7 +111,7 @@ class Batch {
       if (sequence && method === "PATCH" && --writesLeft === 0) kill.abort();
     });
     const output = await this.engine.apply({
-      program: this.sequences.flatMap((sequence) => sequence.declare()),
+      program: [...plans.values()].flatMap(({ program }) => program),
       targets: round.isTargeted ? [...plans.values()].flatMap(({ targets }) => targets) : undefined,
       replace: [...plans.values()].flatMap(({ replace }) => replace),
       refresh: round.refresh,
