@@ -1,7 +1,7 @@
-import { mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
-import { build } from "esbuild";
+import { build, type Plugin } from "esbuild";
 import { execa } from "execa";
 import { installPlugin } from "../../../provider/frontends/plugin/install.js";
 import { VERSION } from "../../../provider/frontends/plugin/names.js";
@@ -23,6 +23,18 @@ export async function pathWithHost(language: string, folder: string, path = "") 
   return [folder, path].join(delimiter);
 }
 
+/** The SDK's modules add to their own `exports`. That works in TypeScript's output, and not in esbuild's. */
+const asCommonJs: Plugin = {
+  name: "as-commonjs",
+  async setup(bundler) {
+    const { default: ts } = await import("typescript");
+    const options = { module: ts.ModuleKind.CommonJS, target: ts.ScriptTarget.ES2020 };
+    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => ({
+      contents: ts.transpile(await readFile(path, "utf8"), options),
+    }));
+  },
+};
+
 async function generateSdk() {
   const [pulumi, cwd] = [await ensurePulumi(), await mkdtemp(join(tmpdir(), "mlsched-sdk-"))];
   try {
@@ -35,7 +47,7 @@ async function generateSdk() {
     });
     const entryPoints = [join(cwd, "sdks/nodejs/index.ts")];
     const options = { bundle: true, packages: "external", platform: "node", write: false, logLevel: "error" } as const;
-    return (await build({ entryPoints, ...options })).outputFiles[0]!.text;
+    return (await build({ entryPoints, plugins: [asCommonJs], ...options })).outputFiles[0]!.text;
   } finally {
     await rm(cwd, { recursive: true, force: true });
   }
