@@ -6,7 +6,7 @@ import pLimit from "p-limit";
 import { Failure, Fault } from "../core/diagnostic.js";
 import { formatDuration, parseDuration } from "../core/duration.js";
 import { plural, printable } from "../core/text.js";
-import { currentReread } from "./reread.js";
+import { currentReread } from "./reread-context.js";
 import { badSetting, type Connection, setting, whereToSet } from "./settings.js";
 import { stopSignal } from "./stopping.js";
 

@@ -1,7 +1,6 @@
 // A write that has waited, for a retry or for a rate limit, reads again before it is sent. Someone may have edited the
 // config during the wait, and H2O has no precondition that would catch that.
 
-import { AsyncLocalStorage } from "node:async_hooks";
 import { isDeepStrictEqual } from "node:util";
 import { Failure } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
@@ -10,24 +9,7 @@ import { DEFINITIONS, type Kind } from "../model/kinds.js";
 import type { Named } from "../model/parents.js";
 import { FIELDS } from "../model/spec.js";
 import type { Backend, Change, Live } from "./backend.js";
-
-/** Throws if the write must not be sent. */
-export type Reread = () => Promise<void>;
-
-const rereads = new AsyncLocalStorage<Reread | undefined>();
-
-/** Runs `work`, and calls `reread` before any of its writes that has had to wait. Calls can be nested. */
-export function withReread<Value>(reread: Reread, work: () => Promise<Value>): Promise<Value> {
-  const outer = rereads.getStore();
-  return rereads.run(async () => {
-    await outer?.();
-    await rereads.run(undefined, reread);
-  }, work);
-}
-
-export function currentReread(): Reread | undefined {
-  return rereads.getStore();
-}
+import { withReread } from "./reread-context.js";
 
 export function editedDuringWait(kind: Kind, parent: Named): Failure {
   const { noun, parentKey } = DEFINITIONS[kind];

@@ -1,5 +1,6 @@
 import type { Backend, Live } from "../backends/backend.js";
-import { editedDuringWait, withReread } from "../backends/reread.js";
+import { editedDuringWait } from "../backends/reread.js";
+import { withReread } from "../backends/reread-context.js";
 import { type Diagnostic, Failure, hasCode } from "../core/diagnostic.js";
 import { locationKey } from "../model/compare.js";
 import type { Kind } from "../model/kinds.js";

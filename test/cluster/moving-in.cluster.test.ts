@@ -120,7 +120,7 @@ describe.concurrent("moving in", () => {
       autoscaling: { maxReplicas: 6, triggers: [byQueue] },
     };
     await stack.declare([{ type: KIND, name: "llm", args }]);
-    expect((await stack.fail(["up"])).output).toMatch(/other-autoscaler.*adopt: true/s);
+    expect((await stack.fail(["up"])).output).toMatch(/adopt: true.*\[other-autoscaler\]/s);
     await stack.declare([{ type: KIND, name: "llm", args: { ...args, adopt: true } }]);
     expect((await stack.up()).output).toContain("[replaces-autoscaler]");
     expect(await admin.find(hpa)).toBeUndefined();

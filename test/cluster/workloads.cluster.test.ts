@@ -77,7 +77,8 @@ describe.concurrent("workloads of other kinds", () => {
 
     await declare(() => openWindow(0));
     const review = await json(["review", "-"], { env: stack.env, input: await stack.plan() });
-    expect(review.deployments.map(({ name, gpus }) => [name, gpus]).sort()).toEqual([
+    const gpusIn = ({ gpuHours, replicaHours }) => Math.round(gpuHours.most / replicaHours.most);
+    expect(review.changes.map(({ subject, after }) => [subject.name, gpusIn(after.usage)]).sort()).toEqual([
       ["LeaderWorkerSet/big", 9],
       ["Rollout.argoproj.io/llm", 5],
       ["StatefulSet/llm", 2],
@@ -209,15 +210,18 @@ describe.concurrent("workloads of other kinds", () => {
     const cases = {
       knative: [
         { apiVersion: "serving.knative.dev/v1", kind: "Service" },
-        /unsupported-workload.*Knative's own autoscaler/s,
+        /Knative's own autoscaler.*\[unsupported-workload\]/s,
       ],
-      ray: ["RayService", /unsupported-workload.*KubeRay/s],
-      "own-hpa": ["InferenceService", /unsupported-workload.*serving.kserve.io\/autoscalerClass: "hpa"/s],
-      serverless: ["InferenceService", /unsupported-workload.*"Knative" mode/s],
-      daemon: ["apps/v1/DaemonSet", /unsupported-workload.*no \/scale/s],
-      [replicaSet!.metadata!.name!]: ["apps/v1/ReplicaSet", /unsupported-workload.*belongs to the Deployment "owner"/s],
-      typo: ["StatefullSet", /bad-workload-kind.*Did you mean "StatefulSet"/s],
-      half: [{ kind: "Rollout" }, /wrong-type.*apiVersion and kind/s],
+      ray: ["RayService", /KubeRay.*\[unsupported-workload\]/s],
+      "own-hpa": ["InferenceService", /serving.kserve.io\/autoscalerClass: "hpa".*\[unsupported-workload\]/s],
+      serverless: ["InferenceService", /"Knative" mode.*\[unsupported-workload\]/s],
+      daemon: ["apps/v1/DaemonSet", /no \/scale.*\[unsupported-workload\]/s],
+      [replicaSet!.metadata!.name!]: [
+        "apps/v1/ReplicaSet",
+        /belongs to the Deployment "owner".*\[unsupported-workload\]/s,
+      ],
+      typo: ["StatefullSet", /Did you mean "StatefulSet".*\[bad-workload-kind\]/s],
+      half: [{ kind: "Rollout" }, /apiVersion and kind.*\[wrong-type\]/s],
     };
     const schedule = (name: string, workloadKind: unknown) => ({
       type: "DeploymentSchedule",

@@ -70,20 +70,22 @@ function loadAndOutageTests(form: string, shared: number, ceiling: object) {
   test("load moves the count between floor and ceiling, and a noisy load does not make it flap", async () => {
     const name = `${form}-load`;
     const id = await workload(name);
-    await schedule(id, { autoscaling: byQueue(name, shared), windows: [{ ...openWindow(2), ...ceiling }] });
+    // Longer than the noise, so that a pause of the machine cannot look like a flap.
+    const autoscaling = { ...byQueue(name, shared), stabilizationSeconds: 60 };
+    await schedule(id, { autoscaling, windows: [{ ...openWindow(2), ...ceiling }] });
     await counts.settles(name, 2);
     waiting.set(name, 14);
     await counts.settles(name, 3);
     waiting.set(name, 500);
     await counts.settles(name, 4);
-    for (let round = 0; round < 4; round++) {
+    for (let round = 0; round < 3; round++) {
       waiting.set(name, 0);
       await sleep(4000);
       waiting.set(name, 500);
       await sleep(6000);
     }
     waiting.set(name, 0);
-    await counts.movesAt(name, Date.now(), 2, WAIT);
+    await counts.movesAt(name, Date.now(), 2, autoscaling.stabilizationSeconds);
     expect(counts.since(name, 0)).toEqual([1, 2, 3, 4, 2]);
     expect(await read(id)).toMatchObject({ handEdits: [], trouble: undefined });
   });

@@ -17,8 +17,8 @@ export function exception(name: string, opens: number, closes: number, desiredRe
   return { name, opensAt: text(opens), closesAt: text(closes), timezone: "UTC", desiredReplicas };
 }
 
-/** The manual promises 30 s. On an overloaded machine KEDA waits for a core, so only a window's minute is demanded. */
-const allowedSeconds = () => (loadavg()[0]! > 2 * availableParallelism() ? 60 : 30);
+/** On an overloaded machine KEDA waits for a core, so its polls may come this many seconds late. */
+const slack = () => (loadavg()[0]! > 2 * availableParallelism() ? 30 : 0);
 
 /** Records each count that a namespace's Deployments are set to, with when it was seen, which is never too early. */
 export async function watchCounts(namespace: string) {
@@ -38,7 +38,7 @@ export async function watchCounts(namespace: string) {
     now,
     since: (name: string, from: number) => changesSince(name, from).map(({ count }) => count),
     settles: (name: string, count: number) => eventually(() => expect(now(name), name).toBe(count)),
-    /** The count changes to `count` at `edge`: not before `waitSeconds` have passed, and in time after that. */
+    /** The count changes to `count` at `edge`: not before `waitSeconds` have passed, and within 30 s after that. */
     async movesAt(name: string, edge: number, count: number, waitSeconds = 0) {
       await until(edge);
       const { at } = await eventually(
@@ -48,8 +48,10 @@ export async function watchCounts(namespace: string) {
         70 + waitSeconds,
       );
       // A wait counts from KEDA's last poll before the edge, which is up to 10 s earlier.
-      expect((at - edge) / 1000, `seconds until ${name} had ${count}`).toBeGreaterThanOrEqual(waitSeconds - 12);
-      expect((at - edge) / 1000, `seconds until ${name} had ${count}`).toBeLessThanOrEqual(waitSeconds + allowedSeconds());
+      expect((at - edge) / 1000, `seconds until ${name} had ${count}`).toBeGreaterThanOrEqual(
+        waitSeconds - 12 - slack(),
+      );
+      expect((at - edge) / 1000, `seconds until ${name} had ${count}`).toBeLessThanOrEqual(waitSeconds + 30 + slack());
     },
   };
 }

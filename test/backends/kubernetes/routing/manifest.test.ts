@@ -82,3 +82,9 @@ test.each([
   expect([exitCode, stdout]).toEqual([1, ""]);
   expect(stderr).toContain(message);
 });
+
+test("the controller's script fits in the annotation that a plain kubectl apply copies it to", async () => {
+  const { ConfigMap } = byKind(JSON.parse((await manifestCommand("-n", "fraud", "--format", "json")).stdout).items);
+  // Go's JSON writes each of these three characters as an escape of six.
+  expect(Buffer.byteLength(JSON.stringify(ConfigMap).replace(/[<>&]/g, "123456"))).toBeLessThan(256 * 1024);
+});
