@@ -51,10 +51,12 @@ function correctSpelling(given: string): string | undefined {
   const same = names.find((name) => plain(name) === wanted);
   if (same || /\d/.test(wanted) || SHARED_PLACES.test(cityOf(wanted))) return same;
 
+  // The city of another zone is not a misspelling, as Samara is not one of Asmara.
+  const isKnownCity = names.some((name) => cityOf(plain(name)) === cityOf(wanted));
   const close = names.filter((name) => {
     const city = cityOf(plain(name));
     if (!wanted.includes("/")) return city === wanted && CITY_ZONE.test(name);
-    const isCityClear = city === cityOf(wanted) || city.length >= SHORTEST_MISSPELT_CITY;
+    const isCityClear = city === cityOf(wanted) || (!isKnownCity && city.length >= SHORTEST_MISSPELT_CITY);
     return isCityClear && typosBetween(wanted, plain(name)) === 1;
   });
   // A zone that this Node.js does not have would be refused too.

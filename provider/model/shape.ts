@@ -104,9 +104,12 @@ function guessInput(key: string, value: unknown, inputs: readonly [string, z.cor
   const otherNames = OTHER_NAMES.find(([pattern]) => pattern.test(word))?.[1] ?? [];
   const guesses = inputs.flatMap(([input, schema]) => {
     const name = input.toLowerCase();
+    // Two letters apart, but the opposite.
+    if (word.startsWith("min") && name.startsWith("max")) return [];
     const typos = typosBetween(word.replace(/(?<=...)(name|id)$/, ""), name);
     const isClear = typos <= 1 || otherNames.includes(input);
-    const isPart = word.length >= 4 && word !== "name" && (name.startsWith(word) || name.endsWith(word));
+    const mayBePart = word.length >= 4 && word !== "name" && otherNames.length === 0;
+    const isPart = mayBePart && (name.startsWith(word) || name.endsWith(word));
     if (!isClear && !isPart && !(typos === 2 && name.length > 7)) return [];
     const issues = value === UNKNOWN ? [] : (z.safeParse(schema, value).error?.issues ?? []);
     const issue = issues.find(({ path }) => path.length === 0);

@@ -278,7 +278,7 @@ describe("keys", () => {
     { cron: "0 9 * * *" },
     { skipDays: "sun" },
     { date: "24.12." },
-    { maxReplicas: 3 },
+    { minReplicas: 3 },
   ])("%j gets no guess", (window) => {
     expect(said({ desiredReplicas: undefined, ...window })[0]).toMatchObject({
       code: "unknown-key",
