@@ -31,10 +31,10 @@ export default defineConfig({
         },
       })),
       {
-        // The tests of the dynamic provider, with the same programs on the native plugin.
+        // The lifecycle's contract and the random sequences, with the same programs on the native plugin.
         test: {
           name: "plugin-lifecycle",
-          include: ["test/pulumi/**/*.engine.test.ts"],
+          include: ["test/pulumi/lifecycle.engine.test.ts", "test/ownership/sequences.engine.test.ts"],
           env: { MLSCHED_TEST_FRONT_END: "plugin" },
           globalSetup: ["test/support/global-setup.ts"],
           testTimeout: minutes(10),

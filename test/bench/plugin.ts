@@ -3,14 +3,14 @@ import { type Figure, overhead, race } from "./figures.js";
 import { idleProgram } from "./preview.js";
 import { quickUp, withFleet } from "./world.js";
 
-export function measurePlugin(): Promise<Figure[]> {
-  return withFleet(500, async ({ stack, declarations }) => {
+export function measurePlugin(resources = 500, rounds = 5): Promise<Figure[]> {
+  return withFleet(resources, async ({ stack, declarations }) => {
     await stack.usePlugin();
     await stack.declare(declarations);
     const idle = await Stack.create({ files: { "index.js": idleProgram(declarations) } });
     const previews = () =>
       race(
-        5,
+        rounds,
         () => stack.preview(),
         () => idle.preview(),
       );
@@ -20,9 +20,10 @@ export function measurePlugin(): Promise<Figure[]> {
       await idle.up([], quickUp);
       const [same, idleSame] = await previews();
       await stack.preview(["--expect-no-changes"]);
+      const work = `\`pulumi preview\` with the plugin, ${resources}`;
       return [
-        overhead("`pulumi preview` with the plugin, 500 unchanged", same!, ["An idle provider", idleSame!], 1.15),
-        overhead("`pulumi preview` with the plugin, 500 new", fresh!, ["An idle provider", idleFresh!], 1.25),
+        overhead(`${work} unchanged`, same!, ["An idle provider", idleSame!], 1.15),
+        overhead(`${work} new`, fresh!, ["An idle provider", idleFresh!], 1.25),
       ];
     } finally {
       await idle.dispose();

@@ -23,9 +23,9 @@ test("counts are whole numbers, and a window requires its name and its effect", 
   expect(JSON.stringify(schema)).not.toContain('"type":"number"');
 });
 
-test("scaleWithTraffic takes and returns the resources' own types", () => {
-  const { inputs, outputs } = schema.functions["mlsched:index:scaleWithTraffic"];
-  expect(inputs.properties.windows.items.$ref).toMatch(/:EndpointScheduleWindow$/);
+test("scaleWithTraffic returns the resources' own types", () => {
+  const { outputs } = schema.functions["mlsched:index:scaleWithTraffic"];
+  expect(outputs.properties.exceptions.items.$ref).toMatch(/:DeploymentScheduleException$/);
   expect(outputs.properties.windows.items.$ref).toMatch(/:DeploymentScheduleWindow$/);
 });
 

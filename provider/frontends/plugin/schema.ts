@@ -29,10 +29,22 @@ function resourceSpec(kind: Kind, types: Types): object {
 /** A result has these values only at some times, or only on one platform. */
 const SOMETIMES_ABSENT = KINDS.flatMap((kind) => DEFINITIONS[kind].outputs).filter((name) => name !== "status");
 
+/**
+ * Python gets one class for an object in a resource's inputs, and another for the same object in a function's arguments.
+ * So a list has no type here, and a program can pass one list to both. The function checks it when it is called.
+ */
+function withUntypedLists(object: ObjectSpec): ObjectSpec {
+  const properties = Object.entries(object.properties).map(([key, spec]) => [
+    key,
+    spec.items ? { $ref: "pulumi.json#/Any", description: spec.description } : spec,
+  ]);
+  return { ...object, properties: Object.fromEntries(properties) };
+}
+
 function functionSpec(name: string, { description, ...signature }: PluginFunction, types: Types): object {
   const outputs = types.objectOf(signature.result, capitalized(name));
   const required = outputs.required.filter((key) => !SOMETIMES_ABSENT.some((other) => other === key));
-  const inputs = types.objectOf(signature.arguments, capitalized(name));
+  const inputs = withUntypedLists(types.objectOf(signature.arguments, capitalized(name)));
   return { description, inputs: isEmpty(inputs) ? undefined : inputs, outputs: { ...outputs, required } };
 }
 
