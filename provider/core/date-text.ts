@@ -11,7 +11,7 @@ const [FIRST_YEAR, LAST_YEAR] = [2000, 2099];
 const EXAMPLE = 'Write the year, the month and the day, such as "2027-03-26".';
 
 /** As in `2027-03-26`. */
-export function formatDate(wall: Minute): string {
+function formatDate(wall: Minute): string {
   return dateOf(wall).toISOString().slice(0, 10);
 }
 

@@ -169,7 +169,9 @@ function parseException(exception: Partial<ExceptionInputs>, scheduleZone: strin
     Partial<Record<Exclude<keyof typeof asWritten, keyof PartialException>, never>>;
 }
 
-export const formatException: (exception: PartialException) => ExceptionInputs = formatWindow;
+export function formatException(exception: PartialException): ExceptionInputs {
+  return formatWindow(exception);
+}
 
 function parseAutoscaling({ autoscaling }: Inputs): Autoscaling | undefined {
   if (!autoscaling) return undefined;

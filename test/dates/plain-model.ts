@@ -75,7 +75,7 @@ function instantOf(text: string, zone: string) {
   return hasOffset ? parsed : instantsOf(zone, parsed)[0]!;
 }
 
-export function numberOf({ desiredReplicas, targetDeployment }: Effect) {
+function numberOf({ desiredReplicas, targetDeployment }: Effect) {
   return desiredReplicas ?? Number(/\d+$/.exec(targetDeployment!)![0]);
 }
 
@@ -134,7 +134,7 @@ function listed(field: string, least: number, most: number) {
 }
 
 /** Every instant of `range` at which the wall clock matches, in order. */
-export function firesOf(cron: string, zone: string, range: Range) {
+function firesOf(cron: string, zone: string, range: Range) {
   const [minute, hour, date, month, weekday] = cron.split(" ") as [string, string, string, string, string];
   const times = listed(hour, 0, 23).flatMap((each) => listed(minute, 0, 59).map((past) => each * 60 + past));
   const [dates, months, weekdays] = [listed(date, 1, 31), listed(month, 1, 12), listed(weekday, 0, 6)];

@@ -11,7 +11,7 @@ export const cron = (name: string, startCron: string, endCron: string, desiredRe
 });
 
 /** Zero replicas all week. A window on H2O cannot cross midnight, so a second zone covers the last minute of the day. */
-export const OFF = [
+const OFF = [
   cron("off", "0 0 * * *", "59 23 * * *", 0, "UTC"),
   cron("gap", "0 8 * * *", "0 10 * * *", 0, "Asia/Tokyo"),
 ];

@@ -3,7 +3,7 @@ import type { TestSandbox } from "../support/sandbox.js";
 
 // One resource of each kind, on the sandbox's demo fleet.
 
-export const workspace = "fraud";
+const workspace = "fraud";
 
 export const peak = { name: "peak", startCron: "0 9 * * 1-5", endCron: "0 17 * * 1-5", desiredReplicas: 4 };
 export const night = { name: "night", days: "mon-thu", opensAt: "20:00", closesAt: "07:00", desiredReplicas: 0 };

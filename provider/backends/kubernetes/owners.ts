@@ -25,7 +25,7 @@ function annotationOf(kind: Kind): Annotation<z.infer<typeof schema>> {
 
 const resourceOf = (kind: Kind): Resource => (kind === "EndpointSchedule" ? HTTP_ROUTES : SCALED_OBJECTS);
 
-export function ownerOf(kind: Kind, object: KubeObject): string | undefined {
+function ownerOf(kind: Kind, object: KubeObject): string | undefined {
   return readAnnotation(resourceOf(kind), object, annotationOf(kind))?.value.id;
 }
 
