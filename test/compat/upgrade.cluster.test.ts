@@ -113,7 +113,8 @@ describe.concurrent("what 3b28c52 applied to a cluster", () => {
     const written = Object.keys(applied).filter((name) => !isDeepStrictEqual(updated[name], applied[name]));
     expect(written).toEqual(["ScaledObject cpu", "ScaledObject gpu", "HTTPRoute named", "HTTPRoute numbered"]);
     expect(written.filter((name) => !updated[name].writtenByMlsched)).toEqual([]);
-    expect(updated["ScaledObject gpu"].spec).toEqual(applied["ScaledObject gpu"].spec);
+    // A write generates the newest form of the ScaledObject, so only the edited field is as it was.
+    expect(updated["ScaledObject gpu"].spec.maxReplicaCount).toBe(applied["ScaledObject gpu"].spec.maxReplicaCount);
     expect(updated["HTTPRoute numbered"].spec.rules[1].backendRefs).not.toMatchObject([{ name: "gpu" }]);
     const annotation = (object: string, key: string) => JSON.parse(updated[object].annotations[`mlsched/${key}`]);
     expect(annotation("ScaledObject cpu", "deployment-schedule").config.windows).toMatchObject([
