@@ -52,7 +52,7 @@ try {
   await show("pulumi preview");
 
   say("The review shows how the change affects the weekly schedule and its cost.");
-  await show("mlsched review --timezone Europe/Berlin --gpu-hour-price 2.50");
+  await show("mlsched review --timezone Europe/Berlin --gpu-hour-price €2.50");
 
   say("Apply it.");
   await show("pulumi up --yes --skip-preview");
@@ -66,11 +66,11 @@ try {
   await show("pulumi up --refresh --yes --skip-preview");
 
   say("The program in examples/holidays adds Good Friday to the routing. The review shows that week.");
-  await show("mlsched review --cwd examples/holidays --timezone Europe/Berlin --gpu-hour-price 2.50");
+  await show("mlsched review --cwd examples/holidays --timezone Europe/Berlin --gpu-hour-price €2.50");
 
   say("The savings report shows what the schedules save this month. It also finds a new GPU model with no schedule.");
   sandbox.addDeployment({ name: "embedder", replicas: 1, gpus: 1 });
-  await show("mlsched savings --workspace fraud --timezone Europe/Berlin --gpu-hour-price 2.50");
+  await show("mlsched savings --workspace fraud --timezone Europe/Berlin --gpu-hour-price €2.50");
 } finally {
   await sandbox.close();
   await rm(scratch, { recursive: true, force: true });

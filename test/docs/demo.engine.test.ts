@@ -14,6 +14,6 @@ test("the demo previews, reviews and applies the quickstart, and ends with its s
   expect(drift).toContain("1 replica, not 0");
   expect(restore).toContain("1 updated");
   expect(holiday).toMatch(/Good Friday/);
-  expect(savings).toMatch(/the schedules save [23],\d{3}\.\d\d \(5\d%\)/);
+  expect(savings).toMatch(/the schedules save €[23],\d{3}\.\d\d \(5\d%\)/);
   expect(savings).toContain("1 GPU deployment has no schedule");
 });
