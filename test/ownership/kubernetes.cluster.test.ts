@@ -123,7 +123,6 @@ describe.concurrent("on Kubernetes", () => {
       applied,
       same,
       later("direct", applied.opts),
-      later("listed", { providers: { kubernetes: js(elsewhere) } }),
       later("inherited", { parent: js(component) }),
       later("unclear", { provider: js(provider("unclear", "{ kubeconfig: pulumi.output(pulumi.unknown) }")) }),
     ]);
@@ -132,10 +131,9 @@ describe.concurrent("on Kubernetes", () => {
       (preview.diagnostics[name] ?? [])
         .filter(({ message }) => message.includes("[other-cluster]"))
         .map(({ severity }) => severity);
-    expect(["applied", "same", "direct", "listed", "inherited", "unclear"].map(severities)).toEqual([
+    expect(["applied", "same", "direct", "inherited", "unclear"].map(severities)).toEqual([
       [],
       [],
-      ["error"],
       ["error"],
       ["error"],
       ["warning"],

@@ -16,4 +16,11 @@ spec:
           requestHeaderModifier:
             set: [{ name: team, value: a }, { name: x-wake-target, value: fraud.gpu }]
       backendRefs:
-        - { group: "", kind: Service, namespace: keda, name: keda-add-ons-http-interceptor-proxy, port: 8080, weight: 1 }
+        - {
+            group: "",
+            kind: Service,
+            namespace: keda,
+            name: keda-add-ons-http-interceptor-proxy,
+            port: 8080,
+            weight: 1,
+          }
