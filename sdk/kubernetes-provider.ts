@@ -8,6 +8,14 @@ function isKubernetes(provider: pulumi.ProviderResource | undefined): boolean {
 export function kubernetesProviderProps({ provider, parent }: pulumi.CustomResourceOptions = {}): pulumi.Inputs {
   const found = [provider, parent?.getProvider("kubernetes:core/v1:Service")].find(isKubernetes);
   if (found === undefined) return {};
-  const settings = ["kubeconfig", "context", "cluster"].map((key) => [key, Reflect.get(found, key)]);
-  return { __kubernetesProvider: pulumi.secret(Object.fromEntries(settings)) };
+  // Each is an output of its own, so that one unknown setting does not hide the others.
+  const settings = ["kubeconfig", "context", "cluster"].map((key) => [key, pulumi.secret(Reflect.get(found, key))]);
+  return { __kubernetesProvider: Object.fromEntries(settings) };
+}
+
+/** The engine would hand the resource itself to a provider in its options, and Kubernetes' provider cannot create it. */
+export function withoutKubernetesProvider(
+  opts: pulumi.CustomResourceOptions | undefined,
+): pulumi.CustomResourceOptions | undefined {
+  return isKubernetes(opts?.provider) ? { ...opts, provider: undefined } : opts;
 }

@@ -4,7 +4,7 @@ import { providerStub, TYPE_PREFIX } from "../provider/frontends/pulumi/wire.js"
 import { DEFINITIONS, type Kind } from "../provider/model/kinds.js";
 import { claimParent, claimsOfProgram } from "./claims.js";
 import { isDeferred, kubeconfigPosition, recordForFindings } from "./findings.js";
-import { kubernetesProviderProps } from "./kubernetes-provider.js";
+import { kubernetesProviderProps, withoutKubernetesProvider } from "./kubernetes-provider.js";
 import { previewProps } from "./preview.js";
 import type { Status } from "./types.js";
 
@@ -65,7 +65,7 @@ export abstract class ScheduleResource extends pulumi.CustomResource {
 
   protected constructor(kind: Kind, name: string, args: object, opts?: pulumi.CustomResourceOptions) {
     const props = propsOf(kind, name, args, opts);
-    super(TYPE_PREFIX + kind, name, props, opts);
+    super(TYPE_PREFIX + kind, name, props, withoutKubernetesProvider(opts));
     claimParent(this, kind, props);
     recordForFindings(this, kind, name, args);
   }

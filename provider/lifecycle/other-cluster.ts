@@ -35,8 +35,8 @@ export async function checkCluster(
   const { server } = known.location;
   // If the resource's own kubeconfig is not known yet, the check runs again in the apply.
   if (platform?.scopeKey !== "namespace" || server === undefined) return [];
-  if (contains(theirs, UNKNOWN) || theirs.cluster) return cannotTell();
   const text = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
+  if (theirs.kubeconfig === UNKNOWN || text(theirs.cluster)) return cannotTell();
   try {
     const [ours, other] = await Promise.all([
       run.backends.for(platform.name, server),
@@ -44,8 +44,10 @@ export async function checkCluster(
     ]);
     const [actual, expected] = await Promise.all([ours.server(), other.server()]);
     if (actual === expected) return [];
+    // A preview cannot tell a setting that was left out from one that is not known yet. The apply checks again.
+    const report = contains(theirs, UNKNOWN) ? warningAt : errorAt;
     const problem = `This resource would be created on ${printable(actual)}, but its Kubernetes provider leads to ${printable(expected)}. mlsched does not use that provider.`;
-    return [errorAt([], undefined, new Fault("other-cluster", problem, FIX))];
+    return [report([], undefined, new Fault("other-cluster", problem, FIX))];
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     return cannotTell();

@@ -126,24 +126,35 @@ describe.concurrent("on Kubernetes", () => {
       later("inherited", { parent: js(component) }),
       later("unclear", { provider: js(provider("unclear", "{ kubeconfig: pulumi.output(pulumi.unknown) }")) }),
     ]);
-    const preview = await stack.fail(["preview"]);
-    const severities = (name: string) =>
-      (preview.diagnostics[name] ?? [])
-        .filter(({ message }) => message.includes("[other-cluster]"))
-        .map(({ severity }) => severity);
-    expect(["applied", "same", "direct", "inherited", "unclear"].map(severities)).toEqual([
-      [],
-      [],
-      ["error"],
-      ["error"],
-      ["warning"],
+    const severities = (result, names: string[]) =>
+      names.map((name) =>
+        (result.diagnostics[name] ?? [])
+          .filter(({ message }) => message.includes("[other-cluster]"))
+          .map(({ severity }) => severity)
+          .join(),
+      );
+    const preview = await stack.preview();
+    expect(severities(preview, ["applied", "same", "direct", "inherited", "unclear"])).toEqual([
+      "",
+      "",
+      "warning",
+      "warning",
+      "warning",
     ]);
+    expect(preview.steps.applied).toBe("same");
     expect(preview.output).toMatch(/\/other.*`kubeconfig` and `context`/);
+
+    for (const opts of [applied.opts, { parent: js(component) }]) {
+      await stack.declare([applied, { ...routing("new"), opts }]);
+      expect(severities(await stack.fail(["up"]), ["new"])).toEqual(["error"]);
+      expect(Object.keys(await annotations())).not.toContain(CONFIGS[1]);
+    }
 
     await stack.declare([applied, same]);
     const result = await stack.up();
     expect([result.steps.applied, codesOn(result, "applied")]).toEqual(["same", []]);
     expect(Object.keys(await annotations())).toEqual(expect.arrayContaining(CONFIGS.slice(0, 2)));
-    expect(JSON.stringify((await stack.state()).same)).not.toContain("__kubernetesProvider");
+    const { inputs, outputs } = (await stack.state()).same;
+    expect(JSON.stringify([inputs, outputs])).not.toContain("__kubernetesProvider");
   });
 });

@@ -104,8 +104,7 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
     const previous = Object.keys(olds).length > 0 ? givenIn(olds) : undefined;
     const diagnostics = await this.lifecycle().check(this.kind, declaredIn(news), previous);
     if (__kubernetesProvider && !previous) {
-      const provider = withUnknowns(__kubernetesProvider);
-      const settings = provider === UNKNOWN ? { kubeconfig: UNKNOWN } : (provider as object);
+      const settings = withUnknowns(__kubernetesProvider) as object;
       diagnostics.push(...(await this.lifecycle().checkCluster(this.kind, declaredIn(news), settings)));
     }
     await this.warn(diagnostics, news);
