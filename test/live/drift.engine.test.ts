@@ -254,7 +254,10 @@ test("a fleet costs one request a schedule, with at most 16 in flight", async ()
 
   expect((await driftOf(plan, sandbox.env)).exitCode).toBe(0);
   const { requests, peakInFlight } = sandbox.getRequests();
-  expect(requests.filter(({ path }) => path.startsWith("/mlops/"))).toHaveLength(names.length + 1);
+  const read = requests.filter(({ path }) => path.startsWith("/mlops/")).map(({ path }) => path.split("/").at(-1));
+  // The findings need the schedule of the workspace's one endpoint.
+  const shared = ["deployments", "endpoints", "schedule"];
+  expect(read.sort()).toEqual([...shared, ...names.map(() => "schedule")]);
   expect(peakInFlight).toBeGreaterThan(8);
   expect(peakInFlight).toBeLessThanOrEqual(16);
 });
