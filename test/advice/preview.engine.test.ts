@@ -45,9 +45,10 @@ test("scaleWithTraffic refuses a routing window whose end a clock change skips",
   await stack.program(`new mlsched.DeploymentSchedule("gpu", {
     workspace: "fraud",
     deployment: "scorer-gpu",
-    windows: mlsched.scaleWithTraffic([${JSON.stringify({ ...night, targetDeployment: "scorer-gpu" })}], {
+    windows: require("mlsched/core").scaleWithTraffic([${JSON.stringify({ ...night, targetDeployment: "scorer-gpu" })}], {
       deployment: "scorer-gpu",
       replicas: 2,
+      warmUp: "15m",
     }),
   });`);
   expect((await stack.fail(["preview"])).output).toMatch(/endCron = "0 2 \* \* \*".*\[clock-change\]/);

@@ -65,7 +65,7 @@ async function observe(sandbox: TestSandbox): Promise<Record<string, string>> {
   return seen;
 }
 
-test.for(recipes)("%s: each step has no findings, causes no outage and matches its table", async ([, steps]) => {
+test.for(recipes)("%s: no step brings a surprise or an outage, and each matches its table", async ([title, steps]) => {
   const fleet = join(await scratchFolder(), "fleet.yaml");
   await writeFile(fleet, fencedBlocks(PAGE, "yaml")[0]!);
   const sandbox = await testSandbox({ fleet, now: START.toISO()! });
@@ -73,6 +73,7 @@ test.for(recipes)("%s: each step has no findings, causes no outage and matches i
     ts.transpile(source, { module: ts.ModuleKind.CommonJS, target: ts.ScriptTarget.ES2022 });
   const stack = await createStack({ env: sandbox.env, files: { "holidays.js": commonJs(HOLIDAYS) } });
   let now: DateTime = START;
+  const warned: string[] = [];
   expect(steps).not.toEqual([]);
 
   for (const { program, table } of steps) {
@@ -81,7 +82,9 @@ test.for(recipes)("%s: each step has no findings, causes no outage and matches i
     await stack.write({ "index.js": commonJs(program) });
     const review = await mlsched(["review", "-", "--format", "json"], { env: sandbox.env, input: await stack.plan() });
     expect(review).toMatchObject({ exitCode: 0 });
-    expect(JSON.parse(review.stdout)).toMatchObject({ findings: [], notChecked: [] });
+    const { findings, notChecked } = JSON.parse(review.stdout);
+    expect(notChecked).toEqual([]);
+    warned.push(...findings.map(({ code }) => code));
 
     await stack.up();
     await observe(sandbox);
@@ -95,6 +98,10 @@ test.for(recipes)("%s: each step has no findings, causes no outage and matches i
       expect([time, ...names.map((name) => seen[name])]).toEqual([time, ...expected]);
     }
   }
+  const section = projectFile(PAGE)
+    .split(/^## /m)
+    .find((each) => each.startsWith(title))!;
+  expect(warned).toEqual([...section.matchAll(/warns with `(\S+)`/g)].map(([, code]) => code));
 });
 
 test("every recipe passes a strict type check", () => {

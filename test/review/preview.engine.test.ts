@@ -88,7 +88,7 @@ test("a preview warns of each finding once, on its resource, and an unchanged on
   expect(warnings(await stack.preview())).toEqual(["odd-routes warning engine-disagreement"]);
 });
 
-test("a preview that fails shows the error, and no warning", async () => {
+test("a preview that fails shows the error, and the findings of the other resources", async () => {
   const stack = await createStack({ env: (await testSandbox({ fleet })).env });
   await stack.declare([routes("broken"), hours("broken", [lunch]), hours("idle", [{ ...lunch, days: "someday" }])]);
   const { output, diagnostics } = await stack.fail(["preview"]);
@@ -99,6 +99,6 @@ test("a preview that fails shows the error, and no warning", async () => {
     Object.values(diagnostics)
       .flat()
       .filter(({ severity }) => severity === "warning"),
-  ).toEqual([]);
+  ).toMatchObject([{ message: expect.stringMatching(/^Endpoint "broken".*\[routes-to-zero\]$/) }]);
   expect(output).not.toMatch(/promise|\n\s+at /i);
 });
