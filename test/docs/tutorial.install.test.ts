@@ -17,7 +17,7 @@ const blocks = blocksOf(projectFile("docs/tutorial.md"));
 async function sessionScript(logs: string): Promise<string> {
   const files = new Map<string, string>();
   const script = [
-    `trap 'kill $(jobs -p) 2>/dev/null' EXIT`,
+    `trap 'kill $(jobs -p) 2>/dev/null || true' EXIT`,
     `trap 'echo "$block:$?" >> "$LOGS/failures"' ERR`,
     'touch "$LOGS/failures"',
   ];

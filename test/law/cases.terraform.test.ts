@@ -107,7 +107,10 @@ describe("under two provider aliases", () => {
     const [first, second] = [await testSandbox(), await testSandbox()];
     const module = await withAlias(first.env, settingsOf(second));
     const report = await review(module);
-    expect(errorsOf(report)).toEqual([]);
+    // Only the second server's own endpoint, which has no schedule, meets the deployment at zero.
+    expect(report.findings.filter(({ severity }) => severity === "error")).toMatchObject([
+      { code: "routes-to-zero", server: second.url, resource: { name: "off" } },
+    ]);
     expect(report.changes.map(({ subject }) => [subject.name, subject.server]).sort()).toEqual([
       ["score", first.url],
       ["scorer-cpu", second.url],
