@@ -1,7 +1,15 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { openWindow, reaches, scaledObject } from "../backends/kubernetes/scaling.js";
 import { mlsched } from "../support/cli.js";
-import { admin, createRoute, createWorkload, freshNamespace, ref, removeNamespace } from "../support/cluster/index.js";
+import {
+  admin,
+  createRoute,
+  createWorkload,
+  freshNamespace,
+  ref,
+  removeNamespace,
+  withoutOwners,
+} from "../support/cluster/index.js";
 import { createStack } from "../support/pulumi.js";
 
 const peak = openWindow(3, "peak");
@@ -84,9 +92,9 @@ describe("commands that only read", () => {
     ]);
   });
 
-  test("import prints a program that another stack adopts without a write", async () => {
+  test("import prints a program that another stack adopts, and only the owner changes", async () => {
     const { namespace, stack } = given;
-    const stored = async () => (await scaledObject(namespace, "gpu")).metadata.annotations;
+    const stored = async () => withoutOwners((await scaledObject(namespace, "gpu")).metadata.annotations);
     const before = await stored();
     const { stdout } = await mlsched(["import", "--namespace", namespace], { env: stack.env });
     expect(stdout).toContain('opensAt: "fri 20:00", closesAt: "mon 07:00"');

@@ -1,7 +1,15 @@
 import { readFileSync } from "node:fs";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { mlsched } from "../support/cli.js";
-import { admin, createRoute, createWorkload, freshNamespace, ref, removeNamespace } from "../support/cluster/index.js";
+import {
+  admin,
+  createRoute,
+  createWorkload,
+  freshNamespace,
+  ref,
+  removeNamespace,
+  withoutOwners,
+} from "../support/cluster/index.js";
 import { createStack, type Stack } from "../support/pulumi.js";
 
 const env = { KUBECONFIG: process.env.KUBECONFIG };
@@ -57,7 +65,7 @@ test("status tells the count and the target at a time, and that no controller wi
   });
 });
 
-test("import gives the code back, and applying it changes no object", async () => {
+test("import gives the code back, and applying it changes only the owners", async () => {
   const { resources } = await json(["import", "--namespace", namespace]);
   const expected = Object.values(declared).map((args) => ({ ...args, adopt: true }));
   expect(resources.map(({ inputs }) => inputs)).toEqual(expected);
@@ -65,7 +73,7 @@ test("import gives the code back, and applying it changes no object", async () =
   const objects = async () =>
     [await scaledObject(), await admin.get(ref("HTTPRoute", namespace, "score"))].map(({ metadata }) => [
       metadata.generation,
-      metadata.annotations,
+      withoutOwners(metadata.annotations),
     ]);
   const before = await objects();
   const adopter = await createStack({ env });

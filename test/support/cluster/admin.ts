@@ -23,6 +23,7 @@ const apiVersions = {
   Role: "rbac.authorization.k8s.io/v1",
   RoleBinding: "rbac.authorization.k8s.io/v1",
   CustomResourceDefinition: "apiextensions.k8s.io/v1",
+  EndpointSlice: "discovery.k8s.io/v1",
   ScaledObject: "keda.sh/v1alpha1",
   InterceptorRoute: "http.keda.sh/v1beta1",
   HTTPRoute: "gateway.networking.k8s.io/v1",
@@ -71,4 +72,9 @@ export async function serviceAccount(namespace: string, rules: V1PolicyRule[]): 
     expect(review.status).toMatchObject({ resourceRules: expect.arrayContaining(rules) });
   });
   return { ...access, name };
+}
+
+/** An object's annotations, without those that name the owner of a config. */
+export function withoutOwners(annotations: Record<string, string>) {
+  return Object.fromEntries(Object.entries(annotations).filter(([key]) => !key.endsWith("-owner")));
 }
