@@ -253,12 +253,25 @@ export function isWeekly(cron: Cron): boolean {
   return cron.dates === ALL_DATES && cron.months === ALL_MONTHS;
 }
 
+const calendar = new Map<number, { readonly date: number; readonly month: number }>();
+
+/** A day's bits in a cron's masks. They are kept, because making a `Date` for each day takes most of a search. */
+function bitsOf(day: number): { readonly date: number; readonly month: number } {
+  let bits = calendar.get(day);
+  if (bits === undefined) {
+    const date = dateOf(day * DAY);
+    bits = { date: 1 << (date.getUTCDate() - 1), month: 1 << date.getUTCMonth() };
+    calendar.set(day, bits);
+  }
+  return bits;
+}
+
 /** `day` counts wall-clock days from 1970-01-01, a Thursday. */
 export function firesOnDay(cron: Cron, day: number): boolean {
   const onWeekday = (cron.weekdays & (1 << modulo(day + 4, 7))) !== 0;
   if (isWeekly(cron)) return onWeekday;
-  const date = dateOf(day * DAY);
-  const onDate = (cron.dates & (1 << (date.getUTCDate() - 1))) !== 0;
-  const inMonth = (cron.months & (1 << date.getUTCMonth())) !== 0;
+  const { date, month } = bitsOf(day);
+  const onDate = (cron.dates & date) !== 0;
+  const inMonth = (cron.months & month) !== 0;
   return inMonth && (cron.eitherDay ? onDate || onWeekday : onDate && onWeekday);
 }
