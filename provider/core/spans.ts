@@ -3,7 +3,9 @@ import type { Span } from "./time.js";
 /** Sorted, with spans that touch or overlap joined and empty ones dropped. The other functions expect this form. */
 export function union(spans: readonly Span[]): Span[] {
   const joined: Span[] = [];
-  for (const span of spans.toSorted((a, b) => a.from - b.from)) {
+  // Most lists are in order already, and this check is much quicker than a sort.
+  const isSorted = spans.every((span, index) => index === 0 || (spans[index - 1] as Span).from <= span.from);
+  for (const span of isSorted ? spans : spans.toSorted((a, b) => a.from - b.from)) {
     if (span.from >= span.to) continue;
     const last = joined.at(-1);
     if (last === undefined || last.to < span.from) joined.push(span);

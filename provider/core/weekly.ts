@@ -108,7 +108,8 @@ export function weeklyOpenSpans(week: readonly Span[], zone: Zone, range: Span):
     const firstSunday = stretch.from - minuteOfWeek(stretch.from + stretch.offset) - WEEK;
     for (let sunday = firstSunday; sunday < stretch.to; sunday += WEEK) {
       for (const { from, to } of week) {
-        byWallClock.push({ from: Math.max(sunday + from, stretch.from), to: Math.min(sunday + to, stretch.to) });
+        const span = { from: Math.max(sunday + from, stretch.from), to: Math.min(sunday + to, stretch.to) };
+        if (span.from < span.to) byWallClock.push(span);
       }
     }
   }

@@ -257,8 +257,11 @@ interface Targeting {
 /** The same settings, with each target replaced. It turns names into ids, or ids into names. */
 export function mapTargets<S extends Targeting>(settings: S, replace: (target: string) => string): S {
   const { windows, exceptions, defaultTarget } = settings;
+  // A list with no target stays the same object, which `compare` need not look into.
   const inEach = (list: NonNullable<Targeting["windows"]>): typeof list =>
-    list.map((each) => (each.target ? { ...each, target: replace(each.target) } : each));
+    list.some(({ target }) => target)
+      ? list.map((each) => (each.target ? { ...each, target: replace(each.target) } : each))
+      : list;
   return {
     ...settings,
     ...(windows && { windows: inEach(windows) }),
