@@ -38,6 +38,8 @@ export interface PlannedResource {
   readonly isRetained?: boolean;
   /** The old half of a replacement that did not finish. */
   readonly isDeposed?: boolean;
+  /** It is a resource of the Pulumi plugin. */
+  readonly isPlugin?: boolean;
   /** Absent when the plan does not say. */
   readonly provider?: PlannedProvider;
   /** The kubeconfig of its last apply. Only an engine that we run ourselves may give it, never a file. */

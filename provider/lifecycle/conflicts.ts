@@ -120,7 +120,11 @@ export function leftForOwner(kind: Kind, parent: Named): Diagnostic {
 }
 
 /** Adds what only this engine's user can do about a diagnostic of the resource `owner`. */
-export function withEngineAdvice(diagnostic: Diagnostic, frontEnd: FrontEnd, owner: string): Diagnostic {
+export function withEngineAdvice(
+  diagnostic: Diagnostic,
+  { frontEnd, isPlugin }: { readonly frontEnd: FrontEnd; readonly isPlugin?: boolean },
+  owner: string,
+): Diagnostic {
   const withFix = (advice: string): Diagnostic => {
     const { code, messages } = diagnostic;
     return { ...diagnostic, ...new Fault(code, messages.problem, (t) => `${inTerms(messages.fix, t)} ${advice}`) };
@@ -128,6 +132,11 @@ export function withEngineAdvice(diagnostic: Diagnostic, frontEnd: FrontEnd, own
   if (diagnostic.code === "taken-over" && frontEnd === "terraform") {
     return withFix(
       "If you renamed this resource, add a `moved` block. Without one, destroying the old resource can delete what the new one manages: with `-target`, or from a plan that was made in another folder.",
+    );
+  }
+  if (diagnostic.code === "taken-over" && isPlugin) {
+    return withFix(
+      "If you renamed this resource, include it in the run that deletes the old one. On H2O, if `--target` or `--exclude` leaves it out, that run deletes what this resource manages.",
     );
   }
   if (diagnostic.code !== "paused" || !isError(diagnostic)) return diagnostic;

@@ -95,7 +95,7 @@ export async function check(
   if (request === undefined) return [...parsed.diagnostics, ...conflicts];
 
   const proposal = await askServer(run, owner, request, mayHaveMoved(parsed, before));
-  const advised = proposal.serverChecks.map((each) => withEngineAdvice(each, run.frontEnd, owner));
+  const advised = proposal.serverChecks.map((each) => withEngineAdvice(each, run, owner));
   return [...parsed.diagnostics, ...shownInPreview(parsed, { ...proposal, serverChecks: advised })];
 }
 

@@ -24,6 +24,7 @@ export interface Declared {
 export class Run {
   readonly claims: Claims;
   readonly frontEnd: FrontEnd;
+  readonly isPlugin: boolean;
   readonly backends: Backends;
   /** What each resource's check has read, so that the rest of its preview needs no request. */
   readonly checked = new Map<string, Live<Kind>>();
@@ -36,6 +37,7 @@ export class Run {
   ) {
     this.claims = new Claims(log);
     this.frontEnd = connection.frontEnd;
+    this.isPlugin = connection.pluginProvider !== undefined;
     this.backends = new Backends(connection);
   }
 

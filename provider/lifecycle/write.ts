@@ -135,9 +135,7 @@ async function write(run: Run, owner: string, job: Job): Promise<Result> {
     now,
   });
   const edits = state ? await findEdit(backend, live, { parsed, state, now }) : [];
-  const diagnostics = [...clockChecks, ...serverChecks, ...edits].map((each) =>
-    withEngineAdvice(each, run.frontEnd, owner),
-  );
+  const diagnostics = [...clockChecks, ...serverChecks, ...edits].map((each) => withEngineAdvice(each, run, owner));
   // Fetched before the write, so that nothing can fail between the write and the state that records it.
   const deployments = await possibleTargets(backend, kind, parent);
   throwErrors(diagnostics);

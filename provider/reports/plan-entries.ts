@@ -34,7 +34,7 @@ export interface Entry
       Resource,
       "kind" | "name" | "address" | "step" | "notes" | "isDeposed" | "isUnmanaged" | "dependsOn" | "lostEdit"
     >,
-    Pick<PlannedResource, "warnings"> {
+    Pick<PlannedResource, "warnings" | "isPlugin"> {
   readonly state?: State;
   readonly before?: Side;
   readonly after?: Side;
@@ -123,12 +123,12 @@ export async function entriesOf(
 
   return Promise.all(
     all.map(async ({ resource, state, before, after }) => {
-      const { kind, name, address, step, stored, isRetained, isDeposed, dependsOn, warnings } = resource;
+      const { kind, name, address, step, stored, isRetained, isDeposed, isPlugin, dependsOn, warnings } = resource;
       const sides = {
         before: before && !stored?.isGone ? await place(before) : undefined,
         after: after && (await place(after)),
       };
-      return { kind, name, address, step, isRetained, isDeposed, dependsOn, warnings, state, ...sides };
+      return { kind, name, address, step, isRetained, isDeposed, isPlugin, dependsOn, warnings, state, ...sides };
     }),
   );
 }

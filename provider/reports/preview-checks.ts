@@ -83,7 +83,8 @@ export async function previewChecks(
   const places = new Map(onServers.map((place) => [place.scope as unknown, place]));
   const all = await readEach(entries, { ...host, progress: () => {} }, async (entry) => {
     const ofWrite = await checksOfWrite(entry, places.get(entry.after?.scope), now);
-    const advised = ofWrite.map((each) => withEngineAdvice(each, plan.engine.frontEnd, entry.address ?? ""));
+    const engine = { frontEnd: plan.engine.frontEnd, isPlugin: entry.isPlugin };
+    const advised = ofWrite.map((each) => withEngineAdvice(each, engine, entry.address ?? ""));
     return reportedOf(entry, [...advised, ...cleared(entry)], plan.engine.terms);
   });
   return all.flat().sort((a, b) => Number(a.severity !== "error") - Number(b.severity !== "error"));

@@ -73,6 +73,33 @@ test("a stack moves to the plugin, to an explicit provider and to a new version 
   );
 });
 
+test("a rename in two targeted steps is warned of at each step, and the printed fix keeps the config", async () => {
+  const sandbox = await testSandbox();
+  const t = trios(sandbox, "old", "renamed");
+  const stack = await createStack({ env: sandbox.env });
+  const only = ({ names }) => names.flatMap((name) => ["--target", `**::${name}`]);
+  const warningsOf = async (flags: string[]) => {
+    const { diagnostics } = await reportOf("review", stack, await stack.plan(flags));
+    return diagnostics.map(({ resource, severity, code, fix }) => ({ name: resource.name, severity, code, fix }));
+  };
+  const onEach = ({ names }, code: string, fix: string) =>
+    expect.arrayContaining(
+      names.map((name) => ({ name, severity: "warning", code, fix: expect.stringContaining(fix) })),
+    );
+  await stack.usePlugin();
+  await stack.declare(t.old.declare(3));
+  await stack.up();
+
+  await stack.declare(t.renamed.declare(3, { on: t.old }));
+  const advice = "include it in the run that deletes the old one";
+  expect(await warningsOf(only(t.renamed))).toEqual(onEach(t.renamed, "taken-over", advice));
+  expect((await stack.up(only(t.renamed))).output).toContain(advice);
+
+  expect(await warningsOf(only(t.old))).toEqual(onEach(t.old, "shared-parent", "Include both resources"));
+  const { steps } = await stack.up([...only(t.old), ...only(t.renamed)]);
+  expect([t.old.in(steps), t.old.levels()]).toEqual([thrice("delete"), thrice(3)]);
+});
+
 test("explicit providers reach two servers, in the engine and in the reports, and keep their tokens secret", async () => {
   const [us, eu] = [await testSandbox(), await testSandbox()];
   const [inUs, inEu] = [trios(us, "us").us, trios(eu, "eu").eu];
