@@ -60,7 +60,9 @@ export function scaledName({ spec: { scaleTargetRef } }: Scaler): string {
   const { name, kind, apiVersion } = scaleTargetRef;
   if (!kind || kind === "Deployment") return name;
   const group = apiVersion ? apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/"))) : "apps";
-  return formatWorkload({ group, kind, name });
+  const written = { group, kind, name };
+  // Kubernetes also runs an autoscaler whose kind is in lower case.
+  return formatWorkload(readWorkload(formatWorkload(written)) ?? written);
 }
 
 export function scales(scaler: Scaler, deployment: string): boolean {

@@ -10,7 +10,7 @@ import { ADD_ON_SERVICES, isManaged, objectNameFor, scales } from "../workload.j
 import { configuredReplicas, type Entries, type ScalingKind, withoutEndedOverride } from "./entries.js";
 import { entriesOf } from "./format.js";
 import { inWords, type OtherAutoscaler, otherAutoscalers, takeoverFault } from "./moving-in/other-autoscalers.js";
-import { isParked } from "./moving-in/previous.js";
+import { isInPlace, isParked, isUnfinishedTakeover } from "./moving-in/previous.js";
 import { addOnReleaseFault, kedaFault } from "./releases.js";
 import { type DeploymentRef, handEditsOf, kedaStatusFault, nameTaken } from "./scaled-object.js";
 import { planFor, toleranceFault, unsupportedErrors } from "./supported.js";
@@ -46,6 +46,12 @@ export async function autoscalerToTakeOver<K extends ScalingKind>(
   return second || (ours && !isParked(ours)) ? undefined : other;
 }
 
+/** Whether this change starts a takeover, or continues one that an earlier run began. */
+export async function takesOver<K extends ScalingKind>(ref: DeploymentRef, change: Change<K>): Promise<boolean> {
+  if (await autoscalerToTakeOver(ref, change)) return true;
+  return Boolean(change.adopt) && isUnfinishedTakeover(await listedObject(ref));
+}
+
 /**
  * Other people's objects that scale the workload or use its name. KEDA's webhook checks too, but may be down.
  * `takenOver` is a conflict only if it cannot be taken over.
@@ -77,13 +83,11 @@ async function takeoverWarning<K extends ScalingKind>(ref: DeploymentRef, change
   const other = await autoscalerToTakeOver(ref, change);
   if (!other || takeoverFault(other)) return [];
   const problem = `This resource replaces the ${inWords(other)}. mlsched stores it, and puts it back when you delete this resource.`;
-  return [
-    warningAt(
-      [],
-      undefined,
-      new Fault("replaces-autoscaler", problem, "Remove it from the code or the manifests that created it."),
-    ),
-  ];
+  const remove = "Remove it from the code or the manifests that created it";
+  const fix = isInPlace({ kind: other.kind, name: other.object.metadata.name }, objectNameFor(ref.deployment))
+    ? `${remove}, but do not let that tool delete it from the cluster. mlsched keeps the schedule in this same object.`
+    : `${remove}.`;
+  return [warningAt([], undefined, new Fault("replaces-autoscaler", problem, fix))];
 }
 
 async function listedObject(ref: DeploymentRef, options?: Freshness): Promise<ScaledObject | undefined> {
@@ -156,7 +160,9 @@ export async function validateScaling<K extends ScalingKind>(
   const [cached, object] = await Promise.all([findErrors(), listedObject(ref)]);
   // Check again without the cache, because this run may have fixed the cause.
   const errors = cached.length > 0 ? await findErrors(FRESH) : [];
-  if (!object || isParked(object)) return [...errors, ...(await takeoverWarning(ref, change))];
+  if (!object || isParked(object) || isUnfinishedTakeover(object)) {
+    return [...errors, ...(await takeoverWarning(ref, change))];
+  }
   const status = kedaStatusFault(object);
   return [
     ...errors,

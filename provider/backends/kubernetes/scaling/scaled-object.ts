@@ -120,6 +120,15 @@ export function throwIfPaused({ deployment }: DeploymentRef, object: ScaledObjec
 /** If someone deletes the annotations, KEDA still runs the spec, but the configured count is lost. */
 export function throwIfCountLost({ namespace, deployment }: DeploymentRef, object: ScaledObject | undefined): void {
   if (!object || configuredReplicas(entriesOf(object)) !== undefined) return;
+  const previous = previousOf(object);
+  if (previous) {
+    throw new Failure(
+      "bad-annotation",
+      `The ScaledObject of the deployment ${quote(deployment)} stores the ${previous.kind} ${quote(previous.name)}, which mlsched took over, but it has no schedule.`,
+      (t) =>
+        `Apply the ${t.resource("DeploymentSchedule")} again, with a refresh. Do not delete the ScaledObject, or the original is lost.`,
+    );
+  }
   throw new Failure(
     "bad-annotation",
     `The ScaledObject of the deployment ${quote(deployment)} still scales it, but has lost the annotation that holds its configured count.`,
@@ -254,7 +263,14 @@ async function removalStep(ref: DeploymentRef, kind: EntryKind, now: Minute): Pr
   if (previous && !Object.values(resources).some(Boolean)) {
     if (left.Override) throw overrideInTheWay(ref.deployment, previous);
     const floor = floorAt(planFor(entries), now);
-    const isBack = await giveBackStep({ cluster, object, previous, workload: deployment, floor });
+    const isBack = await giveBackStep({
+      cluster,
+      deployment: ref.deployment,
+      object,
+      previous,
+      workload: deployment,
+      floor,
+    });
     if (isBack) await getAfterDeletion(ref);
     return isBack;
   }

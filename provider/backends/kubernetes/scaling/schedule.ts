@@ -11,7 +11,7 @@ import type { Live } from "../../backend.js";
 import { FRESH } from "../../run-cache.js";
 import type { ScheduleBackend } from "../cluster.js";
 import type { ScaledObject } from "../objects.js";
-import { autoscalerToTakeOver, kedaErrors, validateScaling } from "./checks.js";
+import { kedaErrors, takesOver, validateScaling } from "./checks.js";
 import { existingDeployment, lastModified, makeSnapshot, readSnapshot, type Snapshot } from "./deployments.js";
 import { entriesOf } from "./format.js";
 import { takeOver } from "./moving-in/take-over.js";
@@ -75,7 +75,7 @@ export function deploymentSchedules(refOf: (deploymentId: string) => DeploymentR
       const [error] = await kedaErrors(ref, KIND, change, { fresh: !change.current.exists });
       if (error) throw Failure.of(error);
       const store = (): Promise<ScaledObject> => storeEntry(ref, KIND, change, {});
-      const written = await ((await autoscalerToTakeOver(ref, change)) ? takeOver(ref, store) : store());
+      const written = await ((await takesOver(ref, change)) ? takeOver(ref, store) : store());
       return liveOf(ref, await makeSnapshot(ref, deployment, written));
     },
 

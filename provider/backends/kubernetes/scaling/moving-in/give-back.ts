@@ -9,19 +9,30 @@ import { withKeys } from "../../annotations.js";
 import type { Cluster } from "../../cluster.js";
 import {
   AUTOSCALERS,
+  type Autoscaler,
   type KubeDeployment,
   type Resource,
   SCALED_OBJECTS,
   type ScaledObject,
   type ScaledObjectSpec,
 } from "../../objects.js";
-import { PAUSED_REPLICAS, RELEASING } from "../../workload.js";
+import { PAUSED_REPLICAS, RELEASING, scaledName, scales } from "../../workload.js";
 import type { Plan } from "../v2/plan.js";
 import { RESOURCES, scaledObjectOf } from "./other-autoscalers.js";
-import { isParked, isStaleRefusal, type Previous, parkedSpec } from "./previous.js";
+import {
+  hasLostRestore,
+  isInPlace,
+  isParked,
+  isStaleRefusal,
+  type Previous,
+  parkedSpec,
+  withRestore,
+} from "./previous.js";
 
 export interface GiveBack {
   readonly cluster: Cluster;
+  /** The workload's name. */
+  readonly deployment: string;
   /** mlsched's ScaledObject, as just read. */
   readonly object: ScaledObject;
   readonly previous: Previous;
@@ -46,6 +57,11 @@ export function overrideInTheWay(workload: string, { kind, name }: Previous): Fa
   );
 }
 
+function nameReused({ deployment, previous: { kind, name } }: GiveBack, namesake: Autoscaler | ScaledObject): Failure {
+  const problem = `mlsched cannot put back the ${kind} ${quote(name)} of the deployment ${quote(deployment)}, because the ${kind} of ${quote(scaledName(namesake))} now has that name.`;
+  return new Failure("name-taken", problem, `Rename or delete the other ${kind}.`);
+}
+
 /** Checks every permission of a give-back, so that neither a takeover nor a removal stops halfway. */
 export async function requireGiveBack(
   cluster: Cluster,
@@ -53,7 +69,7 @@ export async function requireGiveBack(
   previous: Pick<Previous, "kind" | "name">,
 ): Promise<void> {
   await cluster.requirePermission("update", SCALED_OBJECTS, metadata);
-  if (previous.kind === "ScaledObject" && previous.name === metadata.name) return;
+  if (isInPlace(previous, metadata.name)) return;
   await cluster.requirePermission("delete", SCALED_OBJECTS, metadata);
   await cluster.requirePermission("create", RESOURCES[previous.kind], { ...metadata, name: previous.name });
 }
@@ -79,11 +95,11 @@ async function holdCount({ cluster, object, previous, floor }: GiveBack, workloa
 
 /** One step. Returns true when the original is back. The original stays stored until then, so it can be repeated. */
 export async function giveBackStep(job: GiveBack): Promise<boolean> {
-  const { cluster, object, previous, workload } = job;
+  const { cluster, deployment, object, previous, workload } = job;
   const { kind, name, labels, annotations, spec } = previous;
   const { namespace } = object.metadata;
   await requireGiveBack(cluster, object, previous);
-  if (kind === "ScaledObject" && name === object.metadata.name) {
+  if (isInPlace(previous, object.metadata.name)) {
     const metadata = { ...object.metadata, labels, annotations };
     await cluster.replace(SCALED_OBJECTS, { metadata, spec: spec as unknown as ScaledObjectSpec });
     return true;
@@ -91,16 +107,23 @@ export async function giveBackStep(job: GiveBack): Promise<boolean> {
 
   const autoscalers = await cluster.list(AUTOSCALERS, namespace, FRESH);
   const kedasHpa = autoscalers.find((each) => scaledObjectOf(each) === object.metadata.name);
+  const ofKind = kind === "ScaledObject" ? await cluster.list(SCALED_OBJECTS, namespace, FRESH) : autoscalers;
+  const existing = ofKind.find(({ metadata }) => metadata.name === name);
+  if (existing && !scales(existing, deployment)) throw nameReused(job, existing);
   if (!isParked(object)) {
     if (workload && (!(await holdCount(job, workload)) || kedasHpa)) return false;
     await cluster.replace(SCALED_OBJECTS, { ...object, spec: parkedSpec(object.metadata.name) });
     return false;
   }
   // KEDA keeps its HPA when the workload is gone.
-  if (kedasHpa && kind === "ScaledObject") await cluster.delete(AUTOSCALERS, kedasHpa);
+  if (kedasHpa && (kind === "ScaledObject" || kedasHpa === existing)) await cluster.delete(AUTOSCALERS, kedasHpa);
+  // An object that is on its way out is not the original put back.
+  if (existing && (existing === kedasHpa || existing.metadata.deletionTimestamp)) return false;
 
-  const resource: Resource = RESOURCES[kind];
-  if (!(await cluster.list(resource, namespace, FRESH)).some(({ metadata }) => metadata.name === name)) {
+  if (existing && hasLostRestore(existing, previous)) {
+    await cluster.replace(SCALED_OBJECTS, withRestore(existing as ScaledObject, true));
+  } else if (!existing) {
+    const resource: Resource = RESOURCES[kind];
     const original = { metadata: { namespace, name, labels, annotations }, spec };
     try {
       await cluster.create(resource, original);

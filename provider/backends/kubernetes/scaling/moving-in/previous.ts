@@ -13,6 +13,7 @@ import {
   type ScaledObject,
   type ScaledObjectSpec,
 } from "../../objects.js";
+import { entriesOf } from "../format.js";
 
 const labels = z.record(z.string(), z.string()).optional();
 
@@ -37,6 +38,30 @@ export function previousAnnotation(kind: Previous["kind"], { metadata, spec }: K
   return {
     [PREVIOUS.key]: formatAnnotation<Previous>(PREVIOUS, { kind, name, labels, annotations, spec: { ...spec } }),
   };
+}
+
+/** Whether a takeover has stored the original, and has not yet written the schedule. */
+export function isUnfinishedTakeover(object: ScaledObject | undefined): boolean {
+  return !Object.values(entriesOf(object)).some(Boolean) && previousOf(object) !== undefined;
+}
+
+/** A ScaledObject that has the name of mlsched's own is changed in place, and never deleted. */
+export function isInPlace({ kind, name }: Pick<Previous, "kind" | "name">, ownName: string): boolean {
+  return kind === "ScaledObject" && name === ownName;
+}
+
+/** With this option, KEDA scales the workload to its earlier count when the ScaledObject is deleted. */
+export function withRestore(object: ScaledObject, restoreToOriginalReplicaCount: boolean): ScaledObject {
+  return { ...object, spec: { ...object.spec, advanced: { ...object.spec.advanced, restoreToOriginalReplicaCount } } };
+}
+
+export function hasRestore({ spec }: { readonly spec: object }): boolean {
+  return Boolean((spec as ScaledObjectSpec).advanced?.restoreToOriginalReplicaCount);
+}
+
+/** Whether a takeover turned that option off in the original, and then did not delete the original. */
+export function hasLostRestore(original: KubeObject & { spec: object }, previous: Previous | undefined): boolean {
+  return previous?.name === original.metadata.name && hasRestore(previous) && !hasRestore(original);
 }
 
 const PARKED = "mlsched-parked-";

@@ -1,5 +1,7 @@
 // Replaces someone else's HPA or ScaledObject with mlsched's ScaledObject. No step changes the workload's count.
 
+import { errorAt, Failure, Fault } from "../../../../core/diagnostic.js";
+import { quote } from "../../../../core/text.js";
 import { FRESH } from "../../../run-cache.js";
 import { withKeys } from "../../annotations.js";
 import { retryOnConflict } from "../../cluster.js";
@@ -8,31 +10,45 @@ import { MANAGED_LABELS, objectNameFor, scales } from "../../workload.js";
 import { getWorkload } from "../../workload-kinds.js";
 import { type DeploymentRef, getManagedObject, getWritableObject, waitForKeda } from "../scaled-object.js";
 import { giveBackStep, requireGiveBack } from "./give-back.js";
-import { inWords, type OtherAutoscaler, otherAutoscalers, RESOURCES } from "./other-autoscalers.js";
-import { isStaleRefusal, parkedSpec, previousAnnotation, previousOf } from "./previous.js";
+import { type OtherAutoscaler, otherAutoscalers, RESOURCES } from "./other-autoscalers.js";
+import {
+  hasLostRestore,
+  hasRestore,
+  isInPlace,
+  isStaleRefusal,
+  isUnfinishedTakeover,
+  type Previous,
+  parkedSpec,
+  previousAnnotation,
+  previousOf,
+  withRestore,
+} from "./previous.js";
 
 async function findOther({ cluster, namespace, deployment }: DeploymentRef): Promise<OtherAutoscaler | undefined> {
   return (await otherAutoscalers(cluster, namespace, FRESH)).find(({ object }) => scales(object, deployment));
 }
 
-/** A ScaledObject that has the name of mlsched's is changed in place. */
 function hasOurName(
   { deployment }: DeploymentRef,
   other: OtherAutoscaler,
 ): other is OtherAutoscaler & { kind: "ScaledObject" } {
-  return other.kind === "ScaledObject" && other.object.metadata.name === objectNameFor(deployment);
+  return isInPlace({ kind: other.kind, name: other.object.metadata.name }, objectNameFor(deployment));
 }
 
 async function storeOriginal(ref: DeploymentRef, other: OtherAutoscaler): Promise<void> {
   const { cluster, namespace } = ref;
   const name = objectNameFor(ref.deployment);
   const ours = hasOurName(ref, other) ? other.object : await getWritableObject(ref);
+  const original =
+    other.kind === "ScaledObject" && hasLostRestore(other.object, previousOf(ours))
+      ? withRestore(other.object, true)
+      : other.object;
   const metadata = {
     ...ours?.metadata,
     namespace,
     name,
     labels: withKeys(ours?.metadata.labels, MANAGED_LABELS),
-    annotations: withKeys(ours?.metadata.annotations, previousAnnotation(other.kind, other.object)),
+    annotations: withKeys(ours?.metadata.annotations, previousAnnotation(other.kind, original)),
   };
   await requireGiveBack(cluster, { metadata }, { kind: other.kind, name: other.object.metadata.name });
   if (!hasOurName(ref, other)) await cluster.requirePermission("delete", RESOURCES[other.kind], other.object.metadata);
@@ -41,14 +57,9 @@ async function storeOriginal(ref: DeploymentRef, other: OtherAutoscaler): Promis
 }
 
 async function deleteOriginal({ cluster }: DeploymentRef, { kind, object }: OtherAutoscaler): Promise<void> {
-  let latest = object;
-  // With this option, KEDA would scale the workload to the count that it had before the ScaledObject.
-  if (kind === "ScaledObject" && object.spec.advanced?.restoreToOriginalReplicaCount) {
-    const advanced = { ...object.spec.advanced, restoreToOriginalReplicaCount: false };
-    latest = await cluster.replace(SCALED_OBJECTS, { ...object, spec: { ...object.spec, advanced } });
-  }
+  if (kind === "ScaledObject" && hasRestore(object)) await cluster.replace(SCALED_OBJECTS, withRestore(object, false));
   // No resourceVersion, because the status of a busy autoscaler changes all the time.
-  await cluster.delete(RESOURCES[kind], { metadata: { ...latest.metadata, resourceVersion: undefined } });
+  await cluster.delete(RESOURCES[kind], { metadata: { ...object.metadata, resourceVersion: undefined } });
 }
 
 async function isFree({ cluster, namespace, deployment }: DeploymentRef): Promise<boolean> {
@@ -68,36 +79,53 @@ function undo(ref: DeploymentRef): Promise<void> {
         getWorkload(cluster, namespace, deployment),
       ]);
       const previous = previousOf(object);
-      return !object || !previous || giveBackStep({ cluster, object, previous, workload, floor: 0 });
+      return !object || !previous || giveBackStep({ cluster, deployment, object, previous, workload, floor: 0 });
     }),
   );
 }
 
-/** Makes room for `write`, which stores the schedule. If that fails, the original autoscaler is put back. */
+function notPutBack({ deployment }: DeploymentRef, { kind, name }: Previous): Fault {
+  return new Fault(
+    "replaces-autoscaler",
+    `mlsched could not put the ${kind} ${quote(name)} back, so the deployment ${quote(deployment)} may have no autoscaler now.`,
+    `Apply again. Do not delete the ScaledObject ${quote(objectNameFor(deployment))}, because it stores the original.`,
+  );
+}
+
+/**
+ * Makes room for `write`, which stores the schedule. If that fails, the original autoscaler is put back. It also
+ * continues a takeover that an earlier run began.
+ */
 export async function takeOver(ref: DeploymentRef, write: () => Promise<ScaledObject>): Promise<ScaledObject> {
   const other = await retryOnConflict(async () => {
     const found = await findOther(ref);
     if (found) await storeOriginal(ref, found);
     return found;
   });
-  if (!other) return write();
+  const ours = await getManagedObject(ref);
+  const previous = previousOf(ours);
+  if (!previous || !(other || isUnfinishedTakeover(ours))) return write();
+  const original = `${previous.kind} ${quote(previous.name)}`;
   try {
-    if (hasOurName(ref, other)) return await write();
+    if (isInPlace(previous, objectNameFor(ref.deployment))) return await write();
     await retryOnConflict(async () => {
       const latest = await findOther(ref);
-      if (latest?.object.metadata.uid === other.object.metadata.uid)
-        await deleteOriginal(ref, latest as OtherAutoscaler);
+      if (latest && latest.object.metadata.uid === other?.object.metadata.uid) await deleteOriginal(ref, latest);
     });
-    await waitForKeda(ref, `finish deleting the ${inWords(other)}`, () => isFree(ref));
+    await waitForKeda(ref, `finish deleting the ${original}`, () => isFree(ref));
     let written: ScaledObject | undefined;
-    await waitForKeda(ref, `notice that the ${inWords(other)} is gone`, async () => {
+    await waitForKeda(ref, `notice that the ${original} is gone`, async () => {
       written = await write().catch((error: unknown) => (isStaleRefusal(error) ? undefined : Promise.reject(error)));
       return written !== undefined;
     });
     return written as ScaledObject;
   } catch (error) {
     // If this fails too, the original stays stored, and the next apply finishes the takeover.
-    await undo(ref).catch(() => undefined);
-    throw error;
+    const isBack = await undo(ref).then(
+      () => true,
+      () => false,
+    );
+    if (isBack || !(error instanceof Failure)) throw error;
+    throw new Failure([...error.diagnostics, errorAt([], undefined, notPutBack(ref, previous))]);
   }
 }

@@ -1,0 +1,165 @@
+import { describe, expect, test } from "vitest";
+import { previousOf } from "../../../provider/backends/kubernetes/scaling/moving-in/previous.js";
+import { deploymentSchedules } from "../../../provider/backends/kubernetes/scaling/schedule.js";
+import { Failure } from "../../../provider/core/diagnostic.js";
+
+// Takeovers that stop halfway, which a real cluster cannot be made to do at a chosen request.
+// test/cluster/moving-in.cluster.test.ts has those that finish.
+
+const ID = "namespaces/ml/deployments/llm";
+const queue = { type: "prometheus", metadata: { query: "sum(waiting)", threshold: "5" } };
+
+const scaledObject = (name: string, spec = {}, annotations = {}) => ({
+  kind: "ScaledObject" as const,
+  metadata: { namespace: "ml", name, uid: name, annotations },
+  spec: { scaleTargetRef: { name: "llm" }, minReplicaCount: 2, triggers: [queue], ...spec },
+});
+const hpa = (scaleTargetRef = {}) => ({
+  kind: "HorizontalPodAutoscaler" as const,
+  metadata: { namespace: "ml", name: "old", uid: "old" },
+  spec: { scaleTargetRef: { kind: "Deployment", name: "llm", ...scaleTargetRef }, minReplicas: 2, maxReplicas: 6 },
+});
+
+/** A namespace with the Deployment "llm" and one autoscaler. No controller runs in it. */
+function namespaceWith(original) {
+  const deployment = {
+    kind: "Deployment",
+    metadata: { namespace: "ml", name: "llm" },
+    spec: { replicas: 2, template: { spec: { containers: [] } } },
+  };
+  const keyOf = ({ kind }, { metadata }) => `${kind} ${metadata.name}`;
+  const objects = new Map([deployment, original].map((each) => [keyOf(each, each), structuredClone(each)]));
+  const world = {
+    objects,
+    /** Whether a write fails. `what` is such as "delete ScaledObject old". */
+    fails: (_what: string, _object) => false,
+    /** While KEDA is down, its finalizer keeps a deleted ScaledObject. */
+    isKedaDown: false,
+  };
+  const change = (verb: string) => async (resource, object) => {
+    const key = keyOf(resource, object);
+    if (world.fails(`${verb} ${key}`, object))
+      throw new Failure("server-error", `Cannot ${verb} ${key}.`, "Try again.");
+    if (verb !== "delete") objects.set(key, JSON.parse(JSON.stringify({ kind: resource.kind, ...object })));
+    else if (world.isKedaDown && key === keyOf(original, original)) objects.get(key).metadata.deletionTimestamp = "now";
+    else objects.delete(key);
+    return structuredClone(objects.get(key));
+  };
+  const keda = { properties: { status: { properties: { triggersTypes: {} } } } };
+  const cluster = {
+    get: async ({ kind }, _namespace, name) => structuredClone(objects.get(`${kind} ${name}`)),
+    list: async ({ kind }) => structuredClone([...objects.values()].filter((each) => each.kind === kind)),
+    create: change("create"),
+    replace: change("replace"),
+    delete: change("delete"),
+    requirePermission: async () => {},
+    missingKind: async () => undefined,
+    document: async () => ({ components: { schemas: { "keda.ScaledObject": keda } } }),
+  };
+  const backend = deploymentSchedules(() => ({ cluster, namespace: "ml", deployment: "llm", timeoutSeconds: 1 }));
+  const autoscaling = { maxReplicas: 6, stabilizationSeconds: 300, triggers: [queue] };
+  const desired = { enabled: true, replicas: 2, windows: [], autoscaling };
+  const adoption = async () => ({ current: (await backend.read(ID))!, desired, fields: [], now: 0, adopt: true });
+  return Object.assign(world, {
+    preview: async () => backend.validate(await adoption()),
+    apply: async () => backend.write(await adoption()),
+    read: () => backend.read(ID),
+    remove: async () => backend.remove((await backend.read(ID))!, 0),
+    override: async () => {
+      const override = { from: 0, to: 60, reason: "", desiredReplicas: 3 };
+      return backend.override({ current: (await backend.read(ID))!, override, now: 0 });
+    },
+    stored: () => previousOf(objects.get("ScaledObject llm")),
+    autoscalers: () =>
+      [...objects].filter(([, { kind }]) => kind !== "Deployment").map(([key, { spec }]) => [key, spec]),
+    /** From the first write that matches, every write fails, as when the run is killed. */
+    async interruptAt(matches: typeof world.fails) {
+      let isDead = false;
+      world.fails = (...write) => {
+        isDead ||= matches(...write);
+        return isDead;
+      };
+      const error = await this.apply().catch((thrown) => thrown);
+      expect(error).toMatchObject({ fault: { code: "server-error" } });
+      world.fails = () => false;
+      return error;
+    },
+  });
+}
+
+const isSchedule = (_what: string, { metadata }) => "mlsched/deployment-schedule" in (metadata.annotations ?? {});
+
+describe.concurrent("a takeover that stops halfway", () => {
+  const restoring = scaledObject("old", { advanced: { restoreToOriginalReplicaCount: true } });
+
+  test("keeps an original that is still being deleted, and the next apply finishes", async () => {
+    const original = scaledObject("old");
+    const world = namespaceWith(original);
+    world.isKedaDown = true;
+    await expect(world.apply()).rejects.toMatchObject({ fault: { code: "keda-unresponsive" } });
+    world.objects.delete("ScaledObject old");
+    expect(world.stored()?.spec).toEqual(original.spec);
+    await world.apply();
+    await world.remove();
+    expect(world.autoscalers()).toEqual([["ScaledObject old", original.spec]]);
+  });
+
+  test("puts restoreToOriginalReplicaCount back when the delete fails", async () => {
+    const world = namespaceWith(restoring);
+    world.fails = (what) => what === "delete ScaledObject old";
+    await expect(world.apply()).rejects.toMatchObject({ fault: { code: "server-error" } });
+    expect(world.autoscalers()).toEqual([["ScaledObject old", restoring.spec]]);
+  });
+
+  test("still stores restoreToOriginalReplicaCount after the next apply", async () => {
+    const world = namespaceWith(restoring);
+    await world.interruptAt((what) => what === "delete ScaledObject old");
+    await world.apply();
+    expect(world.stored()?.spec).toEqual(restoring.spec);
+  });
+
+  test.for([hpa(), scaledObject("old"), scaledObject("llm")])(
+    "gives back the $kind $metadata.name when the next apply cannot write the schedule",
+    async (original) => {
+      const world = namespaceWith(original);
+      expect((await world.interruptAt(isSchedule)).message).toMatch(/may have no autoscaler.*Apply again/s);
+      expect(await world.preview()).toEqual([]);
+      world.fails = isSchedule;
+      await expect(world.apply()).rejects.toMatchObject({ fault: { code: "server-error" } });
+      expect(world.autoscalers()).toEqual([[`${original.kind} ${original.metadata.name}`, original.spec]]);
+      expect(world.stored()).toBeUndefined();
+    },
+  );
+
+  test("is not met with advice to delete the only copy of the original", async () => {
+    const world = namespaceWith(hpa());
+    await world.interruptAt(isSchedule);
+    const { message } = await world.override().catch((error) => error);
+    expect(message).toMatch(/HorizontalPodAutoscaler "old".*Apply the DeploymentSchedule/s);
+    expect(message).not.toContain("kubectl delete");
+  });
+});
+
+test("a delete changes nothing while another workload's autoscaler has the original's name", async () => {
+  const world = namespaceWith(hpa());
+  await world.apply();
+  world.objects.set("HorizontalPodAutoscaler old", hpa({ name: "embedder" }));
+  const before = structuredClone(world.objects);
+  await expect(world.remove()).rejects.toMatchObject({ fault: { code: "name-taken" } });
+  expect(world.objects).toEqual(before);
+});
+
+test("an HPA whose target's kind is in lower case is taken over, because Kubernetes runs it", async () => {
+  const world = namespaceWith(hpa({ apiVersion: "apps/v1", kind: "deployment" }));
+  await world.apply();
+  expect(world.autoscalers().map(([key]) => key)).toEqual(["ScaledObject llm"]);
+});
+
+test.each([
+  ["llm", true],
+  ["old", false],
+])("the preview says whether the old tool must be kept from deleting the ScaledObject %s", async (name, isKept) => {
+  const [warning] = await namespaceWith(scaledObject(name)).preview();
+  expect(warning).toMatchObject({ code: "replaces-autoscaler" });
+  expect(warning!.fix.includes("do not let")).toBe(isKept);
+});
