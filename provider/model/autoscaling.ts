@@ -32,6 +32,14 @@ export function measuresPods({ type }: Pick<AutoscalingTrigger, "type">): boolea
   return type === "cpu" || type === "memory";
 }
 
+const CREDENTIAL_KEY = /(password|secret|token|credentials|connection(string)?|(^|api|query|client|access)key)$/i;
+const CREDENTIAL_IN_TEXT = /(^|\/\/)[^\s/@:]*:[^\s/@]+@|(authorization|password|secret|token|key|sig)=/i;
+
+/** Whether a setting in a trigger's metadata is a credential, or has one inside, as a URL or a header can. */
+export function holdsCredential(key: string, value: string): boolean {
+  return CREDENTIAL_KEY.test(key) || (!/query$/i.test(key) && CREDENTIAL_IN_TEXT.test(value));
+}
+
 /** The most replicas that can run within these bounds. */
 export function ceilingOf(
   { desiredReplicas, maxReplicas }: Bounds,

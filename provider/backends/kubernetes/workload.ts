@@ -75,8 +75,15 @@ export function workloadOf(deployment: KubeDeployment, scaledObjects: readonly S
 }
 
 /** Whether a boolean KEDA annotation is true. KEDA reads every value as true, unless Go parses it as false. */
-export function isFlagSet({ metadata }: ScaledObject, annotation: string): boolean {
+function isFlagSet({ metadata }: ScaledObject, annotation: string): boolean {
   return !/^(0|f|F|false|FALSE|False)$/.test(metadata.annotations?.[annotation] ?? "false");
+}
+
+const KEDA_FLAGS = ["paused-scale-in", "paused-scale-out", "force-activation"];
+
+/** The annotations that stop KEDA from following the spec, without pausing it. */
+export function flagsOn(object: ScaledObject | undefined): string[] {
+  return KEDA_FLAGS.map((name) => `autoscaling.keda.sh/${name}`).filter((flag) => object && isFlagSet(object, flag));
 }
 
 /** Whether a person paused the ScaledObject, with either of KEDA's pause annotations. */

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { asConfig } from "../../../provider/backends/kubernetes/scaling/moving-in/as-config.js";
 import { previousOf } from "../../../provider/backends/kubernetes/scaling/moving-in/previous.js";
 import { deploymentSchedules } from "../../../provider/backends/kubernetes/scaling/schedule.js";
 import { Failure } from "../../../provider/core/diagnostic.js";
@@ -8,6 +9,7 @@ import { Failure } from "../../../provider/core/diagnostic.js";
 
 const ID = "namespaces/ml/deployments/llm";
 const queue = { type: "prometheus", metadata: { query: "sum(waiting)", threshold: "5" } };
+const cpu = { type: "cpu", metricType: "Utilization", metadata: { value: "70" } };
 
 const scaledObject = (name: string, spec = {}, annotations = {}) => ({
   kind: "ScaledObject" as const,
@@ -162,4 +164,78 @@ test.each([
   const [warning] = await namespaceWith(scaledObject(name)).preview();
   expect(warning).toMatchObject({ code: "replaces-autoscaler" });
   expect(warning!.fix.includes("do not let")).toBe(isKept);
+});
+
+test("a hand edit does not show a trigger's credentials", async () => {
+  const world = namespaceWith(hpa());
+  await world.apply();
+  const { triggers } = world.objects.get("ScaledObject llm").spec;
+  Object.assign(triggers[0].metadata, { threshold: "http://u:hunter2@x", password: "hunter2", query: "up" });
+  triggers.push({ type: "rabbitmq", metadata: { host: "amqp://u:hunter2@mq" } });
+  expect((await world.read())!.handEdits).toEqual([
+    'ScaledObject llm: spec.triggers[0].metadata.query is "up", not "sum(waiting)"',
+    "ScaledObject llm: spec.triggers[0].metadata.threshold was changed",
+    'ScaledObject llm: spec.triggers[0].metadata.password was added: "(hidden)"',
+    'ScaledObject llm: spec.triggers[1] was added: {"type":"rabbitmq","metadata":{"host":"(hidden)"}}',
+  ]);
+});
+
+describe("import", () => {
+  const imported = (spec: object, annotations = {}) =>
+    asConfig({ kind: "ScaledObject", object: scaledObject("old", spec, annotations) });
+  const cron = {
+    type: "cron",
+    metadata: { start: "0 9 * * *", end: "0 17 * * *", timezone: "UTC", desiredReplicas: "3" },
+  };
+
+  test.each([
+    [{ idleReplicaCount: 0, triggers: [cpu] }, 2],
+    [{ minReplicaCount: undefined, triggers: [cpu] }, 1],
+    [{ idleReplicaCount: 0, triggers: [cpu, cron] }, 0],
+    [{ idleReplicaCount: 0 }, 0],
+    [{ idleReplicaCount: 1 }, 2],
+  ])("the floor of %j is the lowest count that KEDA holds, %i", (spec, replicas) => {
+    expect(imported(spec).config.replicas).toBe(replicas);
+  });
+
+  test("a cpu trigger's type moves from its metadata, where it won before KEDA 2.18", () => {
+    for (const metricType of [undefined, "AverageValue"]) {
+      const old = { type: "cpu", metricType, metadata: { type: "Utilization", value: "70" } };
+      expect(imported({ triggers: [old] }).config.autoscaling?.triggers).toEqual([cpu]);
+    }
+  });
+
+  test.each([
+    ["host", "amqp://user:hunter2@mq:5672/"],
+    ["password", "hunter2"],
+    ["clientSecret", "hunter2"],
+    ["queryKey", "hunter2"],
+    ["connectionString", "user:hunter2@tcp(db:3306)/jobs"],
+    ["url", "https://metrics.example.com/queue?api_key=hunter2"],
+    ["customHeaders", "X-Scope-OrgID=ml,Authorization=Bearer hunter2"],
+  ])("a credential in %s is left out, and is a problem", (key, value) => {
+    const result = imported({ triggers: [{ ...queue, metadata: { ...queue.metadata, [key]: value } }] });
+    expect(JSON.stringify(result)).not.toContain("hunter2");
+    expect(result.problems).toEqual([expect.stringContaining(`"${key}"`)]);
+  });
+
+  test("settings that only look like credentials are kept", () => {
+    const metadata = {
+      serverAddress: "http://prometheus.ml:9090",
+      query: 'sum(vllm:waiting{token="a",pod=~"llm-.?"}@end())',
+      customHeaders: "X-Scope-OrgID=ml",
+      passwordFromEnv: "PASSWORD",
+      metricKey: "queue",
+    };
+    const result = imported({ triggers: [{ type: "prometheus", metadata }] });
+    expect(result).toMatchObject({ problems: [], config: { autoscaling: { triggers: [{ metadata }] } } });
+  });
+
+  test("a slower poll, and an annotation that holds the count, each get a note", () => {
+    expect(imported({ pollingInterval: 10 }).notes).toEqual([]);
+    expect(imported({ pollingInterval: 600 }, { "autoscaling.keda.sh/paused-scale-in": "true" }).notes).toEqual([
+      expect.stringMatching(/every 10m.*every 10s/),
+      expect.stringContaining("autoscaling.keda.sh/paused-scale-in"),
+    ]);
+  });
 });

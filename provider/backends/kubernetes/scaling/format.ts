@@ -11,6 +11,7 @@ import { parseDateRange, parseDateTime } from "../../../core/date-text.js";
 import { Fault, formatPath, type Path } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
 import { parseZoneName } from "../../../core/zone-name.js";
+import { holdsCredential } from "../../../model/autoscaling.js";
 import type { OnDemandSettings } from "../../../model/spec.js";
 import { type Annotation, formatAnnotation, PREFIX, readAnnotation } from "../annotations.js";
 import { type InterceptorRoute, type KubeObject, SCALED_OBJECTS, type ScaledObjectSpec } from "../objects.js";
@@ -152,13 +153,25 @@ const isObject = (value: unknown): value is Record<string, unknown> => typeof va
 const isEmpty = (value: unknown): boolean =>
   isObject(value) ? Object.values(value).every(isEmpty) : value === undefined || value === null;
 
+const HIDDEN = "(hidden)";
+
+/** The phrases go into state and reports, and a trigger's metadata may have a password. */
+function withoutCredentials(key: string, value: unknown): unknown {
+  return JSON.parse(JSON.stringify({ [key]: value }), (name, item) =>
+    typeof item === "string" && holdsCredential(name, item) ? HIDDEN : item,
+  )[key];
+}
+
 /** A short phrase for each difference. State stores these phrases and compares them as text: do not reword them. */
 export function differences(actual: unknown, expected: unknown, path: Path): string[] {
   if (actual === expected || (isEmpty(actual) && isEmpty(expected))) return [];
   if (isEmpty(actual)) return [`${formatPath(path)} was removed`];
-  if (isEmpty(expected)) return [`${formatPath(path)} was added: ${quote(actual)}`];
-  if (!isObject(actual) || !isObject(expected))
-    return [`${formatPath(path)} is ${quote(actual)}, not ${quote(expected)}`];
+  const shown = (value: unknown): unknown => withoutCredentials(`${path.at(-1)}`, value);
+  if (isEmpty(expected)) return [`${formatPath(path)} was added: ${quote(shown(actual))}`];
+  if (!isObject(actual) || !isObject(expected)) {
+    const [is, not] = [shown(actual), shown(expected)];
+    return [`${formatPath(path)} ${[is, not].includes(HIDDEN) ? "was changed" : `is ${quote(is)}, not ${quote(not)}`}`];
+  }
   return Object.keys({ ...expected, ...actual }).flatMap((key) =>
     differences(actual[key], expected[key], [...path, Array.isArray(expected) ? Number(key) : key]),
   );

@@ -12,7 +12,7 @@ import { type Cluster, editedElsewhere, retryOnConflict } from "../cluster.js";
 import { type KubeObject, type Labels, type Resource, SCALED_OBJECTS, type ScaledObject } from "../objects.js";
 import {
   addOnNamespaceOf,
-  isFlagSet,
+  flagsOn,
   isManaged,
   isPausedObject,
   MANAGED_LABELS,
@@ -56,14 +56,6 @@ export async function waitForKeda(ref: DeploymentRef, step: string, isDone: () =
     await sleep(delay);
   }
 }
-
-/** These annotations stop KEDA from following the spec without pausing it, so each counts as a hand edit. */
-const KEDA_FLAGS = ["paused-scale-in", "paused-scale-out", "force-activation"].map(
-  (name) => `autoscaling.keda.sh/${name}`,
-);
-
-const flagsOn = (object: ScaledObject | undefined): string[] =>
-  KEDA_FLAGS.filter((annotation) => object && isFlagSet(object, annotation));
 
 const same = (a: unknown, b: unknown): boolean => differences(a, b, []).length === 0;
 

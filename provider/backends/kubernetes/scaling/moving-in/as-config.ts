@@ -3,9 +3,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { formatDuration } from "../../../../core/duration.js";
 import { quote } from "../../../../core/text.js";
+import { holdsCredential, measuresPods } from "../../../../model/autoscaling.js";
 import type { ScalingConfig, ScalingCronWindow } from "../../../../model/config.js";
 import { compact } from "../../../../model/unknown.js";
-import type { Autoscaler, HpaBehavior, HpaMetric, ScaledObject, Trigger } from "../../objects.js";
+import type { Autoscaler, HpaBehavior, HpaMetric, ScaledObject, ScaledObjectSpec, Trigger } from "../../objects.js";
+import { flagsOn } from "../../workload.js";
+import { POLLING_SECONDS } from "../v2/index.js";
 import type { OtherAutoscaler } from "./other-autoscalers.js";
 
 export interface AsConfig {
@@ -75,15 +78,39 @@ function fromHpa({ spec }: Autoscaler): AsConfig {
   };
 }
 
-function fromScaledObject({ spec }: ScaledObject): AsConfig {
+/** The count that KEDA holds while no trigger asks for more. */
+function floorOf({ minReplicaCount = 0, idleReplicaCount, triggers }: ScaledObjectSpec): number {
+  // With only cpu and memory, KEDA is never idle.
+  if (triggers.every(measuresPods)) return Math.max(minReplicaCount, 1);
+  // The HPA raises any other idle count to the minimum again.
+  return idleReplicaCount === 0 ? 0 : minReplicaCount;
+}
+
+function credentialsIn({ metadata }: Trigger): string[] {
+  return Object.entries(metadata).flatMap(([key, value]) => (holdsCredential(key, value) ? key : []));
+}
+
+/** Without its credentials, because imported code is printed and committed. */
+function importedTrigger(trigger: Trigger): Trigger {
+  const { type, name, useCachedMetrics, authenticationRef } = trigger;
+  // Before KEDA 2.18, cpu and memory could have their metric type in the metadata.
+  const oldType = measuresPods(trigger) ? trigger.metadata.type : undefined;
+  const leftOut = [...credentialsIn(trigger), ...(oldType ? ["type"] : [])];
+  const metadata = Object.fromEntries(Object.entries(trigger.metadata).filter(([key]) => !leftOut.includes(key)));
+  const metricType = oldType || trigger.metricType;
+  return compact({ type, name, metadata, metricType, useCachedMetrics, authenticationRef });
+}
+
+function fromScaledObject(object: ScaledObject): AsConfig {
+  const { spec } = object;
   const {
     minReplicaCount: lowest = 0,
     maxReplicaCount: maxReplicas = DEFAULTS.maxReplicas,
-    idleReplicaCount,
+    pollingInterval = 0,
     advanced,
   } = spec;
   const behavior = advanced?.horizontalPodAutoscalerConfig?.behavior;
-  const replicas = idleReplicaCount ?? lowest;
+  const replicas = floorOf(spec);
   const stabilizationSeconds = stabilizationOf(behavior);
   const crons = spec.triggers.filter(({ type }) => type === "cron");
   const windows = crons.map(
@@ -96,11 +123,7 @@ function fromScaledObject({ spec }: ScaledObject): AsConfig {
       desiredReplicas: Math.min(Math.max(Number(desiredReplicas), lowest), maxReplicas),
     }),
   );
-  const triggers = spec.triggers
-    .filter(({ type }) => type !== "cron")
-    .map(({ type, name, metadata, metricType, useCachedMetrics, authenticationRef }) =>
-      compact({ type, name, metadata, metricType, useCachedMetrics, authenticationRef }),
-    );
+  const triggers = spec.triggers.filter(({ type }) => type !== "cron").map(importedTrigger);
   const cooldown = spec.cooldownPeriod ?? DEFAULTS.cooldownSeconds;
   const notes = [
     ...behaviorNotes(behavior),
@@ -112,8 +135,18 @@ function fromScaledObject({ spec }: ScaledObject): AsConfig {
       triggers.length > 0 &&
       `A metric wakes it from zero to ${lowest} replicas or more. With the schedule, a metric wakes it to 1 or more.`,
     spec.fallback && "Its fallback is not kept. While a metric cannot be read, the schedule only holds its floor.",
+    pollingInterval > POLLING_SECONDS &&
+      !triggers.every(measuresPods) &&
+      `It polls its metrics every ${formatDuration(pollingInterval)}. The schedule polls every ${formatDuration(POLLING_SECONDS)}.`,
+    ...flagsOn(object).map((flag) => `Its annotation ${flag} is not kept.`),
   ];
   const problems = [
+    ...spec.triggers.flatMap((trigger) =>
+      credentialsIn(trigger).map(
+        (key) =>
+          `The setting ${quote(key)} of its ${quote(trigger.type)} trigger may hold a credential, so it is left out here. Move it to a TriggerAuthentication, and name that in authenticationRef.`,
+      ),
+    ),
     advanced?.scalingModifiers?.formula && "It has a formula in scalingModifiers, and a schedule cannot hold one.",
     spec.scaleTargetRef.envSourceContainerName &&
       "It sets envSourceContainerName, and a schedule cannot hold that. Use a TriggerAuthentication.",

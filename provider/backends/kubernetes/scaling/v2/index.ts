@@ -15,7 +15,7 @@ import { metricFor, type Plan, planOf } from "./plan.js";
 
 export { interceptorRouteSpec } from "../render-v1.js";
 
-const POLLING_SECONDS = 10;
+export const POLLING_SECONDS = 10;
 
 /** A ScaledObject needs a trigger, even when its formula reads none. */
 const PLACEHOLDER = { startCron: "0 0 1 1 *", endCron: "1 0 1 1 *", timezone: "UTC" };
