@@ -33,7 +33,10 @@ export interface KubeObject {
 
 export interface PodTemplate {
   readonly metadata?: { readonly labels?: Labels };
-  readonly spec: { readonly containers: readonly { readonly resources?: { readonly limits?: Labels } }[] };
+  readonly spec: {
+    readonly containers: readonly { readonly resources?: { readonly limits?: Labels } }[];
+    readonly resourceClaims?: readonly object[];
+  };
 }
 
 /** A Deployment, or another kind of workload in that shape. The other kind is in its name, as in `StatefulSet/llm`. */

@@ -42,14 +42,18 @@ interface InferenceService extends KubeObject {
   readonly status?: { readonly deploymentMode?: string };
 }
 
-const GPU = /\/(gpu|mig-.+)$/;
+const GPU = /\/(gpu|gpu\.shared|mig-.+)$|^gpu\.intel\.com\/(i915|xe)$/;
 
-function gpusOfPod({ spec }: PodTemplate): number {
-  const limits = spec.containers.flatMap(({ resources }) => Object.entries(resources?.limits ?? {}));
-  return limits.reduce((sum, [name, amount]) => sum + (GPU.test(name) ? Number(amount) : 0), 0);
+/** Undefined for a template with no containers, and for a pod that may get its GPUs through a resource claim. */
+function gpusOfPod({ spec }: Partial<PodTemplate> = {}): number | undefined {
+  if (!Array.isArray(spec?.containers) || spec.containers.length === 0) return undefined;
+  const { containers, resourceClaims }: PodTemplate["spec"] = spec;
+  const limits = containers.flatMap(({ resources }) => Object.entries(resources?.limits ?? {}));
+  const gpus = limits.reduce((sum, [name, amount]) => sum + (GPU.test(name) ? Number(amount) : 0), 0);
+  return gpus === 0 && resourceClaims?.length ? undefined : gpus;
 }
 
-/** The GPUs of one replica. Undefined for a kind whose pods mlsched cannot see. */
+/** The GPUs of one replica, if they are known. */
 export function gpusOf({ spec, otherKind }: KubeDeployment): number | undefined {
   return otherKind ? otherKind.gpus : gpusOfPod(spec.template);
 }
@@ -89,17 +93,14 @@ async function resourceFor(cluster: Cluster, wanted: GroupKind): Promise<Resourc
 /** The pod that gets a replica's requests, and the GPUs of the whole replica. */
 function podsOf({ metadata, spec }: AnyWorkload, kind: GroupKind): { labels?: object; gpus?: number } {
   const group = knownKind(kind) === "LeaderWorkerSet" ? spec?.leaderWorkerTemplate : undefined;
-  if (!group) {
-    const template = spec?.template;
-    const gpus = Array.isArray(template?.spec?.containers) ? gpusOfPod(template as PodTemplate) : undefined;
-    return { labels: template?.metadata?.labels, gpus };
-  }
+  if (!group) return { labels: spec?.template?.metadata?.labels, gpus: gpusOfPod(spec?.template) };
   // `size` counts the leader.
   const { size = 1, workerTemplate, leaderTemplate = workerTemplate } = group;
   const added = { "leaderworkerset.sigs.k8s.io/name": metadata.name, "leaderworkerset.sigs.k8s.io/worker-index": "0" };
+  const [leader, worker] = [gpusOfPod(leaderTemplate), size > 1 ? gpusOfPod(workerTemplate) : 0];
   return {
     labels: { ...leaderTemplate.metadata?.labels, ...added },
-    gpus: gpusOfPod(leaderTemplate) + (size - 1) * gpusOfPod(workerTemplate),
+    gpus: leader === undefined || worker === undefined ? undefined : leader + (size - 1) * worker,
   };
 }
 
