@@ -142,6 +142,14 @@ describe.concurrent("a takeover that stops halfway", () => {
   });
 });
 
+test("an apply restores a schedule whose annotation was removed, and keeps the original", async () => {
+  const world = namespaceWith(hpa());
+  await world.apply();
+  world.objects.get("ScaledObject llm").metadata.annotations["mlsched/deployment-schedule"] = undefined;
+  expect(await world.apply()).toMatchObject({ exists: true, handEdits: [] });
+  expect(world.stored()?.spec).toEqual(hpa().spec);
+});
+
 test("a delete changes nothing while another workload's autoscaler has the original's name", async () => {
   const world = namespaceWith(hpa());
   await world.apply();

@@ -15,6 +15,7 @@ import {
   hasLostRestore,
   hasRestore,
   isInPlace,
+  isParked,
   isStaleRefusal,
   isUnfinishedTakeover,
   type Previous,
@@ -104,10 +105,11 @@ export async function takeOver(ref: DeploymentRef, write: () => Promise<ScaledOb
   });
   const ours = await getManagedObject(ref);
   const previous = previousOf(ours);
-  if (!previous || !(other || isUnfinishedTakeover(ours))) return write();
+  if (!ours || !previous || !(other || isUnfinishedTakeover(ours))) return write();
   const original = `${previous.kind} ${quote(previous.name)}`;
   try {
-    if (isInPlace(previous, objectNameFor(ref.deployment))) return await write();
+    // If mlsched's ScaledObject scales the workload, no other autoscaler is in the way.
+    if (!isParked(ours)) return await write();
     await retryOnConflict(async () => {
       const latest = await findOther(ref);
       if (latest && latest.object.metadata.uid === other?.object.metadata.uid) await deleteOriginal(ref, latest);
