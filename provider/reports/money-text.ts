@@ -28,14 +28,23 @@ export function parseCurrency(text: string): string | undefined {
   return ABBREVIATIONS.test(text) ? text : undefined;
 }
 
+const comparable = (currency: string): string => currency.toLowerCase().replace(/\.$/, "");
+
+/** The shorter ways to write a currency. `USD` has `US$` and `$`, and `US$` has `$`. */
+function signsOf(currency: string): string[] {
+  if (!isoCodes?.has(currency)) return currency.match(/\p{Sc}/u) ?? [];
+  const signs = (["symbol", "narrowSymbol"] as const).flatMap((currencyDisplay) => {
+    const format = new Intl.NumberFormat("en-001", { style: "currency", currency, currencyDisplay });
+    return format.formatToParts(0).flatMap(({ type, value }) => (type === "currency" ? value : []));
+  });
+  return currency === "CHF" ? [...signs, "Fr."] : signs;
+}
+
 /** Whether two signs or codes can mean the same currency, as `€` and `EUR` do. */
 export function maybeSameCurrency(a: string, b: string): boolean {
-  const signOf = (currency: string): string | undefined => {
-    if (!isoCodes?.has(currency)) return /\p{Sc}/u.exec(currency)?.[0];
-    const format = new Intl.NumberFormat("en", { style: "currency", currency, currencyDisplay: "narrowSymbol" });
-    return format.formatToParts(0).find(({ type }) => type === "currency")?.value;
-  };
-  return a.toLowerCase() === b.toLowerCase() || signOf(a) === b || signOf(b) === a;
+  const canBeWritten = (currency: string, other: string): boolean =>
+    [currency, ...signsOf(currency)].map(comparable).includes(comparable(other));
+  return canBeWritten(a, b) || canBeWritten(b, a);
 }
 
 function twoReadings(digits: string): Fault {

@@ -48,9 +48,13 @@ function isHeader({ cells }: Line): boolean {
 const visible = (text: string): string => text.replace(/\p{Cf}/gu, "").trim();
 
 function linesOf(text: string, delimiter: string): Line[] {
-  const options = { delimiter, record_delimiter: ["\r\n", "\n", "\r"], relax_column_count: true, relax_quotes: true };
-  const records = parse(text, { ...options, ltrim: true, info: true }) as unknown as { record: string[]; info: Info }[];
-  const lines = records.map(({ record, info }) => ({ number: info.lines, cells: record.map(visible) }));
+  const options = { delimiter, relax_column_count: true, relax_quotes: true, ltrim: true, info: true };
+  // Inside quotes, the library counts CRLF as two lines. It gives the line where a row ends, not where it starts.
+  const records = parse(text.replace(/\r\n?/g, "\n"), options) as unknown as { record: string[]; info: Info }[];
+  const lines = records.map(({ record }, index) => ({
+    number: (records[index - 1]?.info.lines ?? 0) + 1,
+    cells: record.map(visible),
+  }));
   return lines.filter(({ cells }) => cells.some(Boolean));
 }
 
@@ -77,9 +81,12 @@ function sheetOf(text: string, file: string): Sheet {
 function splitPrice({ cells }: Line, at: number, { delimiter, headings }: Sheet): Fault | undefined {
   const [price = "", next = ""] = cells.slice(at);
   const nextColumn = headings[at + 1]?.name;
-  const takesNoNumber = !nextColumn || nextColumn === "team" || cells.length > headings.length;
-  const isSplit = /^\D*\d+$/.test(price) && (takesNoNumber ? /^\d[\d.]*\s*\p{Sc}?$/u : /^\d\d\s*\p{Sc}?$/u).test(next);
-  if (delimiter !== "," || !isSplit) return undefined;
+  const isExtraCell = !nextColumn || cells.length > headings.length;
+  // A cell with a column of its own may be a number too, such as a GPU's memory after a price of 3.060.
+  const isSuspect = isExtraCell || (/^\D*\d+$/.test(price) && (nextColumn === "team" || /^\d\d\D*$/.test(next)));
+  if (delimiter !== "," || !isSuspect || !/\d$/.test(price) || !/^\d/.test(next)) return undefined;
+  const joined = parseAmount(`${price},${next}`);
+  if (joined instanceof Fault && joined.code === "bad-price") return undefined;
   return new Fault(
     "ambiguous-price",
     `The price can be ${quote(price)} or ${quote(`${price},${next}`)}, because commas also separate the cells.`,
@@ -101,6 +108,12 @@ function checkPattern(pattern: string): Fault | undefined {
     return new Fault("too-long", "The glob has too many stars.", `Write at most ${LIMITS.globStars}.`);
   }
   return tooLong(pattern, LIMITS.nameLength);
+}
+
+/** An unknown name, such as `Dollar`, could hide a second currency. */
+function checkCurrency(cell: string): Fault | undefined {
+  if (cell === "" || parseCurrency(cell)) return undefined;
+  return new Fault("bad-price-file", "This is not a currency code or sign.", "Write one such as EUR, USD or €.");
 }
 
 /** Letter case does not matter, and a slash is an ordinary character. */
@@ -145,12 +158,23 @@ export function parsePrices(text: string, file: string, flag: Prices = {}): Pric
   );
 
   const currencies = new Map<string, string>(flag.currency ? [[flag.currency, "--gpu-hour-price"]] : []);
+  const reportMix = (line: Line, currency: string, other: string, where: string | undefined): void => {
+    const problem = `This price is in ${currency}, but ${where} is in ${other}.`;
+    report(line, line.cells[priceAt], new Fault("mixed-currencies", problem, "Write all the prices in one currency."));
+  };
   const addCurrency = (line: Line, currency: string | undefined): void => {
     if (currency === undefined || currencies.has(currency)) return;
     const [other, where] = [...currencies].find(([seen]) => !maybeSameCurrency(seen, currency)) ?? [];
-    if (other === undefined) return void currencies.set(currency, `line ${line.number}`);
-    const problem = `This price is in ${currency}, but ${where} is in ${other}.`;
-    report(line, line.cells[priceAt], new Fault("mixed-currencies", problem, "Write all the prices in one currency."));
+    if (other === undefined) currencies.set(currency, `line ${line.number}`);
+    else reportMix(line, currency, other, where);
+  };
+  // A spreadsheet writes `CA$` beside `$` only to show that the two differ.
+  let firstSign: { readonly sign: string; readonly line: Line } | undefined;
+  const addPriceCurrency = (line: Line, currency: string | undefined): void => {
+    if (!currency || !/\p{Sc}/u.test(currency)) return void addCurrency(line, currency);
+    firstSign ??= { sign: currency, line };
+    if (currency === firstSign.sign) addCurrency(line, currency);
+    else reportMix(line, currency, firstSign.sign, `line ${firstSign.line.number}`);
   };
   addCurrency(header, headings[priceAt]?.currency);
 
@@ -164,8 +188,10 @@ export function parsePrices(text: string, file: string, flag: Prices = {}): Pric
     const { value = 0, currency, doubt } = amount instanceof Fault ? ({} as Partial<Amount>) : amount;
     report(line, pattern, checkPattern(pattern));
     report(line, price, amount instanceof Fault ? amount : usesDecimalPoints ? undefined : doubt);
-    addCurrency(line, currency);
-    addCurrency(line, parseCurrency(line.cells[currencyAt] ?? ""));
+    addPriceCurrency(line, currency);
+    const named = line.cells[currencyAt] ?? "";
+    addCurrency(line, parseCurrency(named));
+    report(line, named, checkCurrency(named));
     // A team keeps the spelling of its first row.
     if (team && !teams.has(comparable(team))) teams.set(comparable(team), team.normalize());
     return { pattern, price: value, team: teams.get(comparable(team)) };

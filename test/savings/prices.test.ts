@@ -63,6 +63,27 @@ test.each([
   expect([prices.priceList!.rows[0]!.price, prices.currency]).toEqual([price, currency]);
 });
 
+test.each([
+  ["USD", "US$2.50"],
+  ["US$", "$2.50"],
+  ["CAD", "CA$2.50"],
+  ["BRL", "R$ 2,50"],
+  ["DKK", "2,50 kr."],
+  ["CHF", "Fr. 2.50"],
+])("under a heading in %s, %s is in the same currency", (currency, price) => {
+  const prices = read(`Deployment;Price (${currency})\ngpu;${price}`);
+  expect([prices.priceList!.rows[0]!.price, prices.currency]).toEqual([2.5, currency]);
+});
+
+test("a next column that starts with a digit is not a part of the price", () => {
+  const { rows } = read("Deployment,Price,Memory\na,3.060,16\nb,2,80 GB").priceList!;
+  expect(rows.map(({ price }) => price)).toEqual([3.06, 2]);
+  expect(read("Deployment,Price,Team\na,2,3D Vision\nb,1.006,4711").priceList!.rows).toEqual([
+    { pattern: "a", price: 2, team: "3D Vision" },
+    { pattern: "b", price: 1.006, team: "4711" },
+  ]);
+});
+
 test("three digits after a point are decimals, if the rest of the file shows that", () => {
   for (const text of ["Deployment,Price\ngpu,1.006", "Deployment;Price\ngpu;1.006\ncpu;0.20"]) {
     expect(read(text).priceList!.rows[0]!.price).toBe(1.006);
@@ -77,6 +98,15 @@ describe("an error names the line and the value", () => {
     ["Deployment,Price\ngpu,2,50", 2, "2", "ambiguous-price"],
     ["Deployment,Price,Team\ngpu,€2,50", 2, "€2", "ambiguous-price"],
     ["Deployment,Price,Team\ngpu,1,250.00,Risk", 2, "1", "ambiguous-price"],
+    ["Deployment,Price\ngpu,2,50 EUR", 2, "2", "ambiguous-price"],
+    ["Deployment,Price,Team\ngpu,2,50 zł,Risk", 2, "2", "ambiguous-price"],
+    ["Deployment,Price,Note\ngpu,2,50 kr", 2, "2", "ambiguous-price"],
+    ["Deployment,Price\ngpu,1.250,50", 2, "1.250", "ambiguous-price"],
+    ["Deployment,Price\ngpu,1,250.00 USD", 2, "1", "ambiguous-price"],
+    ["Deployment,Price,Currency\ncpu,0.20,EUR\ngpu,2.50,US Dollar", 3, "US Dollar", "bad-price-file"],
+    ["Deployment,Price\ncpu,$0.20\ngpu,CA$2.50", 3, "CA$2.50", "mixed-currencies"],
+    ["Deployment,Price (USD)\ngpu,R$2.50", 2, "R$2.50", "mixed-currencies"],
+    ['Deployment,Price,Note\r\ncpu,1,"a\r\nb"\r\n\r\ngpu,free,"c\r\nd"\r\n', 5, "free", "bad-price"],
     ["Deployment,Price\ncpu,€0.20\ngpu,$2.50", 3, "$2.50", "mixed-currencies"],
     ["Deployment,Price\na,$1\nb,USD 1\nc,CAD 1", 4, "CAD 1", "mixed-currencies"],
     ["Deployment,Price (EUR)\ngpu,£2.50", 2, "£2.50", "mixed-currencies"],
