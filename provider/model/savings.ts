@@ -23,7 +23,7 @@ export type Savings = Measures<Comparison | null>;
 
 /** A deployment's replica-minutes in some time. Null when they are not known. */
 export interface Runtime {
-  readonly deployment: Priced;
+  readonly deployment: Priced & Pick<FleetDeployment, "paused">;
   readonly alwaysOn: number | null;
   readonly scheduled: Range | null;
 }
@@ -54,7 +54,7 @@ export function dailyRuntimes(deployment: FleetDeployment, days: readonly Span[]
 }
 
 /** The runtime of one deployment on all its days together. */
-export function totalRuntime(deployment: Priced, days: readonly Runtime[]): Runtime {
+export function totalRuntime(deployment: FleetDeployment, days: readonly Runtime[]): Runtime {
   return {
     deployment,
     alwaysOn: sumOf(days.map(({ alwaysOn }) => exactly(alwaysOn)))?.most ?? null,
@@ -75,7 +75,10 @@ export function officeRuntime(deployment: FleetDeployment, period: Span, timezon
 /** Each measure adds up the runtimes for which both of its sides are known. It is null if there are none. */
 export function savingsOf(runtimes: readonly Runtime[], prices: Prices): Savings {
   const sides = runtimes.map(({ deployment, alwaysOn, scheduled }) =>
-    [exactly(alwaysOn), scheduled].map((minutes) => measuresInMinutes(minutes, deployment, prices)),
+    [exactly(alwaysOn), scheduled].map((minutes) =>
+      // A paused deployment uses nothing, even if its GPUs or its price are not known.
+      deployment.paused ? byMeasure(prices, () => exactly(0)) : measuresInMinutes(minutes, deployment, prices),
+    ),
   );
   return byMeasure(prices, (measure) => {
     const known = sides.filter((both) => both.every((side) => side[measure]));

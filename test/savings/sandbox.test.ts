@@ -41,6 +41,17 @@ test("a month with holidays and a clock change agrees with a count by hand", asy
   ]);
 });
 
+test("a month in the past counts its holidays, even if the schedule was written after them", async () => {
+  const { sandbox, gpu } = await datedWorld("2027-04-15T12:00");
+  await gpu.write({
+    timezone: BERLIN,
+    defaultReplicas: 0,
+    windows: [{ name: "office", days: "mon-fri", opensAt: "09:00", closesAt: "17:00", desiredReplicas: 2 }],
+    exceptions: [{ name: "holidays", dates: ["2027-03-26", "2027-03-29", "2027-05-06"], desiredReplicas: 0 }],
+  });
+  expect((await savingsOn(sandbox, "2027-03")).total.gpuHours!.scheduled).toEqual(exactly(336));
+});
+
 const zone = fc.constantFrom(BERLIN, "America/New_York", "Australia/Sydney", "Asia/Kathmandu");
 const count = fc.integer({ min: 0, max: 5 });
 const edges = fc

@@ -144,12 +144,12 @@ describe("a mixed fleet", () => {
   test("a deployment with no price is listed, and is left out of the money only", async () => {
     const { json, run } = await commandOn(mixedFleet(), `${PRICES}typo,1.00\n`);
     const { total } = await json(`${FEBRUARY} --prices prices.csv`);
-    expect(total.leftOut).toEqual({ replicaHours: 1, gpuHours: 1, cost: 5 });
+    expect(total.leftOut).toEqual({ replicaHours: 1, gpuHours: 1, cost: 4 });
     const text = await run(`${FEBRUARY} --prices prices.csv`, { COLUMNS: "200" });
-    expect(text).toContain("the schedules save €1,600.00 (28%). This leaves out 5 of 8 deployments (not known).");
+    expect(text).toContain("the schedules save €1,600.00 (28%). This leaves out 4 of 8 deployments (not known).");
     // The GPUs with no schedule have no price, so their chart is in GPU-hours.
     expect(await run(`${FEBRUARY} --prices prices.csv --format html`)).toContain(">would save 2,048 GPU-hours<");
-    expect(text).toMatch(/explainer, old: No row of "prices.csv" matches/);
+    expect(text).toMatch(/explainer: No row of "prices.csv" matches/);
     expect(text).toContain('No deployment takes its price from these rows: "typo".');
   });
 
@@ -192,6 +192,34 @@ test.each([
   expect(await (await commandOn(inFraud(deployment))).run(FEBRUARY, { COLUMNS: "200" })).toContain(
     `In February 2027, the schedules ${expected}.`,
   );
+});
+
+test.each([
+  ["is free", "--gpu-hour-price 2", 0, "1,024 replica-hours (51%)"],
+  ["has no GPU", "--format text", 0, "1,024 replica-hours (51%)"],
+  ["has no price", "--prices prices.csv", 1, "1,024 GPU-hours (51%)"],
+])("if the only scheduled deployment %s, the result gives the hours that it saves", async (_, flags, gpus, saved) => {
+  const fleet = inFraud(gpu({ name: "ranker", replicas: 1 }), gpu({ gpus, schedule: officeHours(2) }));
+  const text = await (await commandOn(fleet)).run(`${FEBRUARY} ${flags}`, { COLUMNS: "200" });
+  expect(text).toContain(`the schedules save ${saved}.`);
+});
+
+test("a paused deployment counts as zero with no GPU count and no price, and a running one has both reasons", async () => {
+  const split = { kind: "split", replicas: [2, 1], gpus: 1 };
+  const { json } = await commandOn(inFraud({ ...split, name: "old", paused: true }, { ...split, name: "trial" }));
+  const { deployments, total } = await json(`${FEBRUARY} --prices prices.csv`);
+  expect(deployments.map(({ name, gpuHours, cost, notKnown }) => [name, gpuHours, cost, notKnown])).toEqual([
+    ["old", compared(0, 0), compared(0, 0), undefined],
+    ["trial", null, null, expect.stringMatching(/number of GPUs\. No row of "prices.csv" matches/)],
+  ]);
+  expect(total.leftOut).toEqual({ replicaHours: 0, gpuHours: 1, cost: 1 });
+});
+
+test("a team's row has the word Team once", async () => {
+  const fleet = inFraud(gpu({ name: "a" }), gpu({ name: "b" }), gpu({ name: "c" }));
+  const { run } = await commandOn(fleet, "Deployment,Price,Team\na,3,Team Risk\nb,2,Data team\nc,1,Steam");
+  const rows = (await run(`${PRICED} --format markdown`)).match(/(?<=^\| )[^|]*team[^|]*(?= \|)/gim);
+  expect(rows!.slice(0, 3)).toEqual(["Team Risk", "Data team", "Team Steam"]);
 });
 
 test("before the first schedule, the report gives the cost now and what office hours would save", async () => {

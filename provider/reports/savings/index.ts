@@ -55,8 +55,13 @@ function stateOf({ paused, schedule, onDemand }: FleetDeployment): DeploymentSav
 
 function whyNotKnown({ replicaHours, gpuHours, cost }: Savings, { priceList }: Prices): string | undefined {
   if (!replicaHours) return "The server does not give the configured replica count. Another autoscaler may set it.";
-  if (!gpuHours) return "The server does not give the number of GPUs.";
-  return cost === null ? `No row of ${quote(priceList?.file)} matches the name, so there is no price.` : undefined;
+  const reasons = [
+    ...(gpuHours ? [] : ["The server does not give the number of GPUs."]),
+    ...(cost === null && priceList
+      ? [`No row of ${quote(priceList.file)} matches the name, so there is no price.`]
+      : []),
+  ];
+  return reasons.join(" ") || undefined;
 }
 
 function notesOn({ deployment, validUntil }: LiveDeployment, period: Span, view: View): string[] {

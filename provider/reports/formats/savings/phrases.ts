@@ -32,7 +32,7 @@ export interface WordedSavings {
   readonly title: string;
   /** What the report covers. */
   readonly subtitle: string;
-  /** The measure that the headlines and the charts use: the money, if there is any. */
+  /** The measure that the charts use: the money, if there is any. */
   readonly main: Measure;
   /** The same for the GPUs with no schedule, which may have no price. */
   readonly officeMeasure?: Measure;
@@ -53,7 +53,10 @@ export const OFFICE_HOURS_IN_WORDS: string = `weekdays ${OFFICE_HOURS.opensAt} t
 
 const MAX_NAMES = 10;
 
-const teamName = (name: string | null): string => (name === null ? "No team" : `Team ${name}`);
+function teamName(name: string | null): string {
+  if (name === null) return "No team";
+  return /(^| )team( |$)/i.test(name) ? name : `Team ${name}`;
+}
 
 const verbOf = ({ key }: Measure): string => (key === "cost" ? "cost" : "use");
 
@@ -219,6 +222,8 @@ export function savingsInWords(report: SavingsReport): WordedSavings {
   const month = DateTime.fromISO(report.month, { locale: "en-US", zone: "UTC" }).toFormat("LLLL yyyy");
   const measures = measuresOf(report);
   const [main, officeMeasure] = [measures[0] as Measure, officeMeasureOf(report, measures)];
+  // A schedule on a deployment that is free, or has no price, saves no money but still saves hours.
+  const resultMeasure = measures.find(({ key }) => report.total[key] && toneOf(report.total[key].saved)) ?? main;
   const names = scopes.map(({ platform, name }) => `${PLATFORMS[platform].scopeKey} ${name}`);
   const places = names.length > 0 ? ` in ${listInWords(names)}` : "";
   return {
@@ -226,7 +231,7 @@ export function savingsInWords(report: SavingsReport): WordedSavings {
     subtitle: `An estimate for ${plural(deployments.length, "deployment")}${places}, over ${formatCount(hours)} hours in ${timezone}.`,
     main,
     officeMeasure,
-    headlines: [totalInWords(report, main, month), ...officeHoursInWords(report, officeMeasure)],
+    headlines: [totalInWords(report, resultMeasure, month), ...officeHoursInWords(report, officeMeasure)],
     tables: deployments.length > 0 ? measures.map((measure) => tableOf(report, measure)) : [],
     unscheduled: unscheduled.length > 0 ? unscheduledTable(report, measures) : undefined,
     notKnown: bySentence(deployments.flatMap(({ label, notKnown }) => (notKnown ? [[label, notKnown] as const] : []))),
