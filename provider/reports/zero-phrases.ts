@@ -55,12 +55,14 @@ export function stopsOf<W extends WindowSpec>(
         overlay<[Value, Value]>(valuesOver(was, range), valuesOver(now, range)),
         ([old, current]) => isStopped(current) && !isStopped(old) && old.most !== 0,
       );
-    const all = spansWhere(valuesOver(weeklyAfter, view.week), isStopped);
+    const stoppedIn = (side: typeof before, range: Span): Span[] => spansWhere(valuesOver(side, range), isStopped);
+    const all = stoppedIn(weeklyAfter, view.week);
     const weekly = everyWeek(added(weeklyBefore, weeklyAfter, view.week), all, view);
     const usual = weekly.length > 0 && hasDates ? added(weeklyBefore, weeklyAfter, view.horizon) : [];
     const dated = weekly.length === 0 || hasDates ? subtract(added(before, after, view.horizon), usual) : [];
     const also = weekly.length > 0 ? "also " : "";
     const times = [...weekly, ...dated.map(({ from, to }) => also + stretchInWords(view.wall(from), view.wall(to)))];
-    return times.length > 0 ? { how, when: firstFew(times) } : [];
+    const stillRuns = usual.length > 0 && subtract(usual, stoppedIn(after, view.horizon)).length > 0;
+    return times.length > 0 ? { how, when: firstFew(times) + (stillRuns ? ", but not on every date" : "") } : [];
   });
 }

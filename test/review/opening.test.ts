@@ -66,6 +66,16 @@ test.each([
     gpu(off),
     "Goes to zero: gpu, Fri 2027-11-26 06:00 to 18:00 (UTC).",
   ],
+  [
+    [],
+    [scaling("gpu", [off], { exceptions: [{ name: "launch", dates: ["2027-01-05"], desiredReplicas: 2 }] })],
+    "Goes to zero: gpu, all week, but not on every date (UTC).",
+  ],
+  [
+    [],
+    [scaling("gpu", office(), { exceptions: [{ name: "easter", dates: ["2027-03-26"], desiredReplicas: 0 }] })],
+    "Goes to zero: gpu, at all times except Mondays to Fridays 09:00 to 17:00; also Fri 2027-03-26 09:00 to 17:00 (UTC).",
+  ],
   [[], [onDemand("gpu")], "Goes to zero when idle: gpu, all week."],
   [gpu(off), [onDemand("gpu")], "This change takes nothing to zero."],
   [gpu(off), gpu(...office()), "This change takes nothing to zero."],
@@ -129,6 +139,26 @@ describe("equal changes", () => {
     const later = gpu(count("on", "mon-fri 09:01 17:00", 2), off);
     const { changes } = outlineOf(reviewOf([], [...fleet, ...later], facts));
     expect(changes.map(({ name }) => name)).toEqual(["gpu", "15 deployments"]);
+  });
+
+  test("Markdown shows an error and a change that hundreds share, with the first 100 names", () => {
+    const many = Array.from({ length: 200 }, (_, index) => `${"fraud-scoring-".repeat(7)}${index}`);
+    const resources = many.flatMap((name) => [
+      scaling(name, office()),
+      routing(name, [route("day", "mon-fri 09:00 19:00", name)], "cpu"),
+    ]);
+    const known = { ...FACTS, ...Object.fromEntries(many.map((name) => [name, FACTS.gpu!])) };
+    const markdown = render(reviewOf([], resources, known), "markdown");
+    expect(markdown).toMatch(/Requests fail\..*Also on:[^\n]* and 99 more\n/s);
+    const changes = render(
+      reviewOf(
+        [],
+        resources.filter(({ kind }) => kind === "DeploymentSchedule"),
+        known,
+      ),
+      "markdown",
+    );
+    expect(changes).toMatch(/#### 200 deployments\n\n.* and 100 more\n/);
   });
 
   test("their equal findings are shown once too", () => {

@@ -16,6 +16,8 @@ const CHART_WIDTH = 86;
 const TEXT_SHARE = 0.8;
 /** The changes after these fold away. */
 const MAX_OPEN_CHANGES = 5;
+/** A longer list of names could leave no space for the change or the finding that they share. */
+const MAX_NAMES = 100;
 const ICONS = { error: "🔴", warning: "🟡", quiet: "⚪", change: "", good: "" };
 
 const joinBlocks = (blocks: readonly string[]): string => withoutCiCommands(`${blocks.join("\n\n")}\n`);
@@ -103,7 +105,10 @@ function changeBlocks(changes: readonly ChangeGroup[], report: Report, maxBytes:
 
 /** Always fits in one GitHub comment. */
 export function reviewMarkdown(report: Report): string {
-  const { summary, opening, week, footnote, changesTitle, changes, findings, notChecked } = outlineOf(report);
+  const { summary, opening, week, footnote, changesTitle, changes, findings, notChecked } = outlineOf(
+    report,
+    MAX_NAMES,
+  );
   const totals = totalFigures(report);
   const findingBytes = MAX_BYTES * (changes.length > 0 ? 0.4 : 0.7);
   const openingLines = asManyAsFit(opening, MAX_BYTES / 20, "line", ({ text }) => bullet(text));

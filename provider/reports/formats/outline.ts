@@ -55,7 +55,7 @@ function timesInWords({ timezone, week }: WordedChange, report: Report): string 
   return `${ownWeek}times in ${timezone ?? report.timezone}`;
 }
 
-function changeGroups(changes: readonly WordedChange[], report: Report): ChangeGroup[] {
+function changeGroups(changes: readonly WordedChange[], report: Report, maxNames: number): ChangeGroup[] {
   const chartOf = chartsOf(report);
   // Changes are equal even if their GPUs or their prices differ. Their figures are added up.
   const withoutUsage = (side: WeekSide | null): unknown => side && { ...side, usage: undefined };
@@ -74,7 +74,11 @@ function changeGroups(changes: readonly WordedChange[], report: Report): ChangeG
       return { ...shared, place: `${change.place}, ${times}`, members: [], figuresTitle: "Usage for the week" };
     }
     const places = [...groupBy(all, ({ scope }) => scope)];
-    const names = (some: readonly WordedChange[]): string => some.map(({ name }) => name).join(", ");
+    const names = (some: readonly WordedChange[]): string =>
+      shortList(
+        some.map(({ name }) => name),
+        maxNames,
+      );
     return {
       ...shared,
       name: plural(all.length, change.subject.type),
@@ -86,7 +90,7 @@ function changeGroups(changes: readonly WordedChange[], report: Report): ChangeG
   });
 }
 
-function findingGroups(findings: readonly WordedFinding[]): FindingGroup[] {
+function findingGroups(findings: readonly WordedFinding[], maxNames: number): FindingGroup[] {
   const withoutNames = (text: string): string => text.replace(/"(?:[^"\\]|\\.)*"/g, "");
   const groups = groupBy(findings, ({ severity, code, label, when, commands, problem, fix = "" }) =>
     JSON.stringify([severity, code, label, when, commands, withoutNames(problem), withoutNames(fix)]),
@@ -96,7 +100,7 @@ function findingGroups(findings: readonly WordedFinding[]): FindingGroup[] {
     // Two findings on one resource differ only in their names, so the names must stay.
     if (group.length < MIN_FINDING_GROUP || places.length < group.length)
       return group.map((one) => ({ ...one, size: 1 }));
-    return [{ ...(group[0] as WordedFinding), size: group.length, alsoOn: places.slice(1).join(", ") }];
+    return [{ ...(group[0] as WordedFinding), size: group.length, alsoOn: shortList(places.slice(1), maxNames) }];
   });
 }
 
@@ -138,12 +142,13 @@ function openingOf(changes: readonly WordedChange[], report: Report): Phrase[] {
   ];
 }
 
-export function outlineOf(report: Report): Outline {
+/** `maxNames` limits each list of equal changes or findings. */
+export function outlineOf(report: Report, maxNames = Infinity): Outline {
   const worded = reportInWords(report);
   return {
     ...worded,
     opening: openingOf(worded.changes, report),
-    changes: changeGroups(worded.changes, report),
-    findings: findingGroups(worded.findings),
+    changes: changeGroups(worded.changes, report, maxNames),
+    findings: findingGroups(worded.findings, maxNames),
   };
 }
