@@ -121,7 +121,15 @@ export interface PriceFlags {
 export function addPriceFlags(command: Command): Command {
   return command
     .option("--gpu-hour-price <price>", "the price of one GPU for an hour, such as 2.50 or €2.50", parsePrice)
-    .option("--prices <file>", "a CSV file with the columns Deployment, Price (one replica for an hour) and Team");
+    .option("--prices <file>", "a CSV file with the columns Deployment, Price (one replica for an hour) and Team")
+    .on("option:gpu-hour-price", (text: string) => {
+      if (text.startsWith(".")) command.configureOutput().writeErr?.(shellDollarWarning(text));
+    });
+}
+
+/** A shell reads the start of `$2.50` as a variable, and passes on only `.50`. */
+function shellDollarWarning(text: string): string {
+  return `warning: --gpu-hour-price is read as 0${text}. If you typed a $ sign, your shell removed the start of the price. Put the price in single quotes, as in '$2.50'.\n`;
 }
 
 /** Throws on a bad price file, so call it before any slow work. */

@@ -19,6 +19,9 @@ const READERS: readonly PlanReader[] = [pulumiReader, terraformReader];
 
 const HOW_TO_PLAN = `Make a plan with ${READERS.map(({ command }) => `\`${command}\``).join(" or ")}.`;
 
+const IN_UTF8 =
+  " In Windows PowerShell, save it with `| Out-File -Encoding utf8 plan.json`, because `>` writes UTF-16.";
+
 function jsonOf(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -96,7 +99,8 @@ export function parsePlan(text: string, source: string): Plan {
   }
   refuseSeveralPlans(text, source);
   const what = json === undefined ? describeText(text.trim()) : `is ${describeJson(json)}, not a plan`;
-  throw new Failure("not-a-plan", `${source} ${what}.`, HOW_TO_PLAN);
+  const encoding = text.includes("\0") && !text.startsWith("PK") ? IN_UTF8 : "";
+  throw new Failure("not-a-plan", `${source} ${what}.`, HOW_TO_PLAN + encoding);
 }
 
 function refuseSize(bytes: number, source: string): void {

@@ -326,3 +326,22 @@ test.each([
     stderr: expect.stringMatching(message),
   });
 });
+
+test("a workspace with no deployments is named, so that it does not look forgotten", async () => {
+  const { json } = await commandOn({ workspaces: [{ name: "fraud", deployments: [gpu()] }, { name: "search" }] });
+  const { notices } = await json(FEBRUARY);
+  expect(notices.filter((each) => each.includes("no deployments"))).toEqual([
+    'The workspace "search" has no deployments.',
+  ]);
+});
+
+test.each([
+  [".50", 0.5, /^warning: --gpu-hour-price is read as 0\.50\..*single quotes/],
+  ["$2.50", 2.5, /^$/],
+])("the price %s is read as %d, and warned of only if a shell may have cut it", async (price, value, warning) => {
+  const { env } = await testSandbox();
+  const { stdout, stderr } = await mlsched(["savings", "-w", "fraud", "--gpu-hour-price", price, "--format=json"], {
+    env,
+  });
+  expect([JSON.parse(stdout).gpuHourPrice, stderr]).toEqual([value, expect.stringMatching(warning)]);
+});

@@ -20,7 +20,7 @@ import type { Where } from "../inventory.js";
 import { instantInWords } from "../time-phrases.js";
 import { View } from "../view.js";
 import { type DeploymentSavings, type Group, SAVINGS_VERSION, type SavingsReport } from "./json.js";
-import { type LiveDeployment, readDeployments } from "./read.js";
+import { type LiveDeployment, type Reading, readDeployments } from "./read.js";
 
 // What the schedules on the servers save in one month.
 
@@ -134,7 +134,7 @@ function noticesOf(all: readonly Counted[], now: string, { priceList, gpuHourPri
   ];
 }
 
-function savingsReport(deployments: readonly LiveDeployment[], options: SavingsOptions): SavingsReport {
+function savingsReport({ deployments, emptyScopes }: Reading, options: SavingsOptions): SavingsReport {
   const view = new View(options);
   const now = view.instant(view.horizon.from);
   const { month = now.slice(0, 7), gpuHourPrice, priceList, currency } = options;
@@ -166,7 +166,7 @@ function savingsReport(deployments: readonly LiveDeployment[], options: SavingsO
     gpuHourPrice,
     priceFile: priceList?.file,
     currency,
-    notices: noticesOf(all, now, options),
+    notices: [...noticesOf(all, now, options), ...emptyScopes.map((scope) => `The ${scope} has no deployments.`)],
     total: groupOf(all, options),
     teams: teams.map(([name, members]) => ({ name, ...groupOf(members, options) })).sort(dearestFirst),
     scopes: [...groupBy(all, ({ deployment }) => deployment.scope)]
@@ -194,7 +194,7 @@ function savingsReport(deployments: readonly LiveDeployment[], options: SavingsO
 
 /** Reads the workspaces and namespaces. It writes nothing. */
 export async function savings(places: readonly Where[], options: SavingsOptions, host: Host): Promise<SavingsReport> {
-  const deployments = await readDeployments(places, minuteOf(options.now), host);
+  const reading = await readDeployments(places, minuteOf(options.now), host);
   host.progress("Adding up the month");
-  return savingsReport(deployments, options);
+  return savingsReport(reading, options);
 }

@@ -13,6 +13,7 @@ import {
 } from "../inventory.js";
 import { fleetAsStored } from "../live-fleet.js";
 import { whyNotCheckable } from "../plan-fleets.js";
+import { scopeInWords } from "../plan-scopes.js";
 
 // Reads the deployments that a savings report covers.
 
@@ -52,14 +53,23 @@ function withDistinctLabels(all: readonly LiveDeployment[]): LiveDeployment[] {
   return extend(withScopes, ({ id }) => `(${shortId(id)})`);
 }
 
+export interface Reading {
+  readonly deployments: readonly LiveDeployment[];
+  /** The workspaces and namespaces that have no deployment, in words. */
+  readonly emptyScopes: readonly string[];
+}
+
 /** A workspace or a namespace that is named twice counts once. */
-export async function readDeployments(places: readonly Where[], now: Minute, host: Host): Promise<LiveDeployment[]> {
+export async function readDeployments(places: readonly Where[], now: Minute, host: Host): Promise<Reading> {
   const byScope = new Map<string, LiveDeployment[]>();
+  const emptyScopes: string[] = [];
   for (const where of places) {
     const { backend, scope } = await openScope(where, host);
     if (byScope.has(scope.id)) continue;
     const inventory = await takeInventory(backend, scope, host, (kind) => kind === "EndpointSchedule");
-    byScope.set(scope.id, deploymentsIn(inventory, now));
+    const deployments = deploymentsIn(inventory, now);
+    byScope.set(scope.id, deployments);
+    if (deployments.length === 0) emptyScopes.push(scopeInWords({ platform: inventory.platform, name: scope.name }));
   }
-  return withDistinctLabels([...byScope.values()].flat());
+  return { deployments: withDistinctLabels([...byScope.values()].flat()), emptyScopes };
 }
