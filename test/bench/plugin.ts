@@ -1,48 +1,84 @@
-import { TOKEN_PREFIX, VERSION } from "../../provider/frontends/plugin/names.js";
-import { declarationSource } from "../support/pulumi/program.js";
+import { join } from "node:path";
+import { execa } from "execa";
+import { installPlugin } from "../../provider/frontends/plugin/install.js";
+import { yamlProgram } from "../../provider/reports/formats/pulumi-yaml.js";
+import { pythonProgram } from "../../provider/reports/formats/python.js";
+import type { Sandbox } from "../../provider/sandbox/index.js";
+import { fencedBlocks, projectFile } from "../support/docs.js";
+import { pathWithHost } from "../support/pulumi/plugin.js";
+import type { Declaration } from "../support/pulumi/program.js";
 import { Stack } from "../support/pulumi/stack.js";
 import { type Figure, overhead, race } from "./figures.js";
 import { idleProgram } from "./preview.js";
 import { quickUp, withFleet } from "./world.js";
 
-/** With no generated SDK, each resource has only the properties that the idle one has. */
-const withoutSdk = (declarations) => `
-const { CustomResource } = require("@pulumi/pulumi");
-const ofKind = (kind) => class extends CustomResource {
-  constructor(name, args) { super("${TOKEN_PREFIX}" + kind, name, args, { version: "${VERSION}" }); }
-};
-const mlsched = Object.fromEntries(["DeploymentSchedule", "EndpointSchedule", "OnDemandConfig"].map((kind) => [kind, ofKind(kind)]));
-${declarationSource(declarations)}
+/** Takes the place of the SDK's import. */
+const IDLE_IN_PYTHON = `
+from pulumi.dynamic import CreateResult, Resource, ResourceProvider
+
+class Provider(ResourceProvider):
+    def create(self, props):
+        return CreateResult("id", props)
+
+class Idle(Resource):
+    def __init__(self, name, **args):
+        super().__init__(Provider(), name, args)
+
+class mlsched:
+    DeploymentSchedule = EndpointSchedule = OnDemandConfig = Idle
 `;
 
+/** The programs are printed as `mlsched import` prints them. */
+const imported = (declarations: Declaration[]) =>
+  ({
+    resources: declarations.map(({ type, name, args }) => ({ kind: type, name, inputs: args, problems: [] })),
+  }) as never;
+
+async function stackIn(language: string, { env }: Sandbox, files: Record<string, string>) {
+  // The tests' NODE_OPTIONS are for Node.js programs.
+  const stack = await Stack.create({ env: { ...env, NODE_OPTIONS: "" }, files });
+  stack.env.PATH = await pathWithHost(language, join(stack.directory, "bin"), stack.env.PATH);
+  await installPlugin(stack.env.PULUMI_HOME!);
+  return stack;
+}
+
+async function pythonStack(sandbox: Sandbox, program: string) {
+  const files = { "Pulumi.yaml": projectFile("examples/python/Pulumi.yaml"), "__main__.py": program };
+  const stack = await stackIn("python", sandbox, files);
+  const installSdk = fencedBlocks("docs/pulumi-plugin.md", "sh").find((block) => block.includes("--language python"))!;
+  await execa("bash", ["-ec", installSdk], { cwd: stack.directory, env: stack.env, extendEnv: false });
+  return stack;
+}
+
 export function measurePlugin(): Promise<Figure[]> {
-  return withFleet(500, async ({ stack, declarations }) => {
+  return withFleet(500, async ({ sandbox, stack, declarations }) => {
     await stack.usePlugin();
-    const idle = await Stack.create({ files: { "index.js": idleProgram(declarations) } });
-    const previews = (flags: string[]) =>
-      race(
-        3,
-        () => stack.write({ "index.js": withoutSdk(declarations) }).then(() => stack.preview(flags)),
-        () => stack.declare(declarations).then(() => stack.preview(flags)),
-        () => idle.preview(flags),
-      );
-    const figures = (what: string, [plain, generated, baseline]: number[], most: number) => [
-      overhead(
-        `The plugin, ${what}, with the generated Node.js SDK`,
-        generated!,
-        ["An idle provider", baseline!],
-        most,
-      ),
-      overhead("The same with no generated SDK", plain!, ["An idle provider", baseline!], most),
+    await stack.declare(declarations);
+    const python = pythonProgram(imported(declarations));
+    const others = [
+      await stackIn("yaml", sandbox, {
+        "Pulumi.yaml": `name: fleet\nruntime: yaml\n${yamlProgram(imported(declarations))}`,
+      }),
+      await pythonStack(sandbox, python),
+      await pythonStack(sandbox, python.replace(/^import .*/, IDLE_IN_PYTHON)),
+      await Stack.create({ files: { "index.js": idleProgram(declarations) } }),
     ];
+    const stacks = [stack, ...others];
+    const figures = async (what: string, flags: string[], most: number) => {
+      const [node, yaml, python, idlePython, idle] = await race(3, ...stacks.map((each) => () => each.preview(flags)));
+      return [
+        overhead(`The plugin, ${what}, in YAML`, yaml!, ["An idle provider", idle!], most),
+        overhead("The same in Python", python!, ["An idle provider in Python", idlePython!], most),
+        overhead("The same in Node.js, with the generated SDK", node!, ["An idle provider", idle!], most),
+      ];
+    };
     try {
-      const fresh = await previews([]);
-      await stack.up([], quickUp);
-      await idle.up([], quickUp);
-      const same = await previews(["--expect-no-changes"]);
-      return [...figures("500 unchanged", same, 1.15), ...figures("500 new", fresh, 1.25)];
+      const fresh = await figures("500 new", [], 1.25);
+      // The first stack writes the configs, and the others take them over.
+      for (const each of stacks) await each.up([], quickUp);
+      return [...(await figures("500 unchanged", ["--expect-no-changes"], 1.15)), ...fresh];
     } finally {
-      await idle.dispose();
+      for (const each of others) await each.dispose();
     }
   });
 }
