@@ -9,6 +9,7 @@ import { DAY, dateOf, HOUR, type Minute, modulo, type Span } from "./time.js";
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 const [FIRST_YEAR, LAST_YEAR] = [2000, 2099];
 const EXAMPLE = 'Write the year, the month and the day, such as "2027-03-26".';
+const NOT_A_DATE = "This is not a date.";
 
 /** As in `2027-03-26`. */
 function formatDate(wall: Minute): string {
@@ -73,7 +74,7 @@ function parseDate(text: string, within: (date: string) => string): Minute | Fau
   const [first, second] = readingsOf(rest.replace(/\p{Dash}/gu, "-")).map(midnightOf);
   if (first === undefined) {
     const lacksYear = /^\d\d?[-/.]\d\d?\.?$|^(\d\d? [a-z]+|[a-z]+ \d\d?)$/.test(rest);
-    return new Fault("bad-date", lacksYear ? "The date has no year." : "This is not a date.", EXAMPLE);
+    return new Fault("bad-date", lacksYear ? "The date has no year." : NOT_A_DATE, EXAMPLE);
   }
   if (first instanceof Fault) return first;
   if (typeof second === "number") {
@@ -101,7 +102,7 @@ export interface DateTime {
 }
 
 const DATE_AND_TIME =
-  /^(?<date>.*?\d)(?:t|,? (?:at )?)(?<time>\d\d?[:.]\d\d(?: ?[ap]\.?m\.?)?|\d\d? ?[ap]\.?m\.?)(?::00(?:\.0+)?)? ?(?<offset>z|utc|[+-]\d\d(?::?\d\d)?)?$/;
+  /^(?<date>.*?\d)(?:t|,? (?:at )?)(?<time>\d\d?[:.]\d\d(?: ?[ap]\.?m\.?)?|\d\d? ?[ap]\.?m\.?)(?::(?<seconds>\d\d(?:\.\d+)?))? ?(?<offset>z|utc|[+-]\d\d(?::?[0-5]\d)?)?$/;
 
 function parseOffset(text: string): number {
   const [, sign, hours = 0, minutes = 0] = /^([+-])(\d\d):?(\d\d)?$/.exec(text) ?? [];
@@ -112,7 +113,7 @@ export function parseDateTime(given: string): DateTime | Fault {
   const long = tooLong(given, LIMITS.textLength);
   if (long) return long;
   const text = tidy(given);
-  const { date = text, time, offset } = DATE_AND_TIME.exec(text)?.groups ?? {};
+  const { date = text, time, seconds = 0, offset } = DATE_AND_TIME.exec(text)?.groups ?? {};
   const midnight = parseDate(date, (each) => each + text.slice(date.length).toUpperCase());
   const clock = time === undefined ? { minute: 0 } : parseClockTime(time);
   const ahead = offset === undefined ? undefined : parseOffset(offset);
@@ -122,6 +123,10 @@ export function parseDateTime(given: string): DateTime | Fault {
     return new Fault("bad-date", "This is not a date and a time.", fix);
   }
   if (midnight instanceof Fault) return midnight;
+  if (Number(seconds) > 0) {
+    const fix = "Write only the hours and the minutes. For the end of a day, write 24:00.";
+    return new Fault("bad-time", "The time has seconds, but a schedule works in whole minutes.", fix);
+  }
   const hasTime = time !== undefined;
   return { wall: midnight + clock.minute, offset: ahead, isEdgeOfDay: !hasTime || clock.minute === DAY, hasTime };
 }
@@ -148,14 +153,20 @@ export function formatDateTime({ wall, offset, isEdgeOfDay, hasTime }: DateTime)
 function parseWholeDay(text: string, within: (date: string) => string): Minute | Fault {
   const day = parseDate(text, within);
   const timed = day instanceof Fault ? parseDateTime(text) : undefined;
+  if (day instanceof Fault && day.problem === NOT_A_DATE && timed instanceof Fault) {
+    const fix = 'Write a date such as "2027-03-26", or a range with two dots, such as "2027-12-24..2027-12-26".';
+    return new Fault("bad-date", "This is not a date or a range of dates.", fix);
+  }
   if (timed === undefined || timed instanceof Fault) return day;
   // Holiday libraries and spreadsheets write a day as its midnight.
   const isMidnight = modulo(timed.wall, DAY) === 0 && !timed.isEdgeOfDay;
   if (isMidnight && timed.offset === undefined) return timed.wall;
+  // JavaScript writes Berlin's midnight as 23:00 UTC on the day before.
+  const where = timed.offset === undefined ? "" : ", as it is in the schedule's time zone";
   return new Fault("bad-date", "This list takes whole days, with no time and no zone.", ({ input }) =>
     isMidnight
       ? `Write ${quote(within(formatDate(timed.wall)))}.`
-      : `Write only the date. For part of a day, write an exception with ${input("opensAt")} and ${input("closesAt")}.`,
+      : `Write only the date${where}. For part of a day, write an exception with ${input("opensAt")} and ${input("closesAt")}.`,
   );
 }
 
@@ -171,6 +182,11 @@ export function parseDateRange(given: string): Span | Fault {
   const last = lastText === undefined ? first : parseWholeDay(lastText, (date) => `${firstText}..${date}`);
   if (first instanceof Fault) return first;
   if (last instanceof Fault) return last;
+  if (last > first && lastText !== undefined && DATE_AND_TIME.test(lastText)) {
+    const [whole, shorter] = [last + DAY, last].map((to) => quote(formatDateRange({ from: first, to })));
+    const problem = "The range ends at a midnight, so it is not clear whether it includes its last day.";
+    return new Fault("ambiguous-date", problem, `Write ${whole} to include that day, or ${shorter} to leave it out.`);
+  }
   if (last >= first) return { from: first, to: last + DAY };
   return new Fault(
     "backwards-range",

@@ -106,6 +106,9 @@ describe("bad dates", () => {
     [{ dates: ["03/04/2027"] }, ["2027-04-03", "2027-03-04"]],
     [{ dates: ["2027-01-01..03/04/2027"] }, ["2027-01-01..2027-04-03", "2027-01-01..2027-03-04"]],
     [{ dates: ["2027-03-26T00:00:00.000Z"] }, ["2027-03-26"]],
+    [{ dates: ["2027-12-24 00:00..2027-12-27 00:00"] }, ["2027-12-24..2027-12-27", "2027-12-24..2027-12-26"]],
+    [{ dates: ["24.12.2027-26.12.2027"] }, ["2027-03-26", "2027-12-24..2027-12-26"]],
+    [{ dates: ["24-26 December 2027"] }, ["2027-03-26", "2027-12-24..2027-12-26"]],
     [{ opensAt: "2027-01-01 00:00", closesAt: "2027-11-29" }, ["2027-11-29 00:00", "2027-11-29 24:00"]],
     [{ opensAt: "2027-01-01 00:00", closesAt: "03/04/2027 06:00" }, ["2027-04-03 06:00", "2027-03-04 06:00"]],
     [{ opensAt: "2027-01-01 00:00", closesAt: "2027-03-28 02:30" }, ["2027-03-28 03:00"]],
@@ -120,6 +123,19 @@ describe("bad dates", () => {
     for (const value of offered!) {
       expect(faults("dates" in times ? { dates: [value] } : { ...times, closesAt: value })).toEqual([]);
     }
+  });
+
+  test.each([
+    ["2027-11-25 23:59:59", "bad-time", "24:00"],
+    ["2027-11-25 22:00+01:99", "bad-date", "2027-11-25 22:00"],
+  ])("closesAt %j is refused", (closesAt, code, fix) => {
+    expect(faults({ opensAt: "2027-01-01 00:00", closesAt })).toEqual([
+      { path: "exceptions[0].closesAt", value: closesAt, code, fix: expect.stringContaining(fix) },
+    ]);
+  });
+
+  test("the fix for a midnight that is written in UTC does not lead to the day before", () => {
+    expect(faults({ dates: ["2027-03-25T23:00:00.000Z"] })[0]!.fix).toContain("as it is in the schedule's time zone");
   });
 
   test("every fault of a schedule is shown at once", () => {
