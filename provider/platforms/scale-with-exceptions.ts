@@ -1,4 +1,4 @@
-import { formatInstant, readDated } from "../core/dates.js";
+import { checkSpan, formatInstant, readDated } from "../core/dates.js";
 import { Failure } from "../core/diagnostic.js";
 import { LIMITS } from "../core/limits.js";
 import { winningRoutingWindow } from "../core/rules.js";
@@ -65,13 +65,15 @@ function marginExceptions(following: Following): ScalingException[] {
   return union(nearEdges).flatMap((range) => {
     const traffic = spansOfOurs(routes, { from: range.from - margins.after, to: range.to + margins.before + 1 });
     const needed = clip(union(padded(traffic, margins)), range);
-    return subtract(needed, spansOfOurs(counts, range)).map(({ from, to }) => {
+    return subtract(needed, spansOfOurs(counts, range)).flatMap(({ from, to }) => {
       const isWarmUp = traffic.some((span) => span.from >= to && span.from - margins.before < to);
-      const opensAt = formatInstant(from, zone);
+      const [opensAt, closesAt] = [formatInstant(from, zone), formatInstant(to, zone)];
+      // People write "..2099-12-31" for "from then on", and no exception can name a later year.
+      if (checkSpan(opensAt, closesAt, zone).length > 0) return [];
       return {
         name: `${isWarmUp ? "warm-up" : "drain"} ${opensAt}`,
         opensAt,
-        closesAt: formatInstant(to, zone),
+        closesAt,
         ...(timezone && { timezone }),
         desiredReplicas: replicas,
       };

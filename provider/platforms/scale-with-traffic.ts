@@ -176,14 +176,17 @@ function scalingFor(routing: Routing, options: ScaleWithTrafficOptions): Scaling
     );
   }
   refuseSkippedEdges(windows, serving, deployment);
+  // The exceptions keep the user's names, and no window may have one of those.
+  const unused = (name: string): string =>
+    exceptions.some((exception) => exception.name === name) ? unused(`${name}-window`) : name;
   const scalingWindows = [
     ...serving.map((times, index) => ({
-      name: index === 0 ? "serving" : `serving-${index + 1}`,
+      name: unused(index === 0 ? "serving" : `serving-${index + 1}`),
       ...times,
       desiredReplicas: replicas,
     })),
     // The highest open window wins, so a window that never closes covers the rest of the week in every zone at once.
-    { name: "off", ...ALWAYS, timezone: "UTC", desiredReplicas: 0 },
+    { name: unused("off"), ...ALWAYS, timezone: "UTC", desiredReplicas: 0 },
   ];
   const following = { windows, exceptions, serving, deployment, replicas, margins };
   return { windows: scalingWindows, exceptions: followingExceptions(following) };
@@ -214,14 +217,19 @@ export function scaleWithTraffic(
   if (isRouting(routing)) {
     requireRoutes(routing.windows ?? []);
     requireRouting({ ...routing, timezone: routing.timezone ?? options?.timezone });
+    if (routing.exceptions === undefined) refuseExceptionsIn(options);
     return scalingFor(routing, options);
   }
   requireRoutes(routing);
-  // Leaving them out silently would keep the deployment off on a launch night.
+  refuseExceptionsIn(options);
+  return scalingFor({ windows: routing }, options).windows;
+}
+
+/** Leaving them out silently would keep the deployment off on a launch night. */
+function refuseExceptionsIn(options: ScaleWithTrafficOptions): void {
   const fix = "Give { windows, exceptions } as the first argument.";
   const misplaced = new Fault("unknown-key", "The exceptions are not an option.", fix);
   if ((options as Routing | undefined)?.exceptions) refuse(["options", "exceptions"], undefined, misplaced);
-  return scalingFor({ windows: routing }, options).windows;
 }
 
 function isRouting(given: readonly RoutingWindow[] | Routing): given is Routing {

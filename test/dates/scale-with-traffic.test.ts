@@ -77,6 +77,17 @@ test("a deployment that gets traffic only in an exception is off at all other ti
   });
 });
 
+test.each([
+  { name: "off", dates: ["2027-03-26"], targetDeployment: "model-1" },
+  { name: "serving", dates: ["2027-03-26"], targetDeployment: "model-0" },
+  { name: "from then on", dates: ["2027-03-26..2099-12-31"], targetDeployment: "model-0" },
+  { name: "until then", dates: ["2000-01-01..2027-03-26"], targetDeployment: "model-0" },
+])("the result for the exception $name is a valid schedule, and keeps that name", (exception) => {
+  freezeClock(iso(now));
+  const { config } = written(scaleWithTraffic({ windows: [day], exceptions: [exception] }, options), now);
+  expect(config.exceptions!.at(-1)).toMatchObject({ name: exception.name, dates: exception.dates });
+});
+
 test("bad exceptions are refused with their path", () => {
   const diagnosticsOf = (routing, given = options) => {
     try {
@@ -89,9 +100,11 @@ test("bad exceptions are refused with their path", () => {
   expect(diagnosticsOf({ windows: [day], exceptions: holidays(["2027-02-30"]) })).toMatchObject([
     { code: "bad-date", path: ["exceptions", 0, "dates", 0], value: "2027-02-30" },
   ]);
-  expect(diagnosticsOf([day], { ...options, exceptions: holidays(["2027-03-26"]) } as never)).toMatchObject([
-    { code: "unknown-key", path: ["options", "exceptions"] },
-  ]);
+  for (const routing of [[day], { windows: [day] }]) {
+    expect(diagnosticsOf(routing, { ...options, exceptions: holidays(["2027-03-26"]) } as never)).toMatchObject([
+      { code: "unknown-key", path: ["options", "exceptions"] },
+    ]);
+  }
   const everyOtherDay = Array.from({ length: 60 }, (_, index) => iso(now + 2 * index * DAY).slice(0, 10));
   expect(diagnosticsOf({ defaultTarget: "model-0", exceptions: holidays(everyOtherDay) })).toMatchObject([
     { code: "too-many" },
