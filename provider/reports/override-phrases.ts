@@ -36,10 +36,13 @@ export function overrideJson(
   };
 }
 
-export function overrideInWords({ replicas = 0, target, until, ended, reason }: ReportedOverride): string {
+/** `startsLater` is for a report about a time before the override was set. */
+export function overrideInWords(override: ReportedOverride, startsLater = false): string {
+  const { replicas = 0, target, from, until, ended, reason } = override;
   const what = target ? quote(target.name) : plural(replicas, "replica");
   const why = reason ? ` Reason: ${quote(reason)}.` : "";
-  return `An override to ${what} ${ended ? "ended on" : "applies until"} ${instantInWords(until)}.${why}`;
+  const applies = startsLater ? `applies only from ${instantInWords(from)} until` : "applies until";
+  return `An override to ${what} ${ended ? "ended on" : applies} ${instantInWords(until)}.${why}`;
 }
 
 export function clearCommand(where: Where, parentKey: ParentKey, parent: string): string {
@@ -48,6 +51,9 @@ export function clearCommand(where: Where, parentKey: ParentKey, parent: string)
   const flags = given.map(([flag, value]) => `--${flag}${value.startsWith("-") ? "=" : " "}${shellQuote(value)}`);
   return printable(`mlsched override ${flags.join(" ")} --clear`);
 }
+
+/** In place of `leftBehindInWords` in a dry run, because only the write shows what stays behind. */
+export const WOULD_BE_LEFT = "There is no schedule here, so no apply would remove the override. To remove it, run:";
 
 /**
  * For an override with no schedule, which no apply will ever remove. The `clearCommand` follows it. Undefined when

@@ -52,7 +52,10 @@ function parseEnd(text: string, now: Minute, zone: Zone): Minute | Fault {
 
 function endAfter(text: string, now: Minute): Minute | Fault {
   const seconds = parseDuration(text);
-  return seconds instanceof Fault ? seconds : now + Math.ceil(seconds / 60);
+  if (typeof seconds === "number") return now + Math.ceil(seconds / 60);
+  // The parser's own fix is for timeouts. It would turn "8", which means hours here, into "8s" or "8m".
+  const fix = `Write a number and its unit, such as "30m", "8h" or "3d". The most is "${LIMITS.overrideDays}d".`;
+  return new Fault(seconds.code, seconds.problem, fix);
 }
 
 function checkEnd(end: Minute | Fault, now: Minute, zone: Zone): Fault | undefined {

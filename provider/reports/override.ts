@@ -8,13 +8,21 @@ import { statusOf } from "../lifecycle/outputs.js";
 import { routingOf, scalingOf, valuesOver } from "../model/behaviour.js";
 import type { Fleet } from "../model/fleet.js";
 import { DEFINITIONS, type ParentKey, type Platform } from "../model/kinds.js";
+import type { Override } from "../model/override.js";
 import type { Named } from "../model/parents.js";
+import { isOfOverride } from "../platforms/dated/own-names.js";
 import { findingsOfChange, inOrder } from "./findings.js";
 import type { Host } from "./host.js";
 import type { LiveConfig } from "./inventory.js";
 import { hasConfig, type Inventory, openScope, takeInventory, troubleInWords } from "./inventory.js";
 import { liveFleet } from "./live-fleet.js";
-import { clearCommand, leftBehindInWords, overrideJson, type ReportedOverride } from "./override-phrases.js";
+import {
+  clearCommand,
+  leftBehindInWords,
+  overrideJson,
+  type ReportedOverride,
+  WOULD_BE_LEFT,
+} from "./override-phrases.js";
 import type { OverrideRequest } from "./override-request.js";
 import type { NotChecked, ReportedFinding } from "./review-json.js";
 import { View } from "./view.js";
@@ -35,7 +43,7 @@ export interface OverrideReport {
   readonly override: ReportedOverride | null;
   /** The override that it replaces or clears. */
   readonly previous: ReportedOverride | null;
-  /** The count or the target now, and when the override ends. Null when it is not known. */
+  /** The count or the target now, and when the override ends. Null when it is not known or does not run. */
   readonly inForce: string | null;
   readonly afterwards: string | null;
   readonly notes: readonly string[];
@@ -81,9 +89,20 @@ function labelAt(fleet: Fleet | undefined, id: string, at: number): string | nul
   return (fleet && endpoint && valuesOver(routingOf(endpoint, fleet), minute)[0]?.value.label) ?? null;
 }
 
-function refusePaused(current: Live<ScheduleKind>): void {
+function isAtZero(fleet: Fleet | undefined, id: string, at: number): boolean {
+  const deployment = fleet?.deployments.get(id);
+  if (!deployment || deployment.isUnknown) return false;
+  return valuesOver(scalingOf(deployment), { from: at, to: at + 1 })[0]?.value.most === 0;
+}
+
+function waitingInWords({ name }: Named): string {
+  return `${quote(name)} is not running now. The traffic moves only when it runs.`;
+}
+
+function refusePaused(current: Live<ScheduleKind>, isClearing: boolean): void {
   if (statusOf(current) !== "paused") return;
-  const problem = `The deployment ${quote(current.parent.name)} is paused, so it runs nothing whatever its count is.`;
+  const effect = isClearing ? "its override cannot be cleared now" : "an override cannot start it";
+  const problem = `The deployment ${quote(current.parent.name)} is paused, so ${effect}.`;
   throw new Failure("paused", problem, "Resume the deployment, and run this command again.");
 }
 
@@ -101,18 +120,25 @@ export async function changeOverride(request: OverrideRequest, options: Options)
   const current = await backend.read(kind, parent.id);
   if (current === undefined) throw new Failure([parentGone(kind, parent)]);
   const hasWork = override !== undefined || current.override !== undefined;
-  if (hasWork) refusePaused(current);
+  if (hasWork) refusePaused(current, override === undefined);
   const written = hasWork ? await backend.override(kind, { current, override, rule, now, dryRun }) : current;
 
   const inventory = await inventoryOrReason(backend, scope, options.host);
   const isRead = typeof inventory !== "string";
-  const [before, after] = [current.override, override].map((each) =>
-    isRead ? liveFleet(withOverride(inventory, { ...current, kind, override: each }), now) : undefined,
-  );
+  // After a lapse or an edit, a fleet reads the server's own windows. Those of an override must not outlive it there.
+  const fleetWith = (each: Override | undefined, held: Live<ScheduleKind>): Fleet | undefined => {
+    const sentWindows = held.sentWindows?.filter((window) => !isOfOverride(window));
+    return isRead
+      ? liveFleet(withOverride(inventory, { ...current, kind, sentWindows, override: each }), now)
+      : undefined;
+  };
+  const [before, after] = [fleetWith(current.override, current), fleetWith(override, written)];
   const views = { common: view, of: () => view };
   const findings = before && after ? findingsOfChange({ before, after }, true, views, TYPESCRIPT_TERMS) : [];
   const deployments = isRead ? inventory.lists.deployment : target ? [target] : [];
-  const leftBehind = override && !hasConfig(current) ? leftBehindInWords(parentKey, written, view) : undefined;
+  const isAlone = override !== undefined && !hasConfig(current);
+  const leftBehind = isAlone && (dryRun ? WOULD_BE_LEFT : leftBehindInWords(parentKey, written, view));
+  const waits = target && isAtZero(after, target.id, now) ? [waitingInWords(target)] : [];
   return {
     version: OVERRIDE_VERSION,
     platform: backend.platform,
@@ -122,9 +148,9 @@ export async function changeOverride(request: OverrideRequest, options: Options)
     dryRun,
     override: overrideJson(override, deployments, view),
     previous: overrideJson(current.override, deployments, view),
-    inForce: labelAt(after, parent.id, now),
+    inForce: waits.length > 0 ? null : labelAt(after, parent.id, now),
     afterwards: override ? labelAt(after, parent.id, override.to) : null,
-    notes: [...troubleInWords(dryRun ? undefined : written), ...(leftBehind ? [leftBehind] : [])],
+    notes: [...waits, ...troubleInWords(dryRun ? undefined : written), ...(leftBehind ? [leftBehind] : [])],
     clearCommand: leftBehind ? clearCommand(where, parentKey, request.parent) : null,
     findings: inOrder(findings.filter(({ introduced }) => introduced)),
     notChecked: isRead ? [] : [{ what: "Findings", reason: inventory }],

@@ -13,6 +13,7 @@ import { type Named, referenceTo } from "../model/parents.js";
 import { isDue } from "../model/renewal.js";
 import type { Parent } from "../model/scope.js";
 import { formatSettings, type RoutingWindowSpec, targetsIn, type WindowSpec } from "../model/spec.js";
+import { usersName } from "../platforms/dated/own-names.js";
 import { findingsOfFleet } from "./findings.js";
 import type { Host } from "./host.js";
 import type { Inventory, LiveConfig, Where } from "./inventory.js";
@@ -61,7 +62,8 @@ function datesOf(subject: Subject, live: LiveConfig | undefined, context: Contex
   const { where, inventory, stored, view } = context;
   const { type, id } = subject;
   const override = overrideJson(live?.override, inventory.lists.deployment, view);
-  const notes = override ? [overrideInWords(override)] : [];
+  const startsLater = live?.override !== undefined && live.override.from > view.horizon.from;
+  const notes = override ? [overrideInWords(override, startsLater)] : [];
   if (live && !hasConfig(live)) {
     const leftBehind = leftBehindInWords(type, live, view);
     if (leftBehind) notes.push(`${leftBehind} ${clearCommand(where, type, referenceTo(id, inventory.lists[type]))}`);
@@ -89,7 +91,11 @@ function currentAndNext<W extends WindowSpec, Value>(
   const unreadable = windows.filter(({ times }) => !times.isReadable);
   const winnerAt = (at: Minute): W | undefined =>
     unreadable.length > 0 ? undefined : behaviour.winner(windows.filter(({ times }) => times.isOpen(at)));
-  const nameOf = (window?: W): string | null => (window ? windowName(window.name, schedule?.windows) : null);
+  const nameOf = (window?: W): string | null => {
+    // After a lapse or an edit, these are the windows that mlsched made.
+    const shown = window && (live?.sentWindows ? usersName(window) : window.name);
+    return shown === undefined ? null : windowName(shown, schedule?.windows);
+  };
 
   const isNamedByServer = !isProjected && !subject.override && !live?.sentWindows;
   const winner = isNamedByServer ? windows.find(({ name }) => name === live?.activeWindow) : winnerAt(horizon.from);
@@ -103,11 +109,12 @@ function currentAndNext<W extends WindowSpec, Value>(
     ...dates,
     id,
     name,
-    status: winner
-      ? ("active" as const)
-      : live?.exists
-        ? statusOf({ ...live, activeWindow: undefined })
-        : ("none" as const),
+    status:
+      nameOf(winner) !== null
+        ? ("active" as const)
+        : live?.exists
+          ? statusOf({ ...live, activeWindow: undefined })
+          : ("none" as const),
     window: nameOf(winner),
     lastModifiedTime: live?.lastModifiedTime,
     notes: [...new Set(notes)],

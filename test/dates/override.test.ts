@@ -1,5 +1,6 @@
 import { DateTime } from "luxon";
 import { describe, expect, test } from "vitest";
+import { datedWorld, office as withHolidays, work } from "../backends/h2o/dated-world.js";
 import { mlsched } from "../support/cli.js";
 import { freezeClock } from "../support/clock.js";
 import { fencedBlocks } from "../support/docs.js";
@@ -115,6 +116,81 @@ test("a dry run writes nothing, and shows the outage that the override would bri
   expect(sandbox.writes()).toEqual([]);
 });
 
+test.each([
+  [...GPU, "--replicas", "3"],
+  [...SCORE, "--target", "scorer-gpu"],
+])("with no schedule, a dry run with %s says that no apply would remove it", async (...flags) => {
+  const { override } = await start();
+  const { notes, clearCommand } = JSON.parse(
+    (await override(...flags, "--for", "1h", "--dry-run", "--format", "json")).stdout,
+  );
+  expect(notes).toEqual(["There is no schedule here, so no apply would remove the override. To remove it, run:"]);
+  expect(clearCommand).toBe(`mlsched override --workspace fraud ${flags[0]} ${flags[1]} --clear`);
+});
+
+test.each([{ paused: true }, { replicas: 0 }])("it does not promise traffic for a target with %j", async (state) => {
+  const { sandbox, override } = await start();
+  sandbox.updateDeployment({ deployment: "scorer-gpu", ...state });
+  const { text } = await override(...SCORE, "--target", "scorer-gpu", "--for", "1h");
+  expect(text).toContain('"scorer-gpu" is not running now.');
+  expect(text).not.toContain("Within a minute");
+  expect((await sandbox.score("score")).body.deployment).toBe("scorer-cpu");
+});
+
+test("the status of an earlier time says that the override had not begun", async () => {
+  const { override, status } = await start();
+  await override(...GPU, "--replicas", "6", "--for", "1h");
+  expect((await status("--at", "2027-01-09 01:30")).text).toContain(
+    "applies only from Sat 2027-01-09 03:00 until Sat 2027-01-09 04:00.",
+  );
+});
+
+describe("on a schedule that has lapsed", () => {
+  /** It is a Friday morning. */
+  async function lapsed() {
+    const { sandbox, gpu, goTo } = await datedWorld("2027-01-09T02:00");
+    await gpu.write(withHolidays);
+    goTo("2027-12-03T10:00");
+    return async (...args: string[]) =>
+      JSON.parse((await mlsched([...args, "-w", "fraud", "--format", "json"], { env: sandbox.env })).stdout);
+  }
+
+  test("the counts that it prints do not come from the override before", async () => {
+    const run = await lapsed();
+    const set = ["override", ...GPU, "--replicas"];
+    await run(...set, "6", "--for", "3h");
+    expect(await run(...set, "4", "--for", "1h", "--dry-run")).toMatchObject({ afterwards: "2 replicas" });
+    expect(await run("override", ...GPU, "--clear", "--dry-run")).toMatchObject({ inForce: "2 replicas" });
+    expect(await run("override", ...GPU, "--clear")).toMatchObject({ inForce: "2 replicas" });
+  });
+
+  test("the status has the user's names for the windows", async () => {
+    const { deployments } = await (await lapsed())("status");
+    expect(deployments.at(-1)).toMatchObject({ name: "scorer-gpu", window: "work", next: { window: null } });
+  });
+});
+
+test("a routing window that is out of season is named, also in a dry run", async () => {
+  const { sandbox, override, goTo } = await start();
+  const january = { name: "january", startCron: "0 9 * 1 *", endCron: "0 17 * 1 *", target: "scorer-gpu" };
+  sandbox.setEndpointSchedule({ endpoint: "score", windows: [january] });
+  goTo("2027-05-20T10:00");
+  const { exitCode, stderr } = await override(...SCORE, "--target", "explainer", "--for", "1h", "--dry-run");
+  expect([exitCode, stderr]).toEqual([1, expect.stringMatching(/^error: The window "january" .*\[cannot-override]$/)]);
+});
+
+test("an apply that a deleted target of an override blocks says how to clear it", async () => {
+  const { sandbox, score } = await datedWorld("2027-01-09T02:00");
+  const run = (...flags: string[]) => mlsched(["override", "-w", "fraud", ...SCORE, ...flags], { env: sandbox.env });
+  const write = () =>
+    score.write({ windows: [{ ...work, desiredReplicas: undefined, targetDeployment: "scorer-gpu" }] });
+  await run("--target", "explainer", "--for", "1d");
+  sandbox.deleteDeployment({ deployment: "explainer" });
+  await expect(write()).rejects.toThrow("`mlsched override --clear`");
+  await run("--clear");
+  expect(await write()).toMatchObject({ exists: true });
+});
+
 test("a reason stays text, and comes back from the server whole", async () => {
   const { override, status } = await start();
   const reason = '::error::"größe" | 5% \u001b[31m';
@@ -132,7 +208,8 @@ describe("a refusal writes nothing", () => {
     [[...GPU, "--replicas", "6"], "Missing --for or --until."],
     [[...SCORE, "--for", "1h"], "Missing --target."],
     [[...GPU, "--replicas", "six", "--for", "1h"], '--replicas = "six"'],
-    [[...GPU, "--replicas", "6", "--for", "30"], "no unit"],
+    [[...GPU, "--replicas", "6", "--for", "30"], 'no unit. Write a number and its unit, such as "30m", "8h"'],
+    [[...GPU, "--replicas", "6", "--for", "400d"], 'The most is "31d".'],
     [[...GPU, "--replicas", "6", "--for", "32d"], "at most 31 days"],
     [[...GPU, "--replicas", "6", "--until", "2027-01-09 02:00"], "would end at once"],
     [[...GPU, "--replicas", "6", "--until", "2027-01-10"], '"2027-01-10 24:00" for its end'],

@@ -6,7 +6,7 @@ import { groupBy } from "../../../core/groups.js";
 import { memo } from "../../../core/memo.js";
 import type { ConfigWindow } from "../../../model/config.js";
 import type { Purpose } from "../../../model/kinds.js";
-import { hasRole, isOfOverride, parseName } from "./names.js";
+import { hasRole, isOfOverride, parseName } from "../../../platforms/dated/own-names.js";
 
 // A record holds checksums of the windows that were sent, so that a read can tell whether someone has edited them.
 // Compiling again would not do: newer zone rules or a better compiler would then look like an edit. The text that is

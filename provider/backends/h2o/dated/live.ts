@@ -6,8 +6,8 @@ import { DEFINITIONS, type Kind } from "../../../model/kinds.js";
 import type { Override } from "../../../model/override.js";
 import { hasMoreThanWindows } from "../../../model/spec.js";
 import { compact } from "../../../model/unknown.js";
+import { isOwn } from "../../../platforms/dated/own-names.js";
 import type { Change, Live } from "../../backend.js";
-import { isOwn } from "./names.js";
 import { activeName, fromSent } from "./receive.js";
 import { type Sent, toSent } from "./send.js";
 
@@ -59,12 +59,20 @@ export function compileErrors<K extends Kind>(kind: K, change: Change<K>): reado
   }
 }
 
+const SCALING_FIX =
+  "If H2O allows fewer windows, use fewer exceptions, counts and times of day. If it wants each scaling cron to fire within 31 days, remove the dates that are further away.";
+
+/** Each save sends every window again, so one deleted target blocks both an apply and an override. */
+const ROUTING_FIX =
+  "If a target was deleted, `mlsched status` shows what routes to it. If that is an override, remove it with `mlsched override --clear`. If it is a window or an exception, correct the code and apply it. If H2O allows fewer windows, use fewer exceptions.";
+
 /** Adds to H2O's refusal of these windows what the user cannot know: they are not the ones in the code. */
 export function explained(error: unknown, { windows }: Sent): unknown {
   if (!(error instanceof Failure && hasCode(error, "refused") && windows.some(isOwn))) return error;
+  const isRouting = windows.some(({ target }) => target !== undefined);
   return new Failure(
     "refused",
     `${error.fault.problem} mlsched sent ${windows.length} cron windows, to hold the exceptions, the default count or an override. The windows that H2O had before are still in force.`,
-    "If H2O allows fewer windows, use fewer exceptions, counts and times of day. If it wants each scaling cron to fire within 31 days, remove the dates that are further away. Otherwise, correct what H2O's message describes.",
+    `${isRouting ? ROUTING_FIX : SCALING_FIX} Otherwise, correct what H2O's message describes.`,
   );
 }

@@ -1,22 +1,9 @@
-import { Failure } from "../../../core/diagnostic.js";
 import { LIMITS } from "../../../core/limits.js";
-import { quote } from "../../../core/text.js";
-import { RESERVED_NAME } from "../../../platforms/h2o-windows.js";
+import { formatName, parseName, type Role } from "../../../platforms/dated/own-names.js";
 
-// The names of the windows that mlsched makes, such as `mlsched.v1.window.3.work`: a version, a role, a number and a
-// text. This is a stored format, which docs/h2o.md describes.
+export { isOfOverride } from "../../../platforms/dated/own-names.js";
 
-const VERSION = "1";
-
-/** The first four hold a count or a target. The last two only carry a record in their names. */
-export type Role = "window" | "exception" | "default" | "override" | "data" | "override-data";
-
-export interface OwnName {
-  /** Any text, if someone has edited the name. */
-  readonly role: string;
-  readonly number: number;
-  readonly text: string;
-}
+// The texts that the names of mlsched's own windows carry.
 
 /** At two UTF-16 units each, these characters still fit in a name. */
 const LONGEST_LABEL = 48;
@@ -24,34 +11,6 @@ const LONGEST_LABEL = 48;
 /** The start of a user's name, to show in H2O's UI. */
 export function labelOf(name: string): string {
   return [...name].slice(0, LONGEST_LABEL).join("");
-}
-
-export function formatName(role: Role, number: number, text = ""): string {
-  return [`mlsched.v${VERSION}`, role, number, ...(text ? [text] : [])].join(".");
-}
-
-/** Undefined for a user's window. Throws on a newer version. */
-export function parseName(name: string): OwnName | undefined {
-  const version = RESERVED_NAME.exec(name)?.[1];
-  if (version === undefined) return undefined;
-  if (version !== VERSION) {
-    const problem = `A newer mlsched wrote this schedule: it has the window ${quote(name)}.`;
-    throw new Failure("newer-format", problem, "Upgrade mlsched.");
-  }
-  const [, , role = "", number, ...text] = name.split(".");
-  return { role, number: Number(number), text: text.join(".") };
-}
-
-export function hasRole({ name }: { readonly name: string }, ...roles: Role[]): boolean {
-  return roles.includes(parseName(name)?.role as Role);
-}
-
-export function isOwn({ name }: { readonly name: string }): boolean {
-  return parseName(name) !== undefined;
-}
-
-export function isOfOverride(window: { readonly name: string }): boolean {
-  return hasRole(window, "override", "override-data");
 }
 
 /** As many names as it takes to carry `text`. */

@@ -1,3 +1,4 @@
+import { windowName } from "../../../core/compile.js";
 import { Failure, type Message } from "../../../core/diagnostic.js";
 import { nextFire } from "../../../core/fires.js";
 import { plural, quote } from "../../../core/text.js";
@@ -6,9 +7,9 @@ import type { Config, ConfigWindow } from "../../../model/config.js";
 import type { Purpose } from "../../../model/kinds.js";
 import type { Override } from "../../../model/override.js";
 import type { Deployment } from "../../../model/parents.js";
+import { isOwn } from "../../../platforms/dated/own-names.js";
 import { timesOfPiece } from "../../../platforms/dated/plan.js";
-import { h2oDistantFire } from "../../../platforms/h2o-windows.js";
-import { isOwn } from "./names.js";
+import { h2oDistantFire, MUST_FIRE_WITHIN_DAYS } from "../../../platforms/h2o-windows.js";
 import { fromSent, type Received, sourceInWords, withoutOverride } from "./receive.js";
 import { type Save, type Sent, toSent, windowAbove, withOverride } from "./send.js";
 
@@ -48,6 +49,21 @@ function refuseLowCount(config: Config, windows: readonly ConfigWindow[], overri
   );
 }
 
+/** H2O checks every routing window at each save, also one that it has accepted before. */
+function refuseOutOfSeason(sent: Sent, now: Minute): void {
+  const windows = sent.windows.filter((window) => !isOwn(window));
+  const distant = windows.find((window) =>
+    timesOfPiece(window).edges.some(({ start, end, zone }) =>
+      [start, end].some((cron) => h2oDistantFire(cron, zone, now)),
+    ),
+  );
+  if (distant === undefined) return;
+  refuse(
+    `The window ${quote(windowName(distant.name, windows))} does not open and close in the next ${MUST_FIRE_WITHIN_DAYS} days. H2O refuses every change to a schedule that has such a window.`,
+    "Remove that window from the code, apply the code, and run this command again. An exception can hold those dates instead.",
+  );
+}
+
 /** Whether H2O may refuse a window that mlsched sent earlier, because its time has passed. */
 function hasPastWindows(purpose: Purpose, sent: Sent, { renewal, handEdits }: Received, now: Minute): boolean {
   const edges = sent.windows.filter(isOwn).flatMap((window) => timesOfPiece(window).edges);
@@ -81,5 +97,7 @@ export function overridden(held: Sent, defaultTarget: string | undefined, save: 
     const alone = send(undefined);
     refuseLowCount(config, alone.enabled ? alone.windows : [], override, now);
   }
-  return send(override);
+  const sent = send(override);
+  if (purpose === "routing") refuseOutOfSeason(sent, now);
+  return sent;
 }

@@ -6,10 +6,11 @@ import type { Purpose } from "../../../model/kinds.js";
 import type { Override } from "../../../model/override.js";
 import type { Renewal } from "../../../model/renewal.js";
 import { compact } from "../../../model/unknown.js";
+import { hasRole, isOfOverride, isOwn } from "../../../platforms/dated/own-names.js";
 import { timesOfException, timesOfPiece } from "../../../platforms/dated/plan.js";
 import { RESERVED_NAME } from "../../../platforms/h2o-windows.js";
 import { checksumOfOverride, checksumsOf, sourceKeyOf, WHOLE_LIST } from "./checksums.js";
-import { carriedText, hasRole, isOfOverride, isOwn, labelOf } from "./names.js";
+import { carriedText, labelOf } from "./names.js";
 import { type ScheduleRecord, unpackOverride, unpackSchedule } from "./records.js";
 import type { Sent } from "./send.js";
 

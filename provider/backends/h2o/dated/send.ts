@@ -8,10 +8,11 @@ import type { Renewal } from "../../../model/renewal.js";
 import { hasMoreThanWindows } from "../../../model/spec.js";
 import { compileDated, type DatedSchedule, effectOf } from "../../../platforms/dated/index.js";
 import { compileOverride } from "../../../platforms/dated/override.js";
+import { formatName, type Role } from "../../../platforms/dated/own-names.js";
 import { timesOfPiece } from "../../../platforms/dated/plan.js";
 import { firstHigherWindow } from "../../../platforms/dated/scaling.js";
 import { checksumOfOverride, checksumsOf } from "./checksums.js";
-import { carrierNames, formatName, labelOf, type Role } from "./names.js";
+import { carrierNames, labelOf } from "./names.js";
 import { packOverride, packSchedule } from "./records.js";
 
 // Turns a config and an override into what H2O holds. `receive.ts` goes the other way.
