@@ -53,6 +53,10 @@ export function minuteGiven(name: string, date: Date): Minute {
 /** Checks only the types. `parseTimes` checks the values. */
 export function requireWindow(path: Path, window: Timing): void {
   requireObject(path, window, '{ days: "mon-fri", opensAt: "09:00", closesAt: "17:00" }');
+  const { dates } = window as DatedTiming;
+  if (dates !== undefined) {
+    refuse([...path, "dates"], dates, new Fault("unknown-key", "A window has no dates.", "Put them in an exception."));
+  }
   const errors = checkForm(window);
   if (errors.length > 0) throw new Failure(under(path, errors));
   const { startCron, endCron, days, opensAt, closesAt } = window as Partial<CronTiming & WeeklyTiming>;
@@ -102,6 +106,12 @@ export function requireException(path: Path, exception: DatedTiming, zone?: stri
   }
 }
 
+/** Ignoring one of these keys would give a wrong answer. */
+const MISSPELT = [
+  ["exceptions", /^(exceptions?|holidays?)$/i],
+  ["defaultReplicas", /^default_?replicas?$/i],
+] as const;
+
 /** The exceptions and the zone of a schedule. */
 export function requireSchedule(schedule: {
   readonly exceptions?: readonly DatedTiming[];
@@ -110,6 +120,10 @@ export function requireSchedule(schedule: {
   // A list here is the exceptions themselves. Ignoring them would give a wrong answer.
   requireObject(["schedule"], Array.isArray(schedule) ? "a list" : schedule, "{ exceptions }");
   allowZone([], schedule);
+  for (const [key, value] of Object.entries(schedule)) {
+    const meant = MISSPELT.find(([name, pattern]) => key !== name && pattern.test(key))?.[0];
+    if (meant) refuse([key], value, new Fault("unknown-key", "There is no such input.", `Did you mean ${meant}?`));
+  }
   const { exceptions = [], timezone } = schedule;
   if (!Array.isArray(exceptions)) refuseType(["exceptions"], exceptions, "a list", "[exception]");
   for (const [index, exception] of exceptions.entries()) requireException(["exceptions", index], exception, timezone);

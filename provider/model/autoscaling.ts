@@ -1,3 +1,5 @@
+import { quote } from "../core/text.js";
+
 // A metric that moves a deployment's count. Beside it, each count of a schedule is a floor, and has a ceiling.
 // Stored objects are generated from these rules, so a change to one needs a new format version.
 
@@ -38,6 +40,24 @@ const CREDENTIAL_IN_TEXT = /(^|\/\/)[^\s/@:]*:[^\s/@]+@|(authorization|password|
 /** Whether a setting in a trigger's metadata is a credential, or has one inside, as a URL or a header can. */
 export function holdsCredential(key: string, value: string): boolean {
   return CREDENTIAL_KEY.test(key) || (!/query$/i.test(key) && CREDENTIAL_IN_TEXT.test(value));
+}
+
+/** For text that is printed. `leftOut` has a sentence for each setting that is missing from the result. */
+export function withoutCredentials(autoscaling: Autoscaling): { autoscaling: Autoscaling; leftOut: string[] } {
+  const leftOut: string[] = [];
+  const triggers = autoscaling.triggers.map((trigger) => {
+    const settings = Object.entries(trigger.metadata);
+    for (const [key] of settings.filter(([key, value]) => holdsCredential(key, value))) {
+      leftOut.push(
+        `The setting ${quote(key)} of its ${quote(trigger.type)} trigger may hold a credential, so it is left out here.`,
+      );
+    }
+    return {
+      ...trigger,
+      metadata: Object.fromEntries(settings.filter(([key, value]) => !holdsCredential(key, value))),
+    };
+  });
+  return { autoscaling: { ...autoscaling, triggers }, leftOut };
 }
 
 /** The most replicas that can run within these bounds. */

@@ -6,7 +6,7 @@ import { Fault } from "../core/diagnostic.js";
 import { formatDuration, parseDuration } from "../core/duration.js";
 import { printable, quote } from "../core/text.js";
 import { zoneMeaning } from "../core/zone-name.js";
-import type { Autoscaling, AutoscalingTrigger } from "./autoscaling.js";
+import { type Autoscaling, type AutoscalingTrigger, holdsCredential } from "./autoscaling.js";
 import type { InputKey, WindowInputs } from "./inputs.js";
 import { DEFINITIONS, type Kind, type Services } from "./kinds.js";
 import type { Field, Location, PartialException, PartialSpec, PartialWindow, PartlyKnown } from "./spec.js";
@@ -75,11 +75,18 @@ function triggerKey({ type, name, metadata, metricType, useCachedMetrics, authen
   ];
 }
 
-const MAY_BE_SECRET = /pass|token|secret|key$|connection|header|credential/i;
+/** A review is posted where many can read it, so it hides more than the values that are surely credentials. */
+function isHidden(key: string, value: string): boolean {
+  return (
+    holdsCredential(key, value) ||
+    /pass|token|secret|key$|connection|header|credential/i.test(key) ||
+    /[@?]/.test(value)
+  );
+}
 
 function triggerInWords({ type, metadata, authenticationRef, ...others }: AutoscalingTrigger): string {
   const settings = Object.entries({ ...metadata, ...compact({ ...others, authentication: authenticationRef?.name }) })
-    .map(([key, value]) => [key, MAY_BE_SECRET.test(key) || /[@?]/.test(`${value}`) ? "(hidden)" : quote(value)])
+    .map(([key, value]) => [key, isHidden(key, `${value}`) ? "(hidden)" : quote(value)])
     .map(([key = "", value]) => `${printable(key)} ${value}`);
   return `${quote(type)} (${settings.sort().join(", ")})`;
 }

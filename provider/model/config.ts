@@ -1,6 +1,7 @@
 import { stemOf } from "../core/compile.js";
 import { type DatedTimes, readDated } from "../core/dates.js";
 import { type CronWindow, readTimes } from "../core/window.js";
+import { withoutCredentials } from "./autoscaling.js";
 import { compare } from "./compare.js";
 import type { Kind } from "./kinds.js";
 import type {
@@ -107,4 +108,11 @@ export function sourceOf<W extends PartialWindow>(name: string, declared: readon
     declared.find((window) => window.name === name) ??
     declared.find((window) => window.name === stemOf(name) && window.times?.weekly)
   );
+}
+
+/** The config without the credentials in its triggers. `leftOut` has a sentence for each of them. */
+export function printableConfig(config: Config): { config: Config; leftOut: string[] } {
+  if (!config.autoscaling) return { config, leftOut: [] };
+  const { autoscaling, leftOut } = withoutCredentials(config.autoscaling);
+  return { config: { ...config, autoscaling }, leftOut };
 }

@@ -1,6 +1,7 @@
 import type { Backend, ExistingAutoscaler } from "../backends/backend.js";
 import { formatDiagnostic, hasCode, isError, type Terms, translated } from "../core/diagnostic.js";
 import { minuteOf } from "../core/time.js";
+import { printableConfig } from "../model/config.js";
 import type { Inputs } from "../model/inputs.js";
 import { DEFINITIONS, type Kind, type Platform } from "../model/kinds.js";
 import { type Named, shortId } from "../model/parents.js";
@@ -38,6 +39,8 @@ export interface Imported {
   readonly scope: Named;
   readonly resources: readonly ImportedResource[];
 }
+
+const MOVE_IT = "Move it to a TriggerAuthentication, and name that in authenticationRef.";
 
 function problemsOf(live: LiveConfig, inputs: Inputs, { lists }: Inventory, terms: Terms): string[] {
   const errors = parse(live.kind, inputs, PLATFORMS).diagnostics.filter(isError);
@@ -83,11 +86,14 @@ export async function importFrom(where: Where, { now, host, terms }: ImportOptio
     return name;
   };
   const resourceOf = (live: LiveConfig): ImportedResource => {
-    const { kind, parent, config } = live;
+    const { kind, parent } = live;
+    // Imported code is printed and committed.
+    const { config, leftOut } = printableConfig(live.config);
     // Without the context, the code would adopt in whichever cluster is the current one.
     const location = { [platform.scopeKey]: reference, context: where.context, ...parentInput(live, inventory) };
     const inputs = tidyInputs(kind, config, { ...location, adopt: true }, context);
-    return { kind, name: nameFor(live), id: parent.id, inputs, problems: problemsOf(live, inputs, inventory, terms) };
+    const problems = [...leftOut.map((text) => `${text} ${MOVE_IT}`), ...problemsOf(live, inputs, inventory, terms)];
+    return { kind, name: nameFor(live), id: parent.id, inputs, problems };
   };
   const takingOver = (autoscaler: ExistingAutoscaler): ImportedResource => {
     const { parent, config, source, notes } = autoscaler;

@@ -48,7 +48,18 @@ function specOf({ kind, parent }: LiveConfig, scope: Scope, settings: object): S
 
 /** With the cron windows of each config, as they are at the time `at`. */
 export function fleetAsStored(inventory: Inventory, at: Minute): Fleet {
-  return fleetOf(inventory, (live, scope) => ({
+  // The windows that an override has left behind open again a year later, as a schedule of their own.
+  const repeats = (live: LiveConfig): boolean => configInForce(live, at) !== live.config;
+  const repeating = inventory.bareOverrides.filter(repeats);
+  const held = {
+    ...inventory,
+    configs: [
+      ...inventory.configs,
+      ...repeating.map((live) => ({ ...live, config: { ...live.config, enabled: true } })),
+    ],
+    bareOverrides: inventory.bareOverrides.filter((live) => !repeats(live)),
+  };
+  return fleetOf(held, (live, scope) => ({
     spec: specOf(live, scope, describe(live.kind, configInForce(live, at))),
     notes: [...handEditsInWords(live), ...troubleInWords(live)],
   }));

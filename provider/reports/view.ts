@@ -1,4 +1,6 @@
 import { DateTime } from "luxon";
+import { parseDateTime } from "../core/date-text.js";
+import { instantOf } from "../core/dates.js";
 import { formatClock } from "../core/days.js";
 import { Fault } from "../core/diagnostic.js";
 import { clip, shift } from "../core/spans.js";
@@ -78,6 +80,14 @@ export class View {
 const INSTANT = /^2\d{3}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(?<offset>Z|[+-]\d\d(:?\d\d)?)?)?$/;
 const INSTANT_EXAMPLE = 'Write it like "2027-01-04 09:00" or "2027-01-04T09:00+01:00".';
 
+/** The other spellings that an exception and `override --until` take, such as "26.03.2027 10:00". */
+function asInExceptions(given: string, zone: string): Date | Fault {
+  const time = parseDateTime(given);
+  if (time instanceof Fault) return new Fault("bad-time", "This is not a date and a time.", INSTANT_EXAMPLE);
+  const at = instantOf(time, zoneOf(zone));
+  return at instanceof Fault ? at : dateOf(at);
+}
+
 /** A date, or a date and a time. With no offset, it is in `zone`. */
 export function parseInstant(given: string, zone: string): Date | Fault {
   const text = given
@@ -87,7 +97,7 @@ export function parseInstant(given: string, zone: string): Date | Fault {
     .replace(/T(?=\d:)/, "T0");
   const form = INSTANT.exec(text);
   const time = DateTime.fromISO(text, { zone });
-  if (!form || !time.isValid) return new Fault("bad-time", "This is not a date and a time.", INSTANT_EXAMPLE);
+  if (!form || !time.isValid) return asInExceptions(given, zone);
   if (!form[1] || form.groups?.offset) return time.toJSDate();
 
   // Luxon moves a skipped time forwards, and picks one of two repeated times.

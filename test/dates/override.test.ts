@@ -77,6 +77,25 @@ test("with no schedule, it says what stays behind, and the printed command remov
   expect((await override(...GPU, "--clear")).text).toContain("no override");
 });
 
+test("the status shows the count of an override that nobody cleared, when its windows open again", async () => {
+  const { override, status, countAt } = await start();
+  await override(...GPU, "--replicas", "5", "--for", "3d");
+  for (const [time, count] of [
+    ["2027-06-01T10:00", 2],
+    ["2028-01-10T10:00", 5],
+    ["2028-02-01T10:00", 2],
+  ] as const) {
+    const { deployments } = JSON.parse((await status("--at", time, "--format", "json")).stdout);
+    expect([deployments.at(-1).replicas.most, countAt(time)]).toEqual([count, count]);
+  }
+});
+
+test("status --at takes the spellings that --until takes", async () => {
+  const { status } = await start();
+  const { stdout } = await status("--at", "26.03.2027 10:00", "--format", "json");
+  expect(JSON.parse(stdout).at).toBe("2027-03-26T10:00:00+01:00");
+});
+
 test("an override moves an endpoint's traffic, and --clear moves it back", async () => {
   const { sandbox, override, goTo } = await start();
   const servedAt = async (time: string) => {

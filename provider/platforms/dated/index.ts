@@ -1,14 +1,14 @@
 import { windowName } from "../../core/compile.js";
 import { type Diagnostic, errorAt } from "../../core/diagnostic.js";
 import { memo } from "../../core/memo.js";
-import { horizonFrom, type Minute } from "../../core/time.js";
+import { DAY, horizonFrom, type Minute, type Span } from "../../core/time.js";
 import type { Piece } from "../../core/weekly.js";
 import type { Config, ConfigWindow } from "../../model/config.js";
 import type { Purpose } from "../../model/kinds.js";
 import type { Override } from "../../model/override.js";
 import type { Held, Renewal } from "../../model/renewal.js";
 import { hasMoreThanWindows } from "../../model/spec.js";
-import { firstWrongSpan, heldValues, meantValues, winners } from "./exactness.js";
+import { firstWrongSpan, heldValues, meantValues, type WrongSpan, winners } from "./exactness.js";
 import { overrideAsException } from "./override.js";
 import { type Clock, type Origin, type Plan, type Refusal, type Rule, timesOfException, timesOfPiece } from "./plan.js";
 import { planRouting } from "./routing.js";
@@ -115,6 +115,8 @@ export function checkDated(purpose: Purpose, config: Config, now: Minute): Diagn
   return "fault" in plan ? [errorOf(config, plan)] : [];
 }
 
+const SOON_DAYS = 45;
+
 function firstFault(purpose: Purpose, config: Config, plan: Plan, renewal: Renewal): ReturnType<Held["firstFault"]> {
   const targets = targetsOf(config);
   // A count that waits for its route is unsent before `validUntil`.
@@ -131,8 +133,14 @@ function firstFault(purpose: Purpose, config: Config, plan: Plan, renewal: Renew
   // An exception to the default target is not missed while no window is open.
   const fallback =
     config.defaultTarget && targets.includes(config.defaultTarget) ? targets.indexOf(config.defaultTarget) : undefined;
-  const served = heldValues(purpose, sent, range).map((each) => ({ ...each, value: each.value ?? fallback }));
-  const first = firstWrongSpan(served, meantValues(winners(purpose, rules, range), config.defaultReplicas ?? fallback));
+  const firstIn = (span: Span): WrongSpan | undefined => {
+    const served = heldValues(purpose, sent, span).map((each) => ({ ...each, value: each.value ?? fallback }));
+    return firstWrongSpan(served, meantValues(winners(purpose, rules, span), config.defaultReplicas ?? fallback));
+  };
+  // Most schedules go wrong soon after they lapse, and a short search is much quicker.
+  const soon = { from: range.from, to: from + SOON_DAYS * DAY };
+  const early = firstIn(soon);
+  const first = early && early.to < soon.to ? early : firstIn(range);
   if (first === undefined || purpose === "scaling") return first;
   const [held, meant] = [first.held, first.meant].map((value) =>
     value === undefined ? config.defaultTarget : targets[value],

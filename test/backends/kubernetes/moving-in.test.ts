@@ -3,6 +3,7 @@ import { asConfig } from "../../../provider/backends/kubernetes/scaling/moving-i
 import { previousOf } from "../../../provider/backends/kubernetes/scaling/moving-in/previous.js";
 import { deploymentSchedules } from "../../../provider/backends/kubernetes/scaling/schedule.js";
 import { Failure } from "../../../provider/core/diagnostic.js";
+import { printableConfig } from "../../../provider/model/config.js";
 
 // Takeovers that stop halfway, which a real cluster cannot be made to do at a chosen request.
 // test/cluster/moving-in.cluster.test.ts has those that finish.
@@ -221,10 +222,11 @@ describe("import", () => {
     ["connectionString", "user:hunter2@tcp(db:3306)/jobs"],
     ["url", "https://metrics.example.com/queue?api_key=hunter2"],
     ["customHeaders", "X-Scope-OrgID=ml,Authorization=Bearer hunter2"],
-  ])("a credential in %s is left out, and is a problem", (key, value) => {
-    const result = imported({ triggers: [{ ...queue, metadata: { ...queue.metadata, [key]: value } }] });
+  ])("a credential in %s is left out, and is named", (key, value) => {
+    const triggers = [{ ...queue, metadata: { ...queue.metadata, [key]: value } }];
+    const result = printableConfig(imported({ triggers }).config);
     expect(JSON.stringify(result)).not.toContain("hunter2");
-    expect(result.problems).toEqual([expect.stringContaining(`"${key}"`)]);
+    expect(result.leftOut).toEqual([expect.stringContaining(`"${key}"`)]);
   });
 
   test("settings that only look like credentials are kept", () => {
@@ -235,8 +237,8 @@ describe("import", () => {
       passwordFromEnv: "PASSWORD",
       metricKey: "queue",
     };
-    const result = imported({ triggers: [{ type: "prometheus", metadata }] });
-    expect(result).toMatchObject({ problems: [], config: { autoscaling: { triggers: [{ metadata }] } } });
+    const result = printableConfig(imported({ triggers: [{ type: "prometheus", metadata }] }).config);
+    expect(result).toMatchObject({ leftOut: [], config: { autoscaling: { triggers: [{ metadata }] } } });
   });
 
   test("a slower poll, and an annotation that holds the count, each get a note", () => {

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { formatDuration } from "../../../../core/duration.js";
 import { quote } from "../../../../core/text.js";
-import { holdsCredential, measuresPods } from "../../../../model/autoscaling.js";
+import { measuresPods } from "../../../../model/autoscaling.js";
 import type { ScalingConfig, ScalingCronWindow } from "../../../../model/config.js";
 import { compact } from "../../../../model/unknown.js";
 import type { Autoscaler, HpaBehavior, HpaMetric, ScaledObject, ScaledObjectSpec, Trigger } from "../../objects.js";
@@ -86,17 +86,11 @@ function floorOf({ minReplicaCount = 0, idleReplicaCount, triggers }: ScaledObje
   return idleReplicaCount === 0 ? 0 : minReplicaCount;
 }
 
-function credentialsIn({ metadata }: Trigger): string[] {
-  return Object.entries(metadata).flatMap(([key, value]) => (holdsCredential(key, value) ? key : []));
-}
-
-/** Without its credentials, because imported code is printed and committed. */
 function importedTrigger(trigger: Trigger): Trigger {
   const { type, name, useCachedMetrics, authenticationRef } = trigger;
   // Before KEDA 2.18, cpu and memory could have their metric type in the metadata.
   const oldType = measuresPods(trigger) ? trigger.metadata.type : undefined;
-  const leftOut = [...credentialsIn(trigger), ...(oldType ? ["type"] : [])];
-  const metadata = Object.fromEntries(Object.entries(trigger.metadata).filter(([key]) => !leftOut.includes(key)));
+  const metadata = Object.fromEntries(Object.entries(trigger.metadata).filter(([key]) => !oldType || key !== "type"));
   const metricType = oldType || trigger.metricType;
   return compact({ type, name, metadata, metricType, useCachedMetrics, authenticationRef });
 }
@@ -141,12 +135,6 @@ function fromScaledObject(object: ScaledObject): AsConfig {
     ...flagsOn(object).map((flag) => `Its annotation ${flag} is not kept.`),
   ];
   const problems = [
-    ...spec.triggers.flatMap((trigger) =>
-      credentialsIn(trigger).map(
-        (key) =>
-          `The setting ${quote(key)} of its ${quote(trigger.type)} trigger may hold a credential, so it is left out here. Move it to a TriggerAuthentication, and name that in authenticationRef.`,
-      ),
-    ),
     advanced?.scalingModifiers?.formula && "It has a formula in scalingModifiers, and a schedule cannot hold one.",
     spec.scaleTargetRef.envSourceContainerName &&
       "It sets envSourceContainerName, and a schedule cannot hold that. Use a TriggerAuthentication.",
