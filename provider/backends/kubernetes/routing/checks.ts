@@ -8,7 +8,15 @@ import { timestamp } from "../annotations.js";
 import { serviceFor, workloadInWords } from "../workload.js";
 import { declaredScheduleOf, isSameConfig, type Schedule, scheduleOf, targetsInUse, withNames } from "./format.js";
 import type { TargetService } from "./http-route.js";
-import { backendRefsAt, chooseRule, findRule, type HttpRoute, isRedirectAt, matchesAt } from "./http-route.js";
+import {
+  backendRefsAt,
+  chooseRule,
+  findRule,
+  type HttpRoute,
+  isRedirectAt,
+  matchesAt,
+  withDestination,
+} from "./http-route.js";
 import { currentBackend, findWorkload, type NamespaceObjects } from "./reconcile.js";
 import { onlySetsWakeHeader } from "./wake-header.js";
 
@@ -78,6 +86,15 @@ function resolveRule(
   );
 }
 
+/** An override is stored with the schedule, so it would leave its own rule and take the traffic of the new rule. */
+function overrideOnOtherRule({ metadata: { namespace, name } }: HttpRoute, position: number): Fault {
+  return new Fault(
+    "override-in-force",
+    `HTTPRoute ${quote(name)} has an override on its rule at position ${position}, and mlsched controls only one rule of a route.`,
+    `Wait for the override to end, or clear it with \`mlsched override --namespace ${namespace} --endpoint ${name} --clear\`.`,
+  );
+}
+
 /** Checks what would be lost when a schedule first replaces the rule's backends. */
 export function takeoverDiagnostics(route: HttpRoute, position: number): Diagnostic[] {
   if (isRedirectAt(route, position)) {
@@ -115,8 +132,16 @@ export function checkSchedule(
   const { backends, diagnostics } = resolveTargets(config, previous, objects);
   const position = resolveRule(route, config, declared);
   if (position instanceof Fault) return { diagnostics: [errorAt(["rule"], config.rule, position), ...diagnostics] };
-  const isSameRule = previous !== undefined && findRule(route, previous) === position;
-  if (!isSameRule) diagnostics.push(...takeoverDiagnostics(route, position));
+  const controlled = previous && findRule(route, previous);
+  const isSameRule = previous !== undefined && controlled === position;
+  if (override && typeof controlled === "number" && !isSameRule) {
+    diagnostics.push(errorAt(["rule"], config.rule, overrideOnOtherRule(route, controlled)));
+  }
+  if (!isSameRule || previous.original) {
+    // During an override, the backends that would be lost are the stored ones.
+    const owners = isSameRule && previous.original ? withDestination(route, position, previous.original) : route;
+    diagnostics.push(...takeoverDiagnostics(owners, position));
+  }
   if (diagnostics.some(isError)) return { diagnostics };
 
   // A removed target keeps the traffic until the next target is healthy, so the annotation must still list it.

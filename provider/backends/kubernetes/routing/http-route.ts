@@ -125,10 +125,14 @@ export function destinationOf(
   return { backendRefs: [withWakeHeader<BackendRef>(ref, value)] };
 }
 
+/** Whether this backend is the interceptor, and has no wake header of its own. */
+export function needsRuleHeader(ref: BackendRef): boolean {
+  return ref.name === INTERCEPTOR.name && wakeHeaderOf(ref) === undefined;
+}
+
 /** Whether this backend of the rule is the interceptor, and gets the Deployment's wake header. */
 export function wakes(rule: Rule, ref: BackendRef, namespace: string, deployment: string): boolean {
-  if (wakeHeaderOf(ref) !== undefined) return setsWakeHeader(ref, namespace, deployment);
-  return ref.name === INTERCEPTOR.name && setsWakeHeader(rule, namespace, deployment);
+  return setsWakeHeader(needsRuleHeader(ref) ? rule : ref, namespace, deployment);
 }
 
 /** The target that gets all of a rule's traffic, directly or through the interceptor. */

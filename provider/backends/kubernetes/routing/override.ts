@@ -14,6 +14,7 @@ import {
   type Schedule,
   scheduleOf,
   targetsInUse,
+  targetsOf,
   withLeftovers,
   withSchedule,
 } from "./format.js";
@@ -73,8 +74,9 @@ function withBackend(schedule: Schedule, target: string, objects: NamespaceObjec
     const fix = `Choose another target, or give ${quote(target)} a Service of its own, with one port. An EndpointSchedule on this route can also choose one, in \`services\`.`;
     throw new Failure((fault as Fault).code, (fault as Fault).problem, fix);
   }
-  // A stored backend that is out of date is drift, which an apply must show.
-  return others.length < schedule.backends.length ? schedule : { ...schedule, backends: [...others, found] };
+  // For a target of the schedule, a stored backend that is out of date is drift, which an apply must show.
+  const staysStored = others.length < schedule.backends.length && targetsOf(schedule).includes(target);
+  return staysStored ? schedule : { ...schedule, backends: [...others, found] };
 }
 
 /** The route with this override in place of any other. Throws when it cannot be held. */

@@ -37,6 +37,7 @@ import {
   type HeaderPlace,
   type HttpRoute,
   matchesAt,
+  needsRuleHeader,
   ruleAt,
   servedBy,
   type TargetService,
@@ -154,16 +155,19 @@ function moved(
   return isSame ? route : next;
 }
 
-/** On a route with no EndpointSchedule, the backends that its owner writes during an override apply afterwards. */
+/** On a route with no EndpointSchedule, the destination that its owner writes during an override applies afterwards. */
 function withOwnersEdit(route: HttpRoute, schedule: Schedule): Schedule {
   const [position, written] = schedule.onlyOverride ? [findRule(route, schedule), ifReadable(statusOf, route)] : [];
   if (typeof position !== "number" || !written) return schedule;
   const { backendRefs, wakeHeader } = destinationAt(route, position);
-  if (isDeepStrictEqual(backendRefs, written.backendRefs)) return schedule;
-  return {
-    ...schedule,
-    original: { backendRefs, wakeHeader: wakeHeader === written.wakeHeader ? undefined : wakeHeader },
-  };
+  const isOwnersHeader = wakeHeader !== undefined && wakeHeader !== written.wakeHeader;
+  if (!isDeepStrictEqual(backendRefs, written.backendRefs)) {
+    const keepsHeader = isOwnersHeader || backendRefs.some(needsRuleHeader);
+    return { ...schedule, original: { backendRefs, wakeHeader: keepsHeader ? wakeHeader : undefined } };
+  }
+  const { original } = schedule;
+  if (!original || !isOwnersHeader || wakeHeader === original.wakeHeader) return schedule;
+  return { ...schedule, original: { ...original, wakeHeader } };
 }
 
 /** The route as it should be now. Returns the same object when no write is needed. Throws for a broken schedule. */

@@ -1,5 +1,6 @@
 // Exceptions and overrides on a route, as the provider writes them and the controller follows them.
 import { describe, expect, test } from "vitest";
+import { checkSchedule } from "../../../../provider/backends/kubernetes/routing/checks.js";
 import { scheduleOf } from "../../../../provider/backends/kubernetes/routing/format.js";
 import type { HttpRoute } from "../../../../provider/backends/kubernetes/routing/http-route.js";
 import { rerouted } from "../../../../provider/backends/kubernetes/routing/interceptor.js";
@@ -36,6 +37,17 @@ const overridden = (route: HttpRoute, given = objects, ruleName?: string) =>
   withOverride(route, incident, ruleName, given, noon);
 const backendsAround = (route: HttpRoute, given = objects) =>
   [noon, lastMinute, end].map((now) => backendsOf(passed(route, given, now)));
+const checked = (route: HttpRoute, desired: typeof config & { rule?: string }) =>
+  checkSchedule(route, desired, objects, noon, scheduleOf(route)?.override);
+const waking = (app: string) => ({
+  ...rule("/", "keda-add-ons-http-interceptor-proxy"),
+  filters: [
+    {
+      type: "RequestHeaderModifier",
+      requestHeaderModifier: { set: [{ name: "x-wake-target", value: `fraud.${app}` }] },
+    },
+  ],
+});
 
 test("exceptions need format 2, and a schedule goes back to format 1 without them", () => {
   const dated = scheduled(plain, { ...config, exceptions: [holiday] }, objects, noon);
@@ -104,6 +116,16 @@ describe("an override on a scheduled route", () => {
     expect(backendsOf(passed(route, objects, noon))).toBe("spare");
   });
 
+  test("uses its target's present port, and not that of an earlier override", () => {
+    const earlier = passed(overridden(scheduled(plain, config, objects, noon)), objects, end);
+    const services = objects.services.map((each) =>
+      each.metadata.name === "spare" ? { ...each, spec: { ...each.spec, ports: [{ port: 8000 }] } } : each,
+    );
+    const again = { ...incident, from: minuteOf(end), to: minuteOf(night) };
+    const route = withOverride(earlier, again, undefined, { ...objects, services }, end);
+    expect(route.spec.rules![0]!.backendRefs).toMatchObject([{ name: "spare", port: 8000 }]);
+  });
+
   test("leaves nothing behind when it is cleared", () => {
     const before = scheduled(plain, config, objects, noon);
     expect(withoutOverride(overridden(before), objects, noon)).toEqual(before);
@@ -150,16 +172,27 @@ describe("an override on a route with no schedule", () => {
   });
 
   test("gives the owner's own wake header back", () => {
-    const filters = [
-      {
-        type: "RequestHeaderModifier",
-        requestHeaderModifier: { set: [{ name: "x-wake-target", value: "fraud.cpu" }] },
-      },
-    ];
-    const theirs = routeWith({ ...rule("/", "keda-add-ons-http-interceptor-proxy"), filters });
+    const theirs = routeWith(waking("cpu"));
     const route = overridden(theirs);
     expect(route.spec).toEqual({ rules: [rule("/", "spare")] });
     expect(passed(route, objects, end).spec).toEqual(theirs.spec);
+  });
+
+  test.each([[[]], [["spare"]]])("keeps the owner's edit of the wake header alone, with %j on demand", (onDemand) => {
+    const given = objectsWith({ controller: 2, onDemand });
+    const route = overridden(routeWith(waking("cpu")), given);
+    const edited = { ...route, spec: { rules: [{ ...route.spec.rules![0], filters: waking("v2").filters }] } };
+    const held = passed(edited, given, noon);
+    expect(held.spec).toEqual(route.spec);
+    for (const each of [edited, held]) expect(passed(each, given, end).spec.rules).toEqual([waking("v2")]);
+  });
+
+  test("keeps the wake header only if the owner's new backends need it", () => {
+    const sleeping = objectsWith({ controller: 2, onDemand: ["spare"] });
+    const route = overridden(plain, sleeping);
+    const after = (edit: object) => passed({ ...route, spec: { rules: [edit] } }, sleeping, end).spec.rules;
+    expect(after(waking("spare"))).toEqual([waking("spare")]);
+    expect(after({ ...waking("spare"), ...rule("/", "v2") })).toEqual([rule("/", "v2")]);
   });
 
   test("returns a rule that was left on the interceptor to its target, directly if on-demand has ended", () => {
@@ -177,6 +210,10 @@ describe("an override on a route with no schedule", () => {
     expect(backendsAround(route)).toEqual(["spare", "spare", "gpu"]);
   });
 
+  test("does not hide from a new schedule that it replaces a split", () => {
+    expect(checked(overridden(split), config).diagnostics).toMatchObject([{ code: "split-replaced" }]);
+  });
+
   test("needs --rule when the route has several rules", () => {
     const two = routeWith(rule("/a", "cpu"), { ...rule("/b", "cpu"), name: "batch" });
     expect(() => overridden(two)).toThrow('Set --rule to one of: "0", "batch". [ambiguous-rule]');
@@ -184,6 +221,18 @@ describe("an override on a route with no schedule", () => {
     expect(backendsAround(route)).toEqual(["cpu spare", "cpu spare", "cpu cpu"]);
     expect(() => overridden(route, objects, "0")).toThrow(/position 1.*\[unknown-rule\]/);
   });
+});
+
+test("a write cannot take an override to another rule", () => {
+  const two = routeWith(rule("/a", "cpu"), { ...rule("/b", "cpu"), name: "batch" });
+  const onBatch = { ...config, rule: "batch" };
+  for (const route of [overridden(two, objects, "batch"), overridden(scheduled(two, onBatch, objects, noon))]) {
+    expect(checked(route, { ...config, rule: "0" })).toMatchObject({
+      diagnostics: [{ severity: "error", code: "override-in-force", path: ["rule"], value: "0" }],
+    });
+    expect(backendsOf(scheduled(route, onBatch, objects, noon))).toBe("cpu spare");
+    expect(checkSchedule(route, { ...config, rule: "0" }, objects, end).diagnostics).toEqual([]);
+  }
 });
 
 test.each([
