@@ -17,7 +17,7 @@ export interface Metadata {
   readonly finalizers?: readonly string[];
   readonly labels?: Labels;
   readonly annotations?: Labels;
-  readonly ownerReferences?: readonly { readonly kind: string; readonly name: string }[];
+  readonly ownerReferences?: readonly { readonly kind: string; readonly name: string; readonly controller?: boolean }[];
   readonly managedFields?: readonly {
     readonly manager?: string;
     readonly operation?: string;

@@ -17,7 +17,7 @@ import type { Freshness } from "../backend.js";
 import { FRESH } from "../run-cache.js";
 import type { Cluster } from "./cluster.js";
 import { DEPLOYMENTS, type KubeDeployment, type KubeObject, type PodTemplate, type Resource } from "./objects.js";
-import { isOtherKind } from "./workload.js";
+import { isOtherKind, workloadInWords } from "./workload.js";
 
 interface AnyWorkload extends KubeObject {
   readonly spec?: {
@@ -210,6 +210,24 @@ function ownerFault({ metadata }: KubeDeployment): Fault | undefined {
   if (!owner) return undefined;
   const problem = `${quote(metadata.name)} belongs to the ${owner.kind} ${quote(owner.name)}, which sets its count.`;
   return unsupported(problem, `Schedule the ${owner.kind === "Pod" ? "LeaderWorkerSet" : owner.kind} instead.`);
+}
+
+/** A warning, and no refusal: some controllers leave the count alone, and only KServe says so on the workload. */
+export function controllerWarning({ metadata }: KubeDeployment): Fault | undefined {
+  const owner = metadata.ownerReferences?.find(({ controller }) => controller);
+  const isKServe = owner?.kind === "InferenceService";
+  if (!owner || (isKServe && metadata.annotations?.[AUTOSCALER_CLASS] === "external")) return undefined;
+  const subject = `${workloadInWords(metadata.name)} belongs to the ${owner.kind} ${quote(owner.name)}`;
+  if (isKServe) {
+    return unsupported(
+      `${subject}, so KServe sets its count and would undo this resource's changes.`,
+      `Set the annotation ${AUTOSCALER_CLASS} to "external" on the InferenceService.`,
+    );
+  }
+  return unsupported(
+    `${subject}. If the controller of that ${owner.kind} sets the count, it will undo this resource's changes.`,
+    "Make sure that the controller leaves the count alone. If it cannot, run the model as a Deployment with no owner.",
+  );
 }
 
 /** The workload that a user means by a name with a kind, or why it cannot be scheduled. */

@@ -7,6 +7,8 @@ import { FRESH } from "../../run-cache.js";
 import type { Cluster } from "../cluster.js";
 import { SCALED_OBJECTS, type ScaledObject, SERVICES } from "../objects.js";
 import { ADD_ON_SERVICES, isManaged, objectNameFor, scales } from "../workload.js";
+import { controllerWarning } from "../workload-kinds.js";
+import { existingDeployment } from "./deployments.js";
 import { configuredReplicas, type Entries, type ScalingKind, withoutEndedOverride } from "./entries.js";
 import { entriesOf } from "./format.js";
 import { inWords, type OtherAutoscaler, otherAutoscalers, takeoverFault } from "./moving-in/other-autoscalers.js";
@@ -150,22 +152,28 @@ function overrideWarning(entries: Entries): Diagnostic[] {
   return [warningAt([], undefined, new Fault(stuck.code, stuck.messages.problem, fix))];
 }
 
-/** The errors from `findErrors`, and the warnings about changing an existing ScaledObject. */
+async function ownerWarning<K extends ScalingKind>(ref: DeploymentRef, { desired }: Change<K>): Promise<Diagnostic[]> {
+  const fault = desired.enabled && controllerWarning(await existingDeployment(ref));
+  return fault ? [warningAt(["deployment"], ref.deployment, fault)] : [];
+}
+
+/** The errors from `findErrors`, and the warnings about the workload and its existing ScaledObject. */
 export async function validateScaling<K extends ScalingKind>(
   ref: DeploymentRef,
   kind: K,
   change: Change<K>,
   findErrors: (options?: Freshness) => Promise<Diagnostic[]>,
 ): Promise<Diagnostic[]> {
-  const [cached, object] = await Promise.all([findErrors(), listedObject(ref)]);
+  const [cached, object, owned] = await Promise.all([findErrors(), listedObject(ref), ownerWarning(ref, change)]);
   // Check again without the cache, because this run may have fixed the cause.
   const errors = cached.length > 0 ? await findErrors(FRESH) : [];
   if (!object || isParked(object) || isUnfinishedTakeover(object)) {
-    return [...errors, ...(await takeoverWarning(ref, change))];
+    return [...errors, ...owned, ...(await takeoverWarning(ref, change))];
   }
   const status = kedaStatusFault(object);
   return [
     ...errors,
+    ...owned,
     ...replicasWarning(kind, change, object),
     ...handEditsWarning(change, object),
     ...overrideWarning(entriesAfter(kind, change, object)),
