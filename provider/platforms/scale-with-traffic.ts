@@ -1,6 +1,6 @@
 import { allowZone, refuse, requireObject, requireRoutes, requireRouting, requireText } from "../core/arguments.js";
 import { compilesExactly, nearbyWindows } from "../core/compile.js";
-import { errorAt, Failure, Fault } from "../core/diagnostic.js";
+import { errorAt, Failure, Fault, type Message } from "../core/diagnostic.js";
 import { parseDuration } from "../core/duration.js";
 import { clockHazards } from "../core/hazards.js";
 import { checkWhole, LIMITS } from "../core/limits.js";
@@ -165,7 +165,8 @@ function scalingFor(routing: Routing, options: ScaleWithTrafficOptions): Scaling
     const targets =
       [...new Set([...windows, ...exceptions].map((each) => quote(each.targetDeployment)))].join(", ") || "nothing";
     const problem = `No traffic ever reaches this deployment, so it would stay at zero. The windows route to ${targets}, and the first open window wins.`;
-    const fix = "Check the name. If the deployment is the endpoint's default target, give defaultTarget.";
+    const fix: Message = ({ input }) =>
+      `Check the name. If the deployment is the endpoint's default target, give ${input("defaultTarget")}.`;
     refuse(["deployment"], deployment, new Fault("unknown-deployment", problem, fix));
   }
   if (serving.length >= LIMITS.windows) {

@@ -238,7 +238,7 @@ describe.concurrent("moving in", () => {
   });
 
   test("import turns autoscalers into code, which Terraform applies and destroys", async (context) => {
-    const namespace = await newNamespace(context, "by-cpu", "by-clock", "uneven", "adapter", "charted");
+    const namespace = await newNamespace(context, "by-cpu", "by-clock", "uneven", "adapter", "charted", "private");
     const resources = [
       { op: "add", path: "/spec/template/spec/containers/0/resources", value: { requests: { cpu: "1" } } },
     ];
@@ -257,6 +257,11 @@ describe.concurrent("moving in", () => {
       await createScaledObject(namespace, "uneven", "uneven", { triggers: [cron("0 9 * * 1-5", "0 17 * * *")] }),
       await createHpa(namespace, "adapter", { metrics: [{ type: "Pods", pods }] }),
       await createHpa(namespace, "charted", {}, { labels: { "app.kubernetes.io/managed-by": "Helm" } }),
+      await createScaledObject(namespace, "private", "private", {
+        triggers: [
+          { type: "kubernetes-workload", metadata: { podSelector: "app=x", value: "1", password: "hunter2" } },
+        ],
+      }),
     ];
     const imported = JSON.parse(
       (await mlsched(["import", "--namespace", namespace, "--format", "json"], { env })).stdout,
@@ -287,7 +292,9 @@ describe.concurrent("moving in", () => {
       uneven: { problems: [expect.stringMatching(/17:00 \(UTC\), KEDA treats it as open, and mlsched as closed/)] },
       adapter: { problems: [expect.stringContaining('Pods metric "queue"')] },
       charted: { problems: [expect.stringContaining("[autoscaler-owned]")] },
+      private: { problems: [expect.stringContaining('"password"')] },
     });
+    expect(JSON.stringify(imported)).not.toContain("hunter2");
     const remark = 'This takes over the ScaledObject "office".';
     for (const [format, start] of [
       ["typescript", `// ${remark}\nnew mlsched.DeploymentSchedule(`],
@@ -303,7 +310,7 @@ describe.concurrent("moving in", () => {
     const module = await Module.create(env);
     await module.write((await module.mlsched("import", "--namespace", namespace, "--format", "hcl")).stdout);
     expect(await module.applyCounts()).toMatchObject({ add: 2 });
-    expect(await names("ScaledObject", namespace)).toEqual(["by-clock", "by-cpu", "uneven"]);
+    expect(await names("ScaledObject", namespace)).toEqual(["by-clock", "by-cpu", "private", "uneven"]);
     await module.succeed("destroy", "-auto-approve");
     expect(await Promise.all(originals.map(written))).toEqual(before);
   });
