@@ -3,15 +3,15 @@ import type { Live } from "../backends/backend.js";
 import type { Terms } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
 import type { Minute } from "../core/time.js";
-import { currentInputs, type State } from "../lifecycle/state.js";
+import { currentConfig, currentInputs, type State } from "../lifecycle/state.js";
 import { changedFields } from "../model/compare.js";
 import type { Config } from "../model/config.js";
-import { differingFields, isBlank } from "../model/config.js";
+import { differingFields, isBlank, sourceOf } from "../model/config.js";
 import { DEFINITIONS, type Kind } from "../model/kinds.js";
 import type { Named } from "../model/parents.js";
 import { parseStored, type ValidResource } from "../model/parse.js";
 import type { Scope } from "../model/scope.js";
-import { inputsOfField, managedFields } from "../model/spec.js";
+import { type Field, inputsOfField, managedFields, type RoutingSpec } from "../model/spec.js";
 import { observedInputs, tidyInputs } from "../model/to-inputs.js";
 import { PLATFORMS } from "../platforms/index.js";
 import { type ConfigRef, parentOf, type ReadOptions, readAround } from "./live-configs.js";
@@ -101,6 +101,47 @@ function laidOver(entry: Entry, context: Context): { entry: Entry; notice?: stri
   };
 }
 
+/** The side with the ids that `config` holds in place of its targets' names, except in the `written` fields. */
+function withHeldTargets(side: Side, config: Config, written: readonly Field[]): Side {
+  const { parsed, scope } = side;
+  if (parsed.spec?.kind !== "EndpointSchedule" || !scope) return side;
+  const { windows, exceptions, defaultTarget } = parsed.spec;
+  // A deployment that nobody remembers is easier to recognize by the name in the code.
+  const held = (field: Field, name: string, id: string | null | undefined): string =>
+    id && !written.includes(field) && !scope.find("deployment", id).isMissing ? id : name;
+  const spec: RoutingSpec = {
+    ...parsed.spec,
+    defaultTarget: defaultTarget && held("defaultTarget", defaultTarget, config.defaultTarget),
+    windows: windows.map((window) => {
+      const sent = config.windows?.find(({ name }) => sourceOf(name, windows) === window);
+      return { ...window, target: held("windows", window.target, sent?.target) };
+    }),
+    exceptions: exceptions?.map((exception) => {
+      const sent = config.exceptions?.find(({ name }) => name === exception.name);
+      return { ...exception, target: held("exceptions", exception.target, sent?.target) };
+    }),
+  };
+  return { ...side, parsed: { ...parsed, spec } };
+}
+
+/**
+ * A target's name may have passed to another deployment since the last apply. An apply looks the name up again only in
+ * the fields that it writes. In the others, the traffic still goes to the old deployment.
+ */
+function followTargets(planned: Entry, laid: Entry): Entry {
+  const { kind, state, step } = planned;
+  const { before, after } = laid;
+  if (!state || !before || !planned.before) return laid;
+  const config = before.scope?.observed(kind, state.parent.id)?.config ?? currentConfig(state);
+  const stays = step === "same" || step === "update";
+  const written = planned.after && step === "update" ? changedFields(planned.before.parsed, planned.after.parsed) : [];
+  return {
+    ...laid,
+    before: withHeldTargets(before, config, []),
+    after: after && stays ? withHeldTargets(after, config, written) : after,
+  };
+}
+
 /** The configs among `around` that no resource owns before the apply. One that a new resource adopts ends there. */
 function unmanagedEntries(
   entries: readonly Entry[],
@@ -141,7 +182,7 @@ export async function layOverServers(
   const unmanaged = read.flatMap(({ place, around }) => unmanagedEntries(entries, place, around, options.now));
   return {
     ...placed,
-    entries: [...own.map(({ entry }) => entry), ...unmanaged],
+    entries: [...own.map(({ entry }, index) => followTargets(entries[index] as Entry, entry)), ...unmanaged],
     notSeen: [...placed.notSeen, ...read.flatMap(({ notSeen }) => notSeen)],
     editNotices: own.flatMap(({ notice }) => notice ?? []),
   };

@@ -208,7 +208,7 @@ function outagesWithoutRenewal(
 
 /** Why the search may have missed a finding on this subject, if there is a reason. */
 export function missingFacts(subject: Subject): string | undefined {
-  if (subject.isUnknown || subject.isOutside) return undefined;
+  if (subject.isUnknown || subject.isOutside || subject.isDeleted) return undefined;
   if (subject.type === "endpoint") {
     if (subject.defaultTarget !== undefined) return undefined;
     return "The default target is not known, so the times between the windows are not checked.";
