@@ -159,7 +159,9 @@ export function cronFields(text: string): string[] {
 /** Where the `?` stands shows the dialect. AWS ends with a year, and Quartz numbers the weekdays from Sunday as 1. */
 function startsWithSeconds(fields: readonly string[]): boolean {
   const [seconds, , hour, date, month, weekday = ""] = fields;
-  const isOtherDialect = hour === "?" || month === "?" || (date === "?" && /\d/.test(weekday));
+  // Read with seconds, "0 9 * * 1-5 *" would fire every hour from January to May.
+  const endsWithYear = weekday === "*" && month !== "*" && hour === "*";
+  const isOtherDialect = hour === "?" || month === "?" || (date === "?" && /\d/.test(weekday)) || endsWithYear;
   if (fields.length !== 6 || seconds !== "0" || isOtherDialect) return false;
   return !(parse(fields.slice(1).join(" ")) instanceof Fault);
 }
@@ -167,7 +169,7 @@ function startsWithSeconds(fields: readonly string[]): boolean {
 function shapeFault(fields: readonly string[]): Fault | undefined {
   const first = fields[0] ?? "";
   if (first.startsWith("@")) {
-    const asFields = SHORTHANDS.get(first.toLowerCase());
+    const asFields = SHORTHANDS.get(fields.join(" ").toLowerCase());
     return new Fault(
       "cron-syntax",
       "H2O and KEDA refuse shorthands that start with @.",
@@ -240,6 +242,27 @@ const parsed = memo<Cron | Fault>();
 
 export function parseCron(text: string): Cron | Fault {
   return tooLong(text, LIMITS.cronLength) ?? parsed(text, parse);
+}
+
+/** A warning for a valid cron that does not fire when it seems to. */
+export function cronCaution({ text, dates, eitherDay }: Cron): Fault | undefined {
+  const fields = cronFields(text);
+  for (const [index, { label, max }] of FIELDS.slice(0, 2).entries()) {
+    const step = Number(/^\*\/(\d+)$/.exec(fields[index] ?? "")?.[1]);
+    if (!(step > max + 1)) continue;
+    return new Fault(
+      "misleading-cron",
+      `A step starts again every ${max + 1} ${label}s, so this cron fires at ${label} 0, and not every ${step} ${label}s.`,
+      `Write 0 in the ${label} field to keep that. For other times, write one window for each.`,
+    );
+  }
+  const isOneWeek = dates / (dates & -dates) === ALL_WEEKDAYS;
+  if (!eitherDay || !isOneWeek) return undefined;
+  return new Fault(
+    "misleading-cron",
+    "This cron fires on all seven of its dates, and on its weekdays in every week. It does not pick a weekday among the dates.",
+    "For days such as the first Monday of each month, list the dates in an exception.",
+  );
 }
 
 /** A server can hold a cron that mlsched refuses. Such a cron is compared as text. */

@@ -24,15 +24,16 @@ const GROUPS = new Map([
 ]);
 const EXAMPLES = 'Write names or ranges, such as "mon-fri", "sat,sun" or "daily".';
 
-/** Accepts `thu`, `Thurs.`, `Thursday` and `Thursdays`. */
-function parseDay(text: string): number | Fault {
+const ONE_DAY = 'Write one day, such as "fri 20:00". For several days, write them in `days`, and only the time here.';
+
+/** Accepts `thu`, `Thurs.`, `Thursday` and `Thursdays`. `groups` are the other words that may stand in its place. */
+function parseDay(text: string, groups: Iterable<string> = [], examples = EXAMPLES): number | Fault {
   const word = text.toLowerCase().replace(/\.$/, "");
   const day = FULL_DAY_NAMES.findIndex((name) => word.length >= 3 && `${name}s`.startsWith(word));
   if (day >= 0) return day;
-  // Two changes turn a short word into another word, such as "workday" into "monday".
-  const names = [...FULL_DAY_NAMES, ...DAY_NAMES, ...GROUPS.keys()];
-  const likely = /\d/.test(word) ? undefined : nearest(word, names, word.length < 8 ? 1 : 2);
-  return new Fault("bad-days", `${quote(text)} is not a day.`, likely ? `Did you mean ${quote(likely)}?` : EXAMPLES);
+  // "mon thru fri" is a range, and not three days.
+  const likely = word === "thru" ? undefined : nearest(word, [...FULL_DAY_NAMES, ...DAY_NAMES, ...groups]);
+  return new Fault("bad-days", `${quote(text)} is not a day.`, likely ? `Did you mean ${quote(likely)}?` : examples);
 }
 
 function notARange(item: string): Fault {
@@ -57,7 +58,7 @@ export function parseDays(text: string): number[] | Fault {
   for (const item of items) {
     const [firstName = "", lastName = firstName, ...more] = (GROUPS.get(item) ?? item).split("-");
     if (more.length > 0) return notARange(item);
-    const [first, last] = [parseDay(firstName), parseDay(lastName)];
+    const [first, last] = [parseDay(firstName, item === firstName ? GROUPS.keys() : []), parseDay(lastName)];
     if (first instanceof Fault) return first;
     if (last instanceof Fault) return last;
     for (let day = first; day !== last; day = (day + 1) % 7) days.add(day);
@@ -119,7 +120,7 @@ export function parseClockTime(text: string): ClockTime | Fault {
     );
   }
   if (parts?.day === undefined) return { minute };
-  const day = parseDay(parts.day);
+  const day = parseDay(parts.day, [], ONE_DAY);
   return day instanceof Fault ? day : { day, minute };
 }
 

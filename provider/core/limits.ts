@@ -5,6 +5,8 @@ export const LIMITS = {
   windows: 100,
   /** Dates and ranges of dates, in all the exceptions of one schedule. */
   dates: 400,
+  /** The unknown keys of one object that get a message each. */
+  unknownKeys: 20,
   overrideDays: 31,
   nameLength: 128,
   cronLength: 512,

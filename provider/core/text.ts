@@ -33,16 +33,30 @@ export function typosBetween(a: string, b: string): number {
   return apart === 2 && sorted(a) === sorted(b) ? 1 : apart;
 }
 
-/** The candidate closest to `given`, if it is close enough to be what the user meant and no other is as close. */
-export function nearest(given: string, candidates: Iterable<string>, mostTypos?: number): string | undefined {
+/** Two changes turn a short word into another word, as "workday" into "monday". One does that to "cpu" or to "v2". */
+function isMisspeltWord(given: string, word: string): boolean {
+  if (given.replace(/\D/g, "") !== word.replace(/\D/g, "")) return false;
+  const hasOtherLetter = given.length === word.length && distance(given, word) === 1;
+  if (hasOtherLetter && word.length <= 3) return false;
+  return typosBetween(given, word) <= (given.length < 8 ? 1 : 2);
+}
+
+function isMisspelt(given: string, name: string): boolean {
+  const [written = [], words = []] = [given, name].map((text) => text.split(/[\s._-]+/));
+  if (written.length !== words.length) return written.join("") === words.join("");
+  return written.every((word, index) => isMisspeltWord(word, words[index] ?? ""));
+}
+
+/** The candidate closest to `given`, if no other is as close, and `given` differs from it only in spelling. */
+export function nearest(given: string, candidates: Iterable<string>): string | undefined {
   const wanted = given.slice(0, LONGEST_QUOTE).toLowerCase();
   let best: string | undefined;
-  let fewest = (mostTypos ?? Math.max(2, Math.floor(wanted.length / 3))) + 1;
+  let fewest = Infinity;
   for (const candidate of new Set(candidates)) {
     const typos = typosBetween(wanted, candidate.toLowerCase());
     if (typos <= fewest) [best, fewest] = [typos < fewest ? candidate : undefined, typos];
   }
-  return best;
+  return best !== undefined && isMisspelt(wanted, best.toLowerCase()) ? best : undefined;
 }
 
 /** The order in which people expect names, with `model-2` before `model-10`. */

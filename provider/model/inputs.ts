@@ -70,15 +70,21 @@ const window = {
   timezone: zone.describe("The window's IANA time zone. Default: the schedule's time zone."),
 };
 
-/** The inputs that say when a window or an exception is open. */
-export const TIME_KEYS: readonly string[] = ["days", "dates", "opensAt", "closesAt", "startCron", "endCron"];
+/** The ways to say when a window or an exception is open. It uses the inputs of only one. */
+export const TIME_FORMS: readonly (readonly string[])[] = [
+  ["days", "opensAt", "closesAt"],
+  ["startCron", "endCron"],
+  ["dates"],
+];
+export const TIME_KEYS: readonly string[] = TIME_FORMS.flat();
 
 /** What other schedulers call the inputs. Each pattern matches a key's letters in lower case. */
 export const OTHER_NAMES: readonly [RegExp, readonly string[]][] = [
   [/^(cron)?(starts?|opens?|begins?|from)(at|time|cron)?$/, ["opensAt", "startCron"]],
   [/^(cron)?(ends?|stops?|closes?|to|until)(at|time|cron)?$/, ["closesAt", "endCron"]],
   [/^(weekdays?|days?ofweek)$/, ["days"]],
-  [/^(holidays?|calendar|days?)$/, ["dates", "exceptions"]],
+  [/^days?$/, ["dates"]],
+  [/^(holidays?|calendar)$/, ["dates", "exceptions"]],
   [/^(tz|zone)$/, ["timezone"]],
   [/^(replicas?|(replica|desired)?count)$/, ["desiredReplicas", "replicas"]],
 ];

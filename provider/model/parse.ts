@@ -1,9 +1,12 @@
 import { z } from "zod";
 import { stemOf } from "../core/compile.js";
+import { cronCaution, cronFields } from "../core/cron.js";
+import { formatClock } from "../core/days.js";
 import { type Diagnostic, errorAt, Fault, isError, throwErrors, under, warningAt } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
+import { DAY, HOUR } from "../core/time.js";
 import { parseWeekly, twelveHourSlip } from "../core/weekly.js";
-import { checkForm, edgesOf, type WeeklyTiming } from "../core/window.js";
+import { checkForm, type Edges, edgesOf, type WeeklyTiming } from "../core/window.js";
 import { zoneCaution } from "../core/zone-name.js";
 import { type InputKey, type Inputs, locationInputsOf, SCHEMAS, TIME_KEYS } from "./inputs.js";
 import type { Kind, Purpose, WorkloadKind } from "./kinds.js";
@@ -151,6 +154,31 @@ function checkWindowName({ name }: Draft, index: number, windows: readonly Draft
   );
 }
 
+/** A later hour is left alone, because a cron has no "am" with which to say that the morning is meant. */
+const LATEST_SLIPPED_END = 8 * HOUR;
+
+function checkTwelveHourCron({ start, end }: Edges): Diagnostic[] {
+  const [[opens = 0, ...moreStarts], [closes = 0, ...moreEnds]] = [start.times, end.times];
+  const isDaily = moreStarts.length + moreEnds.length === 0 && start.daysMeaning === end.daysMeaning;
+  if (!isDaily || closes >= LATEST_SLIPPED_END) return [];
+  if (!twelveHourSlip({ days: [], opens, length: DAY - opens + closes }, formatClock(closes))) return [];
+  const inAfternoon = cronFields(end.text).with(1, String(Math.floor(closes / HOUR) + 12));
+  const fault = new Fault(
+    "twelve-hour-time",
+    `This cron fires at ${formatClock(closes)} in the morning, so the window stays open overnight.`,
+    `For the afternoon or evening, write ${quote(inAfternoon.join(" "))}. If you mean the morning, use the weekly form, and write "am".`,
+  );
+  return [warningAt(["endCron"], end.text, fault)];
+}
+
+function checkCronSlips(edges: Edges): Diagnostic[] {
+  const cautions = (["start", "end"] as const).flatMap((edge) => {
+    const caution = cronCaution(edges[edge]);
+    return caution ? [warningAt([`${edge}Cron`], edges[edge].text, caution)] : [];
+  });
+  return [...cautions, ...checkTwelveHourCron(edges)];
+}
+
 /** Only the advice needs the zone, so these checks also run while the zone is not known. */
 function checkWindowCrons(
   window: Draft,
@@ -167,7 +195,7 @@ function checkWindowCrons(
     return [errorAt(["endCron"], endCron, fault)];
   }
   const count = typeof desiredReplicas === "number" ? desiredReplicas : undefined;
-  return platform?.checkCronWindow(edges, purpose, count) ?? [];
+  return [...(platform?.checkCronWindow(edges, purpose, count) ?? []), ...checkCronSlips(edges)];
 }
 
 function checkZone({ timezone }: Draft): Diagnostic[] {
@@ -200,7 +228,7 @@ function checkDetach({ defaultTarget, detach }: Draft): Diagnostic[] {
 
 /** Reports every error at once. A value that is unknown or invalid skips only the checks that need it. */
 export function parse(kind: Kind, given: object, platforms: Platforms): Parsed {
-  const { draft, diagnostics } = checkShape(SCHEMAS[kind], given);
+  const { draft, diagnostics } = checkShape(SCHEMAS[kind], given, platformIn(given as Draft, platforms)?.refusedInputs);
   const { purpose } = DEFINITIONS[kind];
   const platform = platformIn(draft, platforms);
   const [windows, exceptions] = [itemsOf(draft.windows), itemsOf(draft.exceptions)];

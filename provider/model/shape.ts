@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { type Diagnostic, errorAt, Fault, inTerms, type Path } from "../core/diagnostic.js";
+import { type Diagnostic, errorAt, Fault, inTerms, type Message, type Path } from "../core/diagnostic.js";
 import { LIMITS } from "../core/limits.js";
 import { quote, typosBetween } from "../core/text.js";
-import { OTHER_NAMES, TIME_KEYS } from "./inputs.js";
+import { OTHER_NAMES, TIME_FORMS, TIME_KEYS } from "./inputs.js";
 import { contains, isTree, SECRET, type Tree, UNKNOWN } from "./unknown.js";
 
 // Checks each value on its own against a schema, and turns zod's issues into diagnostics.
@@ -55,15 +55,19 @@ function wrongType(expected: string, value: unknown, schema: z.core.$ZodType, ke
   const bare = typeof value === "string" ? value.trim().toLowerCase() : "";
   const passes = (instead: unknown): boolean => z.safeParse(schema, instead).success;
   const isTextList = Array.isArray(value) && value.every((item) => typeof item === "string");
-  let fix = `Write ${wanted}.`;
+  let fix: Message = `Write ${wanted}.`;
   if (expected === "number" && /^\d+$/.test(bare) && passes(Number(bare))) {
     fix = `Write ${Number(bare)}, without quotes.`;
   } else if (expected === "boolean" && /^(true|false)$/.test(bare)) {
     fix = `Write ${bare}, without quotes.`;
   } else if (isTextList && (key === "days" || value.length === 1) && passes(value.join(","))) {
     fix = `Write ${quote(value.join(","))}.`;
-  } else if (expected === "array" && value !== null) {
+  } else if (expected === "array" && (passes([value]) || (isTree(value) && "name" in value))) {
     fix = "Put the value in square brackets.";
+  } else if (expected === "array") {
+    fix = "Write a list, with each value as its own item.";
+  } else if (schema instanceof z.ZodObject) {
+    fix = ({ input }) => `Write an object. Its inputs are ${Object.keys(schema.shape).map(input).join(", ")}.`;
   }
   return new Fault("wrong-type", `The value must be ${wanted}.`, fix);
 }
@@ -112,8 +116,11 @@ function guessInput(key: string, value: unknown, inputs: readonly [string, z.cor
     const isPart = mayBePart && (name.startsWith(word) || name.endsWith(word));
     if (!isClear && !isPart && !(typos === 2 && name.length > 7)) return [];
     const issues = value === UNKNOWN ? [] : (z.safeParse(schema, value).error?.issues ?? []);
-    const issue = issues.find(({ path }) => path.length === 0);
-    const fault = issue && faultOf({ ...issue, path: [input] }, input === "kubeconfig" ? null : value, schema);
+    const issue = issues.find(({ path }) => path.length <= Number(Array.isArray(value)));
+    const at = (issue?.path ?? []) as Path;
+    const part = input === "kubeconfig" ? null : valueAt(value, at);
+    const isWrong = issue && part !== UNKNOWN && issue.code !== "unrecognized_keys";
+    const fault = isWrong ? faultOf({ ...issue, path: [input] }, part, schemaAt(schema, at)) : undefined;
     return fault && !isClear ? [] : [{ input, fault }];
   });
   const fitting = guesses.filter(({ fault }) => fault === undefined);
@@ -129,7 +136,18 @@ function unknownKey(guess: Guess | undefined, keys: readonly string[]): Fault {
   });
 }
 
-export function checkShape(schema: z.ZodObject, given: object): { draft: Draft; diagnostics: Diagnostic[] } {
+/** Whether the object can take this input too. A window with weekly times has no use for a cron. */
+function hasRoomFor(object: Tree, input: string): boolean {
+  const otherForms = TIME_KEYS.includes(input) ? TIME_FORMS.filter((form) => !form.includes(input)) : [];
+  return [input, ...otherForms.flat()].every((key) => object[key] === undefined);
+}
+
+/** `refused` are inputs of the schema that these inputs cannot have, so no fix offers them. */
+export function checkShape(
+  schema: z.ZodObject,
+  given: object,
+  refused: readonly string[] = [],
+): { draft: Draft; diagnostics: Diagnostic[] } {
   const diagnostics: Diagnostic[] = [];
   const draft = copy(given, [], diagnostics);
   const issues = schema.safeParse(draft).error?.issues ?? [];
@@ -140,14 +158,19 @@ export function checkShape(schema: z.ZodObject, given: object): { draft: Draft; 
     const object = valueAt(draft, path) as Tree;
     const found = schemaAt(schema, path);
     const { shape } = (found instanceof z.ZodOptional ? found.unwrap() : found) as z.ZodObject;
-    for (const key of issue.keys) {
-      const value = object[key];
-      const unused = Object.entries(shape).filter(([input]) => object[input] === undefined);
-      const guess = guessInput(key, value, unused);
+    const inputs = Object.entries(shape).filter(([input]) => path.length > 0 || !refused.includes(input));
+    const names = inputs.map(([input]) => input);
+    const values = new Map(issue.keys.slice(0, LIMITS.unknownKeys).map((key) => [key, object[key]]));
+    for (const key of issue.keys) delete object[key];
+    for (const [key, value] of values) {
+      const guess = guessInput(
+        key,
+        value,
+        inputs.filter(([input]) => hasRoomFor(object, input)),
+      );
       // The value is not shown if it may be a credential.
       const shown = guess && guess.input !== "kubeconfig" && value !== UNKNOWN ? value : undefined;
-      diagnostics.push(errorAt([...path, key], shown, unknownKey(guess, Object.keys(shape))));
-      delete object[key];
+      diagnostics.push(errorAt([...path, key], shown, unknownKey(guess, names)));
       // A time is checked under its right name, so that the same run shows what else the window needs.
       if (guess) object[guess.input] = TIME_KEYS.includes(guess.input) && !guess.fault ? value : UNKNOWN;
     }

@@ -16,7 +16,7 @@ export const MUST_FIRE_WITHIN_DAYS = 31;
 export const RESERVED_NAME: RegExp = /^mlsched\.v(\d+)\./;
 
 const SPLIT_BY_DAY =
-  "Split the window into cron windows that each start and end on the same day, by 23:59, and have a count above 0.";
+  "Write each period as an exception, which may cross midnight. Or split the window into cron windows that each start and end on the same day, by 23:59, and have a count above 0.";
 
 /** Why H2O would refuse this scaling window. The fixes are for a window with dates, which has no weekly form. */
 export function h2oScalingRefusal({ start, end }: Edges, desiredReplicas: number | undefined): Fault | undefined {
@@ -31,7 +31,7 @@ export function h2oScalingRefusal({ start, end }: Edges, desiredReplicas: number
     return new Fault(
       "dated-zero-window",
       "H2O refuses a window of 0 replicas that restricts the day of the month or the month.",
-      "Write a count above 0. To reach 0 replicas, the window must repeat every week.",
+      ({ input }) => `Write the dates as an exception, and set ${input("defaultReplicas")} to the usual count.`,
     );
   }
   return undefined;
@@ -43,6 +43,6 @@ export function h2oDistantFire(cron: Cron, zone: Zone, now: Minute): Fault | und
   return new Fault(
     "cron-too-distant",
     `The cron does not fire in the next ${MUST_FIRE_WITHIN_DAYS} days, which H2O requires when a schedule is saved.`,
-    "Add the window closer to its date.",
+    "Write the dates as an exception, or add the window closer to its date.",
   );
 }

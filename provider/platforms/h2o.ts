@@ -79,7 +79,7 @@ function weeklyFix(edges: Edges): Message {
     const written = windows.map((weekly) => code(formatWeekly(weekly)));
     return written.length === 1
       ? `Replace the two crons with the weekly form of the same times: ${written[0]}.`
-      : `Replace the window with ${written.length} weekly windows, each with its own name and this count: ${written.map((each) => `{ ${each} }`).join(" and ")}.`;
+      : `Replace the window with ${written.length} weekly windows, each with its own name, and this window's count and time zone: ${written.map((each) => `{ ${each} }`).join(" and ")}.`;
   };
 }
 

@@ -1,14 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseCron } from "../../provider/core/cron.js";
-import { isError } from "../../provider/core/diagnostic.js";
+import { type Fault, isError } from "../../provider/core/diagnostic.js";
+import { LIMITS } from "../../provider/core/limits.js";
 import { union } from "../../provider/core/spans.js";
+import { nearest } from "../../provider/core/text.js";
 import { ZONE_NAMES } from "../../provider/core/tzdata.js";
 import { openSpans } from "../../provider/core/window.js";
 import { zoneMeaning } from "../../provider/core/zone-name.js";
 import { compile } from "../../provider/model/compile.js";
-
 import { parse } from "../../provider/model/parse.js";
+import { FIELDS } from "../../provider/model/spec.js";
 import { PLATFORMS } from "../../provider/platforms/index.js";
 import { toleranceRefusal } from "../../provider/platforms/kubernetes.js";
 import { clock, DAYS, minute } from "../core/naive.js";
@@ -161,8 +163,13 @@ describe("times", () => {
     );
   });
 
-  test.each(["workday", "today", "mwf", "week", "thuesday", "t"])("the day %s gets no guess", (days) =>
-    expect(said({ ...office, days })[0]!.fix).not.toContain("Did you mean"),
+  test.each(["workday", "today", "mwf", "week", "thuesday", "t", "mon thru fri", "lun-ven", "don", "fri-weekend"])(
+    "the day %s gets no guess",
+    (days) => expect(said({ ...office, days })[0]!.fix).not.toContain("Did you mean"),
+  );
+
+  test.each(["daily 09:00", "weekdays 9am"])("the time %s is told where its days go", (opensAt) =>
+    expect(said({ opensAt, closesAt: "fri 17:00" })[0]!.fix).toContain("write them in `days`"),
   );
 });
 
@@ -181,7 +188,7 @@ describe("crons", () => {
   test.each([
     ["45 * * * *", "15 * * * *", "UTC", "That takes 24 windows"],
     ["1/2 * * * *", "*/2 * * * *", "UTC", "opens less often"],
-    ["0 22 24 12 *", "0 6 25 12 *", "UTC", "Split the window"],
+    ["0 22 24 12 *", "0 6 25 12 *", "UTC", "as an exception"],
     ["0 22 * * *", "30 2 * * *", "Europe/Berlin", "cannot keep exactly these times"],
     ["0 9 * * 1", "0 9 * * *", "UTC", "never opens"],
   ])("%s to %s in %s gets no times", (startCron, endCron, timezone, advice) => {
@@ -213,6 +220,43 @@ describe("crons", () => {
     expect(longerThanADay).toBeGreaterThan(10);
   });
 
+  test("a window with its own zone is told to keep it in each weekly window", () => {
+    const [{ fix }] = said({ startCron: "0 20 * * 1-5", endCron: "0 7 * * 1-5", timezone: "Asia/Tokyo" }) as [Fault];
+    expect(fix).toMatch(/2 weekly windows, .* time zone:/);
+  });
+
+  test("a holiday at 0 replicas is told to become an exception, and that passes", () => {
+    expect(said({ startCron: "0 0 24 12 *", endCron: "59 23 24 12 *", desiredReplicas: 0 })).toMatchObject([
+      { code: "dated-zero-window", fix: expect.stringMatching(/exception.*defaultReplicas/) },
+    ]);
+    const exceptions = [{ name: "holiday", dates: ["2027-12-24"], desiredReplicas: 0 }];
+    const { spec } = parseWindows([], { exceptions, defaultReplicas: 2 });
+    expect(compile(spec!, FIELDS.DeploymentSchedule, PLATFORMS.h2o, now).diagnostics).toEqual([]);
+  });
+
+  const routed = (startCron: string, endCron: string) => {
+    const windows = [{ name: "day", startCron, endCron, targetDeployment: "gpu" }];
+    return parse("EndpointSchedule", { workspace: "fraud", endpoint: "score", windows }, PLATFORMS).diagnostics;
+  };
+
+  test("an end on a 12-hour clock gets a warning that offers the afternoon", () => {
+    const diagnostics = routed("0 9 * * 1-5", "30 5 * * 1-5");
+    expect(diagnostics).toMatchObject([{ severity: "warning", code: "twelve-hour-time" }]);
+    expect(quoted(diagnostics[0]!.fix)[0]).toBe("30 17 * * 1-5");
+  });
+
+  test.each(["0 9 1-7 * 1", "0 9 25-31 * fri", "*/90 * * * *", "0 */48 * * *"])("%s gets a warning", (startCron) =>
+    expect(routed(startCron, "30 17 * * *")).toMatchObject([{ severity: "warning", code: "misleading-cron" }]),
+  );
+
+  test.each([
+    ["0 22 * * *", "0 6 * * *"],
+    ["0 9 * * 1", "0 5 * * 5"],
+    ["0 7 * * *", "0 1 * * *"],
+    ["0 9 1-7 * *", "0 17 1,15 * 1"],
+    ["*/60 * * * *", "30 */24 * * *"],
+  ])("%s to %s gets no warning", (startCron, endCron) => expect(routed(startCron, endCron)).toEqual([]));
+
   test.each([
     ["0 22-4/2 * * *", "0 0,2,4,22 * * *"],
     ["50-10/15 9 * * *", "5,50 9 * * *"],
@@ -229,7 +273,7 @@ describe("crons", () => {
     });
   });
 
-  test.each(["0 9 * * ? *", "0 9 ? * MON-FRI *", "0 9 * * 1-5 2027", "0 0 9 ? * 2-6"])(
+  test.each(["0 9 * * ? *", "0 9 ? * MON-FRI *", "0 9 * * 1-5 2027", "0 0 9 ? * 2-6", "0 9 * * 1-5 *"])(
     "%s, from another dialect, gets no guess",
     (text) => expect(parseCron(text)).toMatchObject({ fix: expect.not.stringContaining("seconds") }),
   );
@@ -286,6 +330,35 @@ describe("keys", () => {
     });
   });
 
+  test.each([
+    [{ ...office, until: "2027-06-01" }, {}],
+    [{ startCron: "0 9 * * *", endCron: "0 17 * * *", weekdays: "mon-fri" }, {}],
+    [office, { exceptions: [{ name: "eve", dates: ["2027-12-24"], from: "12:00", desiredReplicas: 3 }] }],
+    [office, { days: "mon-fri" }],
+    [office, { count: 1 }],
+    [office, { kind: "StatefulSet" }],
+  ])("%j with %j is offered no input that would be refused there", (window, more) => {
+    expect(said(window, more)).toMatchObject([{ code: "unknown-key", fix: expect.stringMatching(/^Rename it/) }]);
+  });
+
+  test("a list of holidays is told that its items must change too", () => {
+    expect(said(office, { holidays: ["2027-12-25"] })[0]!.fix).toMatch(/exceptions\? Then change .* name, dates/);
+  });
+
+  test.each([
+    [{ acceptFindings: "cold-switch" }, true],
+    [{ windows: { name: "day", ...office, desiredReplicas: 1 } }, true],
+    [{ acceptFindings: "cold-switch,idle-target" }, false],
+    [{ windows: { day: office } }, false],
+  ])("square brackets around %j are offered: %s", (more, isOffered) => {
+    expect(said(office, more)[0]!.fix.includes("square brackets")).toBe(isOffered);
+  });
+
+  test("of very many unknown keys, only the first are reported", () => {
+    const keys = Object.fromEntries(Array.from({ length: 10_000 }, (_, index) => [`key${index}`, 1]));
+    expect(said(office, keys)).toHaveLength(LIMITS.unknownKeys);
+  });
+
   test("a key with a bad value gets both fixes", () => {
     expect(said({ ...office, tz: "CEST" }).map(({ fix }) => fix)).toEqual([
       'Did you mean timezone? Then change the value too. Did you mean "Europe/Berlin"?',
@@ -301,6 +374,20 @@ describe("keys", () => {
     expect(quoted(said({ ...office, days: ["mon", "wed"] })[0]!.fix)).toEqual(["mon,wed"]);
     expect(said(office, { deployment: ["a", "b"], timezone: ["Mars"] }).flatMap(({ fix }) => quoted(fix))).toEqual([]);
   });
+});
+
+test.each([
+  ["scorer-gpu", "scorer-cpu", false],
+  ["fraud-model-v3", "fraud-model-v2", false],
+  ["fraud-scoring-prod", "fraud-scoring-dev", false],
+  ["recommender-east", "recommender-west", false],
+  ["recommender", "recommender-b", false],
+  ["scorer-gup", "scorer-gpu", true],
+  ["Scorer_GPU", "scorer-gpu", true],
+  ["scorergpu", "scorer-gpu", true],
+  ["recomender-v2", "recommender-v2", true],
+])("for the name %s, %s is offered: %s", (given, name, isOffered) => {
+  expect(nearest(given, [name, "explainer"])).toBe(isOffered ? name : undefined);
 });
 
 test("a count offered on Kubernetes is reached, and keeps the other counts within reach", () => {
