@@ -1,3 +1,4 @@
+import { withoutCiCommands } from "../core/ci-commands.js";
 import { Fault, formatFault } from "../core/diagnostic.js";
 import { formatMinute, horizonFrom, minuteOf } from "../core/time.js";
 import { DEFAULT_ZONE } from "../core/zone-name.js";
@@ -56,6 +57,6 @@ export async function previewWarnings<Recorded extends ProgramResource>(
   return [...findingsIn(after, horizonFrom(minuteOf(now)))].flatMap((finding) => {
     const owner = recorded[Number(finding.resources[0].resource.address)] as Recorded;
     const isRepeat = owner.state === undefined && GIVEN_BY_CHECK.includes(finding.code);
-    return isRepeat || isAccepted(finding) ? [] : [{ owner, message: messageOf(finding) }];
+    return isRepeat || isAccepted(finding) ? [] : [{ owner, message: withoutCiCommands(messageOf(finding)) }];
   });
 }

@@ -1,8 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
 import { expect, test } from "vitest";
 import { render } from "../../provider/reports/formats/index.js";
+import { previewWarnings } from "../../provider/reports/preview-warnings.js";
 import { review } from "../../provider/reports/review.js";
-import { BERLIN, busyPlan, NOW } from "../review/fleets.js";
+import { BERLIN, busyPlan, count, NOW } from "../review/fleets.js";
 import { mlsched } from "../support/cli.js";
 import { testSandbox } from "../support/sandbox.js";
 
@@ -50,6 +51,13 @@ test.for(COMMANDS)("an error that repeats %s has no command for a CI runner", as
     expect(stderr).toContain(command.slice(-4));
     expect([commandsIn(stderr), exitCode]).toEqual([[], 1]);
   }
+});
+
+test.for(COMMANDS)("a preview's finding about the window %s has no command for a CI runner", async (command) => {
+  const windows = [count(command, "daily 10:00 11:00", 1), count("day", "daily 09:00 17:00", 2)];
+  const inputs = { workspace: "w", deployment: "gpu", windows };
+  const warnings = await previewWarnings([{ kind: "DeploymentSchedule", name: "hours", inputs }], NOW);
+  expect(warnings.map(({ message }) => commandsIn(message))).toEqual([[]]);
 });
 
 test("import gives each resource its own label, with only letters that Terraform knows", async () => {
