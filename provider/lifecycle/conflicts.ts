@@ -3,6 +3,7 @@ import type { FrontEnd } from "../backends/settings.js";
 import type { Diagnostic, Message, Terms } from "../core/diagnostic.js";
 import { errorAt, Failure, Fault, inTerms, isError, warningAt } from "../core/diagnostic.js";
 import { printable, quote, shellQuote } from "../core/text.js";
+import { printableConfig } from "../model/config.js";
 import { DEFINITIONS, type Kind } from "../model/kinds.js";
 import type { Named } from "../model/parents.js";
 import { type Field, inputsOfField } from "../model/spec.js";
@@ -22,10 +23,12 @@ function resourceError(code: string, problem: Message, fix: Message): Diagnostic
 }
 
 function configAsCode(kind: Kind, live: Live<Kind>, deployments: readonly Named[], { code }: Terms): string {
-  const { windows = [], exceptions = [], ...settings } = inputsFor(kind, live.config, deployments);
+  const { config, leftOut } = printableConfig(live.config);
+  const { windows = [], exceptions = [], ...settings } = inputsFor(kind, config, deployments);
   const lines = [
     code(settings),
     ...[...windows, ...exceptions].map((window) => `{ ${code(window)} }`),
+    ...leftOut,
     ...(live.handEdits ?? []),
   ];
   return `${lines.map((line) => `\n  ${printable(line)}`).join("")}\n`;

@@ -1,5 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
 import { expect, test } from "vitest";
+import { errorAt, Fault } from "../../provider/core/diagnostic.js";
+import { formatHidingSecrets } from "../../provider/frontends/pulumi/secrets.js";
+import { wireDiagnostic } from "../../provider/frontends/terraform/diagnostics.js";
 import { render } from "../../provider/reports/formats/index.js";
 import { previewWarnings } from "../../provider/reports/preview-warnings.js";
 import { review } from "../../provider/reports/review.js";
@@ -58,6 +61,12 @@ test.for(COMMANDS)("a preview's finding about the window %s has no command for a
   const inputs = { workspace: "w", deployment: "gpu", windows };
   const warnings = await previewWarnings([{ kind: "DeploymentSchedule", name: "hours", inputs }], NOW);
   expect(warnings.map(({ message }) => commandsIn(message))).toEqual([[]]);
+});
+
+test.for(COMMANDS)("an engine's error that repeats %s has no command for a CI runner", (command) => {
+  const error = errorAt(["windows"], undefined, new Fault("duplicate-name", `Two windows:\n${command}`, command));
+  const { summary, detail } = wireDiagnostic(error);
+  expect([formatHidingSecrets(error, {}), summary, detail].map(commandsIn)).toEqual([[], [], []]);
 });
 
 test("import gives each resource its own label, with only letters that Terraform knows", async () => {

@@ -1,3 +1,4 @@
+import { withoutCiCommands } from "../../core/ci-commands.js";
 import { type Diagnostic, Failure, formatDiagnostic, formatPath } from "../../core/diagnostic.js";
 import { CODES_THAT_SHOW_CONFIG } from "../../lifecycle/conflicts.js";
 import type { Props } from "./wire.js";
@@ -31,8 +32,13 @@ function redact(text: string, props: Props): string {
   }, text);
 }
 
-/** A message about a secret value could reveal it in many ways, so only its path and its code are shown. */
+/** The secrets are hidden first, because breaking a CI command changes the text that they are found by. */
 export function formatHidingSecrets(diagnostic: Diagnostic, props: Props): string {
+  return withoutCiCommands(withoutSecrets(diagnostic, props));
+}
+
+/** A message about a secret value could reveal it in many ways, so only its path and its code are shown. */
+function withoutSecrets(diagnostic: Diagnostic, props: Props): string {
   const { __secrets: secrets = [] } = props;
   const { code, path } = diagnostic;
   if (secrets.length > 0 && CODES_THAT_SHOW_CONFIG.includes(code)) {

@@ -1,3 +1,4 @@
+import { withoutCiCommands } from "../../core/ci-commands.js";
 import { type Diagnostic, Failure, formatPath, type Path, translated } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
 import { type Attribute, blockOf } from "./attributes.js";
@@ -35,8 +36,8 @@ export function wireDiagnostic(diagnostic: Diagnostic): WireDiagnostic {
   const [headline, ...shown] = withoutValue(problem).split("\n");
   return {
     severity: SEVERITY[severity],
-    summary: `${path.length > 0 ? `${formatPath(path)}: ` : ""}${headline} [${code}]`,
-    detail: shown.length > 0 ? `${shown.join("\n")}\n${withoutValue(fix)}` : withoutValue(fix),
+    summary: withoutCiCommands(`${path.length > 0 ? `${formatPath(path)}: ` : ""}${headline} [${code}]`),
+    detail: withoutCiCommands([...shown, withoutValue(fix)].join("\n")),
     path: path.length > 0 ? wirePath(path) : undefined,
   };
 }

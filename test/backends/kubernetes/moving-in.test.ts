@@ -3,6 +3,7 @@ import { asConfig } from "../../../provider/backends/kubernetes/scaling/moving-i
 import { previousOf } from "../../../provider/backends/kubernetes/scaling/moving-in/previous.js";
 import { deploymentSchedules } from "../../../provider/backends/kubernetes/scaling/schedule.js";
 import { Failure } from "../../../provider/core/diagnostic.js";
+import { alreadyExists, deletedEdit, editedElsewhere } from "../../../provider/lifecycle/conflicts.js";
 import { printableConfig } from "../../../provider/model/config.js";
 
 // Takeovers that stop halfway, which a real cluster cannot be made to do at a chosen request.
@@ -187,6 +188,19 @@ test("a hand edit does not show a trigger's credentials", async () => {
     'ScaledObject llm: spec.triggers[0].metadata.password was added: "(hidden)"',
     'ScaledObject llm: spec.triggers[1] was added: {"type":"rabbitmq","metadata":{"host":"(hidden)"}}',
   ]);
+});
+
+test("an error that shows the server's config leaves out a trigger's credentials", async () => {
+  const world = namespaceWith(hpa());
+  await world.apply();
+  const live = structuredClone((await world.read())!);
+  Object.assign(live.config.autoscaling!.triggers[0]!.metadata, { password: "hunter2" });
+  for (const { problem } of [alreadyExists, editedElsewhere, deletedEdit].map((of) =>
+    of("DeploymentSchedule", live, []),
+  )) {
+    expect(problem).toMatch(/sum\(waiting\).*"password".*left out/s);
+    expect(problem).not.toContain("hunter2");
+  }
 });
 
 describe("import", () => {
