@@ -36,7 +36,7 @@ export async function addOnFault(cluster: Cluster, kedaNamespace: string, setAt:
 }
 
 /** The autoscaler that this change takes over. A workload that mlsched already scales has none. */
-export async function autoscalerToTakeOver<K extends ScalingKind>(
+async function autoscalerToTakeOver<K extends ScalingKind>(
   ref: DeploymentRef,
   { adopt, desired }: Change<K>,
   options?: Freshness,
