@@ -220,7 +220,7 @@ test.concurrent.for(onDemandForms)("on demand with a %s, a request wakes it and 
   });
   await expect(schedule(id, config(1))).rejects.toMatchObject(failure("ceiling-on-demand"));
   await schedule(id, config(form === "ceiling" ? 5 : undefined));
-  await counts.settles(name, 0);
+  await counts.fallsAsleep(name);
   const sent = Date.now();
   const headers = { "x-wake-target": `${namespace}.${name}` };
   expect((await fetch(`http://${host}:${ports.interceptorProxy}`, { headers })).status).toBe(200);

@@ -1,6 +1,6 @@
 import { availableParallelism, loadavg } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { V1Deployment } from "@kubernetes/client-node";
+import type { V1Deployment, V1EndpointSlice } from "@kubernetes/client-node";
 import { expect } from "vitest";
 import { admin, eventually, ref } from "../../support/cluster/index.js";
 
@@ -31,13 +31,27 @@ export async function watchCounts(namespace: string) {
       history.set(metadata!.name!, counts);
     }
   });
-  const changesSince = (name: string, from: number) => (history.get(name) ?? []).filter(({ at }) => at >= from);
+  // A change in the very millisecond of `from` is one that the test has already waited for.
+  const changesSince = (name: string, from: number) => (history.get(name) ?? []).filter(({ at }) => at > from);
   const now = (name: string) => history.get(name)?.at(-1)?.count;
+  const settles = (name: string, count: number) => eventually(() => expect(now(name), name).toBe(count));
 
   return {
     now,
     since: (name: string, from: number) => changesSince(name, from).map(({ count }) => count),
-    settles: (name: string, count: number) => eventually(() => expect(now(name), name).toBe(count)),
+    settles,
+    /** At zero, and with no endpoint. Until then, the interceptor would send a request to a pod that is stopping. */
+    async fallsAsleep(name: string) {
+      await settles(name, 0);
+      await eventually(async () => {
+        const slices = await admin.list<V1EndpointSlice>(
+          ref("EndpointSlice", namespace),
+          `kubernetes.io/service-name=${name}`,
+        );
+        expect(slices.flatMap(({ endpoints }) => endpoints ?? [])).toEqual([]);
+      });
+      await sleep(2000);
+    },
     /** The count changes to `count` at `edge`: not before `waitSeconds` have passed, and within 30 s after that. */
     async movesAt(name: string, edge: number, count: number, waitSeconds = 0) {
       await until(edge);

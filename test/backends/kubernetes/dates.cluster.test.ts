@@ -225,13 +225,7 @@ function onDemandTests() {
     const id = await onDemandWorkload("holiday");
     const exceptions = [exception("holiday", minuteAfter(-600), minuteAfter(3600), 0)];
     await apply(run(), KIND, id, schedule({ windows: [openWindow(3)], exceptions }));
-    await counts.settles("holiday", 0);
-    // Until its Service has no endpoint, the interceptor would send the request to a pod that is stopping.
-    await eventually(async () => {
-      const slices = await admin.list(ref("EndpointSlice", namespace), "kubernetes.io/service-name=holiday");
-      expect(slices.flatMap(({ endpoints }) => endpoints ?? [])).toEqual([]);
-    });
-    await until(Date.now() + 2000);
+    await counts.fallsAsleep("holiday");
     const sent = Date.now();
     expect(await wake("holiday", 45)).toBe(200);
     expect(counts.since("holiday", sent)).toEqual([2]);
