@@ -12,22 +12,6 @@ import { type Figure, overhead, race } from "./figures.js";
 import { idleProgram } from "./preview.js";
 import { quickUp, withFleet } from "./world.js";
 
-/** Takes the place of the SDK's import. */
-const IDLE_IN_PYTHON = `
-from pulumi.dynamic import CreateResult, Resource, ResourceProvider
-
-class Provider(ResourceProvider):
-    def create(self, props):
-        return CreateResult("id", props)
-
-class Idle(Resource):
-    def __init__(self, name, **args):
-        super().__init__(Provider(), name, args)
-
-class mlsched:
-    DeploymentSchedule = EndpointSchedule = OnDemandConfig = Idle
-`;
-
 /** The programs are printed as `mlsched import` prints them. */
 const imported = (declarations: Declaration[]) =>
   ({
@@ -54,21 +38,19 @@ export function measurePlugin(): Promise<Figure[]> {
   return withFleet(500, async ({ sandbox, stack, declarations }) => {
     await stack.usePlugin();
     await stack.declare(declarations);
-    const python = pythonProgram(imported(declarations));
     const others = [
       await stackIn("yaml", sandbox, {
         "Pulumi.yaml": `name: fleet\nruntime: yaml\n${yamlProgram(imported(declarations))}`,
       }),
-      await pythonStack(sandbox, python),
-      await pythonStack(sandbox, python.replace(/^import .*/, IDLE_IN_PYTHON)),
+      await pythonStack(sandbox, pythonProgram(imported(declarations))),
       await Stack.create({ files: { "index.js": idleProgram(declarations) } }),
     ];
     const stacks = [stack, ...others];
     const figures = async (what: string, flags: string[], most: number) => {
-      const [node, yaml, python, idlePython, idle] = await race(3, ...stacks.map((each) => () => each.preview(flags)));
+      const [node, yaml, python, idle] = await race(3, ...stacks.map((each) => () => each.preview(flags)));
       return [
         overhead(`The plugin, ${what}, in YAML`, yaml!, ["An idle provider", idle!], most),
-        overhead("The same in Python", python!, ["An idle provider in Python", idlePython!], most),
+        overhead("The same in Python", python!, ["An idle provider", idle!], most),
         overhead("The same in Node.js, with the generated SDK", node!, ["An idle provider", idle!], most),
       ];
     };
