@@ -31,8 +31,7 @@ export async function watchCounts(namespace: string) {
       history.set(metadata!.name!, counts);
     }
   });
-  // A change in the very millisecond of `from` is one that the test has already waited for.
-  const changesSince = (name: string, from: number) => (history.get(name) ?? []).filter(({ at }) => at > from);
+  const changesSince = (name: string, from: number) => (history.get(name) ?? []).filter(({ at }) => at >= from);
   const now = (name: string) => history.get(name)?.at(-1)?.count;
   const settles = (name: string, count: number) => eventually(() => expect(now(name), name).toBe(count));
 
