@@ -1,8 +1,8 @@
 import { availableParallelism, loadavg } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { V1Deployment, V1EndpointSlice } from "@kubernetes/client-node";
+import type { V1Deployment } from "@kubernetes/client-node";
 import { expect } from "vitest";
-import { admin, eventually, ref } from "../../support/cluster/index.js";
+import { admin, eventually, ref, untilNoEndpoints } from "../../support/cluster/index.js";
 
 export const MINUTE = 60_000;
 
@@ -42,13 +42,7 @@ export async function watchCounts(namespace: string) {
     /** At zero, and with no endpoint. Until then, the interceptor would send a request to a pod that is stopping. */
     async fallsAsleep(name: string) {
       await settles(name, 0);
-      await eventually(async () => {
-        const slices = await admin.list<V1EndpointSlice>(
-          ref("EndpointSlice", namespace),
-          `kubernetes.io/service-name=${name}`,
-        );
-        expect(slices.flatMap(({ endpoints }) => endpoints ?? [])).toEqual([]);
-      });
+      await untilNoEndpoints(namespace, name);
       await sleep(2000);
     },
     /** The count changes to `count` at `edge`: not before `waitSeconds` have passed, and within 30 s after that. */

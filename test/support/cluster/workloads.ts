@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import type { V1Deployment, V1Pod } from "@kubernetes/client-node";
+import type { V1Deployment, V1EndpointSlice, V1Pod } from "@kubernetes/client-node";
 import { expect } from "vitest";
 import { behaviour } from "../../../tools/cluster/node/model-server.js";
 import { podLogFile } from "../../../tools/cluster/node/node-container.js";
@@ -53,6 +53,14 @@ export async function setReady(namespace: string, name: string, ready: boolean):
 export async function replicasOf(namespace: string, name: string): Promise<{ desired: number; ready: number }> {
   const { spec, status } = await admin.get<V1Deployment>(ref("Deployment", namespace, name));
   return { desired: spec!.replicas!, ready: status?.readyReplicas ?? 0 };
+}
+
+export function untilNoEndpoints(namespace: string, service: string): Promise<void> {
+  return eventually(async () => {
+    const selector = `kubernetes.io/service-name=${service}`;
+    const slices = await admin.list<V1EndpointSlice>(ref("EndpointSlice", namespace), selector);
+    expect(slices.flatMap(({ endpoints }) => endpoints ?? [])).toEqual([]);
+  });
 }
 
 /** A Deployment's pods, without those that are being deleted. */

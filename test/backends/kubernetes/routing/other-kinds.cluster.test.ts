@@ -11,6 +11,7 @@ import {
   ref,
   request,
   serviceAccount,
+  untilNoEndpoints,
 } from "../../../support/cluster/index.js";
 import {
   createInferenceService,
@@ -60,13 +61,7 @@ describe.concurrent("routing to other kinds", () => {
       return route.backends();
     };
 
-    await eventually(async () => {
-      const slices = await admin.list(
-        { apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice", metadata: { namespace } },
-        "kubernetes.io/service-name=gpu-set",
-      );
-      expect(slices.flatMap(({ endpoints }) => endpoints ?? [])).toEqual([]);
-    });
+    await untilNoEndpoints(namespace, "gpu-set");
     expect(await passAt(3)).toEqual(["cpu"]);
     expect(await route.status()).toMatchObject({ waitingFor: "StatefulSet/gpu" });
     await admin.patch(set, { spec: { replicas: 1 } });
