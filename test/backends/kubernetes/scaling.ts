@@ -16,13 +16,16 @@ export function between(name: string, opens: number, closes: number, desiredRepl
 
 export const inMinutes = (minutes: number) => Date.now() + minutes * MINUTE;
 
+// Read once, so that two calls give the same window even if a minute ends between them.
+const began = Date.now();
+
 /** Stays open for the length of any test. */
 export const openWindow = (desiredReplicas: number, name = "open") =>
-  between(name, inMinutes(-60), inMinutes(180), desiredReplicas);
+  between(name, began - 60 * MINUTE, began + 180 * MINUTE, desiredReplicas);
 
 /** Stays closed for the length of any test. */
 export const closedWindow = (desiredReplicas: number, name = "closed") =>
-  between(name, inMinutes(360), inMinutes(420), desiredReplicas);
+  between(name, began + 360 * MINUTE, began + 420 * MINUTE, desiredReplicas);
 
 export function reaches(namespace: string, name: string, count: number, seconds?: number) {
   const check = async () => expect(await replicasOf(namespace, name), name).toEqual({ desired: count, ready: count });
