@@ -23,7 +23,8 @@ export async function isolatedEnvironment(pulumi: Pulumi, folder: string): Promi
     H2OCONFIG: h2oConfig,
     KUBECONFIG: kubeconfig,
     PULUMI_HOME: join(folder, "home"),
-    PULUMI_BACKEND_URL: pathToFileURL(state).href,
+    // Pulumi writes its metadata files in place. A kill can leave one empty, and then the stack cannot be loaded.
+    PULUMI_BACKEND_URL: `${pathToFileURL(state).href}?metadata=skip`,
     PULUMI_CONFIG_PASSPHRASE: "throwaway",
     PULUMI_SKIP_UPDATE_CHECK: "true",
     PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
