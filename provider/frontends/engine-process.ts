@@ -15,18 +15,51 @@ export function orEmpty(read: () => string): string {
 export const outputOf = (command: string, ...args: string[]): string =>
   execFileSync(command, args, { encoding: "utf8", stdio: "pipe", windowsHide: true });
 
-const isLinux = process.platform === "linux";
-const fromProc = (name: string): string => orEmpty(() => readFileSync(`/proc/${process.ppid}/${name}`, "utf8"));
-const fromPs = (column: string): string =>
-  orEmpty(() => outputOf("ps", "-ww", "-o", `${column}=`, "-p", String(process.ppid)));
-
-/** The engine's command line. Empty where the system does not show it. */
-export function engineArguments(): string[] {
-  return (isLinux ? fromProc("cmdline").split("\0") : fromPs("args").split(/\s+/)).filter(Boolean).slice(1);
+interface Process {
+  /** Without the program's own name. Empty where the system does not show them. */
+  readonly args: readonly string[];
+  readonly id: string;
+  readonly startedAt: string;
 }
+
+function onLinux(id: string): Process {
+  const read = (name: string): string => orEmpty(() => readFileSync(`/proc/${id}/${name}`, "utf8"));
+  const startedAt = read("stat").split(") ").at(-1)?.split(" ")[19] ?? "";
+  return { args: read("cmdline").split("\0").filter(Boolean).slice(1), id, startedAt };
+}
+
+function onMac(id: string): Process {
+  const read = (column: string): string => orEmpty(() => outputOf("ps", "-ww", "-o", `${column}=`, "-p", id)).trim();
+  // `ps` quotes nothing, and the program's path may have a space in it.
+  const args = read("args").replace(read("comm"), "program").split(/\s+/).slice(1);
+  return { args, id, startedAt: read("lstart") };
+}
+
+function onWindows(parent: string): Process {
+  const script = [
+    `$p = Get-CimInstance Win32_Process -Filter 'ProcessId=${parent}'`,
+    // A plugin's .cmd file runs in a cmd.exe, which is the engine's child.
+    "if ($p.Name -eq 'cmd.exe') { $p = Get-CimInstance Win32_Process -Filter ('ProcessId=' + $p.ParentProcessId) }",
+    "[Console]::Write(($p.ProcessId, $p.CreationDate.Ticks, $p.CommandLine) -join ' ')",
+  ].join("; ");
+  const output = orEmpty(() => outputOf("powershell", "-NoProfile", "-NonInteractive", "-Command", script));
+  const words = output.match(/(?:"[^"]*"|\S)+/g)?.map((word) => word.replaceAll('"', "")) ?? [];
+  const [id = parent, startedAt = "", , ...args] = words;
+  return { args, id, startedAt };
+}
+
+export function readProcess(id: number, platform: NodeJS.Platform = process.platform): Process {
+  return (platform === "linux" ? onLinux : platform === "win32" ? onWindows : onMac)(String(id));
+}
+
+let engine: Process | undefined;
+
+function theEngine(): Process {
+  engine ??= readProcess(process.ppid);
+  return engine;
+}
+
+export const engineArguments = (): readonly string[] => theEngine().args;
 
 /** The same text in every provider process of one command, and another one in the next command. */
-export function engineIdentity(): string {
-  const startedAt = isLinux ? fromProc("stat").split(") ").at(-1)?.split(" ")[19] : fromPs("lstart");
-  return [hostname(), process.ppid, startedAt].join();
-}
+export const engineIdentity = (): string => [hostname(), theEngine().id, theEngine().startedAt].join();

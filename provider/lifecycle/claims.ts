@@ -144,6 +144,12 @@ const MARGIN_MINUTES = 2;
 
 const ENGINE_PID = process.ppid;
 
+/** On Windows, a process keeps the id of a parent that has exited. Elsewhere, it gets a new parent. */
+export function hasEngineExited(): boolean {
+  if (process.platform !== "win32") return process.ppid !== ENGINE_PID;
+  return unlessFileError(() => process.kill(ENGINE_PID, 0)) === undefined;
+}
+
 export class UnfinishedCreate {
   readonly #path: string | undefined;
   readonly #earlier: z.infer<typeof recordSchema> | undefined;
@@ -181,7 +187,7 @@ export class UnfinishedCreate {
   /** The file stays if the engine has died meanwhile. */
   end(): void {
     const path = this.#path;
-    if (path === undefined || process.ppid !== ENGINE_PID) return;
+    if (path === undefined || hasEngineExited()) return;
     unlessFileError(() => {
       rmSync(path, { force: true });
       removeOldClaimFiles(dirname(path));

@@ -106,7 +106,7 @@ function readKubeconfig(connection: Connection): KubeConfig {
   }
 
   const home = env.HOME || homeOfUser();
-  const paths = given?.split(delimiter).map((path) => path.replace(/^~(?=\/)/, () => home));
+  const paths = given?.split(delimiter).map((path) => path.replace(/^~(?=[/\\])/, () => home));
   const files = (paths ?? [join(home, ".kube", "config")]).filter((path) => existsSync(path));
   if (files.length > 0) {
     const each = (file: string) =>

@@ -1,12 +1,10 @@
 // This must be loaded before @peculiar/x509.
 import "reflect-metadata";
 import { KeyObject, webcrypto } from "node:crypto";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { promisify } from "node:util";
 import { type handleUnaryCall, type KeyCertPair, Server, ServerCredentials } from "@grpc/grpc-js";
 import { SubjectAlternativeNameExtension, X509CertificateGenerator } from "@peculiar/x509";
+import { hasEngineExited } from "../../../lifecycle/claims.js";
 import { controllerService, type Handlers, providerService, type Reply, type Request } from "./messages.js";
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
@@ -31,15 +29,7 @@ async function newIdentity(): Promise<KeyCertPair & { announced: string }> {
   };
 }
 
-/** A socket's whole path must fit in about 100 bytes. */
-const LONGEST_TMPDIR = 70;
 const PARENT_CHECK_MS = 500;
-
-function newSocketPath(): string {
-  const folder = mkdtempSync(join(Buffer.byteLength(tmpdir()) <= LONGEST_TMPDIR ? tmpdir() : "/tmp", "mlsched-"));
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-  return join(folder, "plugin");
-}
 
 /** Serves the Terraform that started this process and has this certificate, until it stops the server or exits. */
 export async function serve(handlers: Handlers, clientCertificate: string): Promise<void> {
@@ -56,8 +46,7 @@ export async function serve(handlers: Handlers, clientCertificate: string): Prom
 
   // An interrupt reaches the whole process group. Terraform waits for the running calls, and records their results.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {});
-  const parent = process.ppid;
-  setInterval(() => process.ppid !== parent && exitWhenIdle(), PARENT_CHECK_MS);
+  setInterval(() => hasEngineExited() && exitWhenIdle(), PARENT_CHECK_MS);
 
   const server = new Server({ "grpc.max_receive_message_length": -1 });
   const calls = Object.entries(handlers).map(([name, handler]) => [name, unary(handler)]);
@@ -66,7 +55,7 @@ export async function serve(handlers: Handlers, clientCertificate: string): Prom
 
   const { announced, ...ours } = await newIdentity();
   const credentials = ServerCredentials.createSsl(Buffer.from(clientCertificate), [ours], true);
-  const socket = newSocketPath();
-  await promisify(server.bindAsync.bind(server))(`unix:${socket}`, credentials);
-  console.log(`1|6|unix|${socket}|grpc|${announced}`);
+  // TCP, because Node.js has no Unix sockets on Windows. Only the client with Terraform's certificate gets in.
+  const port = await promisify(server.bindAsync.bind(server))("127.0.0.1:0", credentials);
+  console.log(`1|6|tcp|127.0.0.1:${port}|grpc|${announced}`);
 }
