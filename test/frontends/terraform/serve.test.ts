@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { connect } from "node:http2";
 import { join } from "node:path";
+import { connect } from "node:tls";
 import { expect, onTestFinished, test } from "vitest";
 import { root } from "../../../tools/paths.js";
 import { scratchFolder } from "../../support/package.js";
@@ -23,10 +23,12 @@ test("the provider's port answers only the client that started it", async () => 
 
   const isAnswered = (client = {}) =>
     new Promise((resolve) => {
-      const session = connect(`https://${address}`, { ...client, rejectUnauthorized: false });
-      session.on("remoteSettings", () => resolve(true)).on("error", () => resolve(false));
-      session.on("close", () => resolve(false));
-      onTestFinished(() => session.destroy());
+      const port = Number(address!.split(":")[1]);
+      const socket = connect(port, "127.0.0.1", { ...client, ALPNProtocols: ["h2"], rejectUnauthorized: false });
+      // An HTTP/2 server speaks first.
+      socket.on("data", () => resolve(true)).on("error", () => resolve(false));
+      socket.on("close", () => resolve(false));
+      onTestFinished(() => void socket.destroy());
     });
   expect([await isAnswered(terraform), await isAnswered(other), await isAnswered()]).toEqual([true, false, false]);
 });
