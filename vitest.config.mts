@@ -2,10 +2,14 @@ import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 /** A suite is named by its files' ending, as in `lifecycle.engine.test.ts`; the rest need no outside tool. */
-const suites = ["engine", "browser", "cluster", "install", "interop", "plugin", "terraform", "slow"];
+const suites = ["engine", "browser", "cluster", "install", "interop", "plugin", "terraform", "release", "slow"];
 const minutes = (count: number) => count * 60_000;
 /** These tests mostly wait for the clock, so more files run at once than there are cores. */
 const onTheCluster = { maxWorkers: 4, sequence: { groupOrder: 1 } };
+const setupOf = (suite: string) => [
+  "test/support/global-setup.ts",
+  ...(suite === "release" ? ["test/support/release-setup.ts"] : []),
+];
 
 export default defineConfig({
   test: {
@@ -25,7 +29,7 @@ export default defineConfig({
         test: {
           name,
           include: [`test/**/*.${name}.test.ts`],
-          ...(name === "cluster" || name === "slow" ? onTheCluster : { globalSetup: ["test/support/global-setup.ts"] }),
+          ...(name === "cluster" || name === "slow" ? onTheCluster : { globalSetup: setupOf(name) }),
           testTimeout: minutes(10),
           hookTimeout: minutes(20),
         },

@@ -2,7 +2,7 @@
 
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import { root } from "./paths.js";
@@ -20,6 +20,8 @@ const zoneNamesOnly: Plugin = {
     });
   },
 };
+
+export const LICENCE_SEPARATOR = `\n\n${"=".repeat(80)}\n\n`;
 
 function licenceOf(folder: string): string {
   const file = readdirSync(join(root, folder)).find((name) => /^licen[cs]e/i.test(name));
@@ -47,7 +49,7 @@ async function bundle(outdir: string, options: BuildOptions): Promise<void> {
   });
   const inputs = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
   const packages = new Set(inputs.flatMap((path) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
-  writeFileSync(join(outdir, "LICENSES.txt"), [...packages].sort().map(licenceOf).join("\n\n"));
+  writeFileSync(join(outdir, "LICENSES.txt"), [...packages].sort().map(licenceOf).join(LICENCE_SEPARATOR));
 }
 
 /**
@@ -81,12 +83,20 @@ export async function bundleWatcher(folder: string): Promise<void> {
   rmSync(script);
 }
 
+/** One script that needs only Node's own modules. The standalone program can run it. */
+export function bundleScript(main: string, path: string): Promise<void> {
+  return bundle(dirname(path), {
+    entryPoints: { [basename(path, ".cjs")]: main },
+    outExtension: { ".js": ".cjs" },
+    // The standalone program has no loader for `import()`, and never asks where the npm package is.
+    supported: { "dynamic-import": false },
+    logOverride: { "require-resolve-not-external": "silent" },
+  });
+}
+
 /** The native Pulumi plugin, as one script that needs only Node. */
 export function bundlePlugin(folder: string, main = "provider/frontends/plugin/main.ts"): Promise<void> {
-  return bundle(folder, {
-    entryPoints: { plugin: main },
-    outExtension: { ".js": ".cjs" },
-  });
+  return bundleScript(main, join(folder, "plugin.cjs"));
 }
 
 /**
@@ -94,8 +104,5 @@ export function bundlePlugin(folder: string, main = "provider/frontends/plugin/m
  * and users do not install the protocol's libraries.
  */
 export function bundleTerraform(folder: string): Promise<void> {
-  return bundle(folder, {
-    entryPoints: { provider: "provider/frontends/terraform/main.ts" },
-    outExtension: { ".js": ".cjs" },
-  });
+  return bundleScript("provider/frontends/terraform/main.ts", join(folder, "provider.cjs"));
 }

@@ -1,5 +1,6 @@
-import { cp, mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
+import { chmod, copyFile, mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { isStandalone, shippedFile } from "../../standalone/shipped.js";
 import { PACKAGE, VERSION } from "./names.js";
 
 const PROGRAM = `pulumi-resource-${PACKAGE}`;
@@ -25,17 +26,29 @@ if (version[0] > 22 || version[1] >= { 20: 19, 22: 12 }[version[0]]) {
 `,
 };
 
+async function writeScripts(folder: string): Promise<void> {
+  for (const name of ["plugin.cjs", "LICENSES.txt"]) await writeFile(join(folder, name), shippedFile(`plugin/${name}`));
+  for (const [name, text] of Object.entries(LAUNCHERS)) await writeFile(join(folder, name), text, { mode: 0o755 });
+}
+
+/** A copy and not a link, so that the plugin stays when the program is upgraded or removed. */
+async function writeProgram(folder: string): Promise<void> {
+  const program = join(folder, process.platform === "win32" ? `${PROGRAM}.exe` : PROGRAM);
+  await copyFile(process.execPath, program);
+  await chmod(program, 0o755);
+  await writeFile(join(folder, "LICENSES.txt"), shippedFile("LICENSES.txt"));
+}
+
 /** Copies the plugin to where Pulumi looks for this version, and returns that folder. Other versions stay. */
 export async function installPlugin(pulumiHome: string): Promise<string> {
-  const bundle = join(dirname(require.resolve("mlsched/package.json")), "dist/plugin");
   const folder = join(pulumiHome, "plugins", `resource-${PACKAGE}-v${VERSION}`);
   await mkdir(dirname(folder), { recursive: true });
   // Renamed at the end, so that an interrupted install never looks finished.
   const partial = await mkdtemp(join(pulumiHome, "mlsched-install-"));
   try {
     const files = join(partial, "plugin");
-    await cp(bundle, files, { recursive: true });
-    for (const [name, text] of Object.entries(LAUNCHERS)) await writeFile(join(files, name), text, { mode: 0o755 });
+    await mkdir(files);
+    await (isStandalone ? writeProgram(files) : writeScripts(files));
     await rm(folder, { recursive: true, force: true });
     await rename(files, folder);
   } finally {

@@ -1,14 +1,11 @@
-import { readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { shippedFile } from "../../../standalone/shipped.js";
 
-// The bundles that run in a cluster, as this package ships them. They have their own file because no bundle can `require.resolve`.
-
-const shipped = (path: string): Buffer => readFileSync(join(dirname(require.resolve("mlsched/package.json")), path));
+// The bundles that run in a cluster. They have their own file, so that those bundles do not import it.
 
 export function controllerScript(): string {
-  return shipped("dist/controller/controller.js").toString();
+  return shippedFile("controller/controller.js").toString();
 }
 
 export function gzippedWatcherScript(): Buffer {
-  return shipped("dist/watch/watch.js.gz");
+  return shippedFile("watch/watch.js.gz");
 }

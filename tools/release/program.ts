@@ -1,0 +1,76 @@
+// The standalone program: a copy of Node.js with our bundles inside. See "Single executable applications" in Node's manual.
+
+import { copyFile, cp, mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { dirname, join, relative, sep } from "node:path";
+import { execa } from "execa";
+import { BUNDLES, compiledCodeOf, type Role } from "../../provider/standalone/roles.js";
+import { bundleScript, LICENCE_SEPARATOR } from "../bundles.js";
+import { root } from "../paths.js";
+import { checkNode, nodeLicence, nodeWithoutOptions } from "./node.js";
+import { executableName } from "./platform.js";
+
+/** What each role is started with while its compiled code is recorded. The plugins load their code, and then refuse. */
+const FIRST_RUN: Readonly<Record<Role, readonly string[]>> = { cli: ["--help"], plugin: [], terraform: [] };
+
+/** Writes `mlsched` and its `LICENSES.txt` into the folder, and returns the program's path. It needs a built `dist/`. */
+export async function buildProgram(folder: string): Promise<string> {
+  checkNode();
+  const work = await mkdtemp(join(tmpdir(), "mlsched-program-"));
+  try {
+    const assets = await gatherAssets(work);
+    await bundleScript("provider/standalone/main.ts", join(work, "main.cjs"));
+    // Relative paths keep the name of this temporary folder out of the program.
+    const config = { main: "main.cjs", output: "blob", disableExperimentalSEAWarning: true, assets };
+    await writeFile(join(work, "sea.json"), JSON.stringify(config));
+    await node(["--experimental-sea-config", "sea.json"], work);
+
+    await mkdir(folder, { recursive: true });
+    await copyFile(join(work, "assets/LICENSES.txt"), join(folder, "LICENSES.txt"));
+    const program = join(folder, executableName("mlsched"));
+    await inject(program, join(work, "blob"));
+    return program;
+  } finally {
+    await rm(work, { recursive: true, force: true });
+  }
+}
+
+/** With no environment, so that no setting of this machine changes V8's flags or what a bundle does. */
+const node = (args: readonly string[], cwd: string): Promise<unknown> =>
+  execa(process.execPath, args, { cwd, extendEnv: false, env: {}, stdin: "ignore" });
+
+/** Fills `work/assets`, and returns each file's path by its name in the program. */
+async function gatherAssets(work: string): Promise<Record<string, string>> {
+  const [dist, assets] = [join(root, "dist"), join(work, "assets")];
+  const inTheBundles = ["provider", "sdk"].map((name) => join(dist, name));
+  await cp(dist, assets, { recursive: true, filter: (path) => !inTheBundles.includes(path) });
+  await bundleScript("provider/cli/main.ts", join(assets, BUNDLES.cli));
+  await bundleScript("tools/release/compile.ts", join(work, "compile.cjs"));
+  await Promise.all(
+    (Object.keys(BUNDLES) as Role[]).map((role) =>
+      node(["../compile.cjs", role, BUNDLES[role], compiledCodeOf(role), ...FIRST_RUN[role]], assets),
+    ),
+  );
+
+  const names = (await readdir(assets, { recursive: true, withFileTypes: true }))
+    .filter((entry) => entry.isFile())
+    .map((entry) => relative(assets, join(entry.parentPath, entry.name)).replaceAll(sep, "/"))
+    .sort();
+  const lists = names.filter((name) => name.endsWith("LICENSES.txt"));
+  const texts = await Promise.all(lists.map((name) => readFile(join(assets, name), "utf8")));
+  const packages = [...new Set(texts.flatMap((text) => text.split(LICENCE_SEPARATOR)))].sort();
+  await writeFile(join(assets, "LICENSES.txt"), [nodeLicence(), ...packages].join(LICENCE_SEPARATOR));
+  return Object.fromEntries(names.map((name) => [name, `assets/${name}`]));
+}
+
+async function inject(program: string, blob: string): Promise<void> {
+  await writeFile(program, nodeWithoutOptions(process.execPath), { mode: 0o755 });
+  // Node's own signature no longer holds.
+  if (process.platform === "darwin") await execa("codesign", ["--remove-signature", program]);
+  const postject = join(dirname(createRequire(import.meta.url).resolve("postject")), "cli.js");
+  const fuse = ["--sentinel-fuse", "NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2"];
+  await node([postject, program, "NODE_SEA_BLOB", blob, ...fuse, "--macho-segment-name", "NODE_SEA"], dirname(blob));
+  // A Mac with Apple's processor runs only signed programs. This signature needs no key.
+  if (process.platform === "darwin") await execa("codesign", ["--sign", "-", program]);
+}
