@@ -42,7 +42,7 @@ function hasReplicas(manifest: string | undefined): boolean {
 }
 
 /** Removing the field from a manifest resets the count to 1, so each fix says how to avoid that. */
-function countSetterWarning({ metadata }: KubeDeployment): Fault | undefined {
+function countSetterWarning({ metadata, spec }: KubeDeployment): Fault | undefined {
   const { name, annotations = {}, managedFields = [] } = metadata;
   const warning = (tool: string, how: string): Fault =>
     new Fault(
@@ -50,13 +50,18 @@ function countSetterWarning({ metadata }: KubeDeployment): Fault | undefined {
       `${tool} applies ${workloadInWords(name)} with \`spec.replicas\`. Its next run can stop pods that the schedule has started.`,
       `Remove \`replicas\` from the manifest. ${how}`,
     );
-  const applier = managedFields.find(
-    ({ manager = "", operation, fieldsV1 }) =>
-      operation === "Apply" && APPLIERS.includes(manager) && fieldsV1?.["f:spec"]?.["f:replicas"],
-  );
+  const setters = managedFields.filter(({ fieldsV1 }) => fieldsV1?.["f:spec"]?.["f:replicas"]);
+  const applier = setters.find(({ manager = "", operation }) => operation === "Apply" && APPLIERS.includes(manager));
   if (applier) {
     const how = "Apply that only after KEDA has changed the count once, or Kubernetes resets the count to 1.";
     return warning(`The field manager ${quote(applier.manager)}`, how);
+  }
+  // Helm 3 patches. It then owns the default of 1 too, so only another count shows that the chart has the field.
+  if (spec.replicas !== 1 && setters.some(({ manager }) => manager === "helm")) {
+    return warning(
+      "Helm",
+      "Upgrade only after KEDA has changed the count once, with Helm 4 and `--server-side=true`, or the count is reset to 1.",
+    );
   }
   // Argo CD writes the same annotation.
   const isKubectl = !managedFields.some(({ manager }) => manager?.startsWith("argocd"));

@@ -84,10 +84,10 @@ test("for OpenShift the pod names no user or group, and nothing else changes", a
   expect(byKind(await componentObjects({ namespace: "fraud", openShift: true }))).toEqual(byKind(usual));
 });
 
-test("the script has nothing that Terraform or Flux would substitute", async () => {
+test("the script has nothing that Terraform, Flux or Helm would substitute", async () => {
   const { stdout, exitCode } = await manifestCommand("--namespace", "fraud");
   expect(exitCode).toBe(0);
-  expect(stdout.includes("${")).toBe(false);
+  expect(["${", "{{"].filter((opening) => stdout.includes(opening))).toEqual([]);
 });
 
 test("a new script gets a new ConfigMap, which the pod then mounts", () => {
