@@ -21,17 +21,12 @@ jobs:
       - name: Policy
         run: if [ -f mlsched-policy.yaml ]; then echo "POLICY=mlsched-policy.yaml" >> "$GITHUB_ENV"; fi
 
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 22
-          cache: npm
-      - uses: pulumi/actions@v6
-      - run: npm ci
+      - uses: ./.github/actions/setup-mlsched
 
       - name: Drift
-        run: npx --no -- mlsched drift --stack "$STACK" --timezone Europe/Berlin --format markdown --fail-on-findings ${POLICY:+--policy "$POLICY"} >> "$GITHUB_STEP_SUMMARY"
+        run: mlsched drift --timezone Europe/Berlin --format markdown --fail-on-findings ${POLICY:+--policy "$POLICY"} >> "$GITHUB_STEP_SUMMARY"
         env:
-          STACK: production
+          PULUMI_STACK: production
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
           H2O_CLOUD_ENVIRONMENT: ${{ vars.H2O_CLOUD_ENVIRONMENT }}
           H2O_CLOUD_CLIENT_PLATFORM_TOKEN: ${{ secrets.H2O_READ_ONLY_TOKEN }}

@@ -21,14 +21,12 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - uses: actions/setup-node@v4
+      - uses: ./.github/actions/setup-mlsched
         with:
-          node-version: 22
-          cache: npm
-      - run: npm ci
+          command-only: true
 
       - name: Renew
-        run: npx --no -- mlsched renew --workspace fraud
+        run: mlsched renew --workspace fraud
         env:
           H2O_CLOUD_ENVIRONMENT: ${{ vars.H2O_CLOUD_ENVIRONMENT }}
           H2O_CLOUD_CLIENT_PLATFORM_TOKEN: ${{ secrets.H2O_WRITE_TOKEN }}

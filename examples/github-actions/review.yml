@@ -36,21 +36,16 @@ jobs:
             echo "The base branch has no policy."
           fi
 
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 22
-          cache: npm
-      - uses: pulumi/actions@v6
-      - run: npm ci
+      - uses: ./.github/actions/setup-mlsched
 
       - name: Review
         # A changed policy must pass too. Otherwise a mistake in it would fail every later pull request.
         run: |
           for policy in $NEW_POLICY "$POLICY"; do
-            npx --no -- mlsched review --stack "$STACK" --timezone Europe/Berlin --format markdown --fail-on-unchecked ${policy:+--policy "$policy"} > review.md || exit
+            mlsched review --timezone Europe/Berlin --format markdown --fail-on-unchecked ${policy:+--policy "$policy"} > review.md || exit
           done
         env:
-          STACK: production
+          PULUMI_STACK: production
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
           H2O_CLOUD_ENVIRONMENT: ${{ vars.H2O_CLOUD_ENVIRONMENT }}
           H2O_CLOUD_CLIENT_PLATFORM_TOKEN: ${{ secrets.H2O_READ_ONLY_TOKEN }}

@@ -71,9 +71,9 @@ test("the review workflow posts the review, or a comment that the review could n
   });
   await chmod(join(bin, "gh"), 0o755);
   const comment = async () => (await shell(step("review", "Comment"), { NUMBER: "7" })).stdout;
-  expect((await shell(step("review", "Review"), { STACK: "test" })).exitCode).toBe(0);
+  expect((await shell(step("review", "Review"), { PULUMI_STACK: "test" })).exitCode).toBe(0);
   expect(await comment()).toMatch(/^## Schedule review/);
-  expect((await shell(step("review", "Review"), { STACK: "absent" })).exitCode).toBe(1);
+  expect((await shell(step("review", "Review"), { PULUMI_STACK: "absent" })).exitCode).toBe(1);
   expect(await comment()).toContain("could not run");
 });
 
@@ -84,7 +84,12 @@ test("the workflows follow the policy of the base branch, which a pull request c
       "version: 1\nrules: [{ name: awake, workspace: fraud, deployment: explainer, minReplicas: 1 }]",
     "runner/env": "",
   });
-  const env = { STACK: "test", RUNNER_TEMP: temp, GITHUB_ENV: join(temp, "env"), GITHUB_STEP_SUMMARY: "nightly.md" };
+  const env = {
+    PULUMI_STACK: "test",
+    RUNNER_TEMP: temp,
+    GITHUB_ENV: join(temp, "env"),
+    GITHUB_STEP_SUMMARY: "nightly.md",
+  };
   const job = (workflow: string, name: string) =>
     shell(
       [step(workflow, "Policy"), 'export $(cat "$GITHUB_ENV"); : > "$GITHUB_ENV"', step(workflow, name)].join("\n"),
@@ -118,7 +123,10 @@ describe("after an edit on the server", () => {
   });
 
   test("the nightly workflow fails and puts the report in the job summary", async () => {
-    const { exitCode } = await shell(step("drift", "Drift"), { STACK: "test", GITHUB_STEP_SUMMARY: "summary.md" });
+    const { exitCode } = await shell(step("drift", "Drift"), {
+      PULUMI_STACK: "test",
+      GITHUB_STEP_SUMMARY: "summary.md",
+    });
     expect(exitCode).toBe(2);
     expect(await written("summary.md")).toMatch(/^## Drift in 1 of 2 resources/);
   });

@@ -24,14 +24,17 @@ export const recipes = projectFile("docs/recipes.md")
 
 /** Each table's rows, with its header first. The first column is a time, and each other is an endpoint or a deployment. */
 const tablesOf = (section: string) =>
-  section.match(/(^\|.*\n)+/gm)!.map((table) =>
-    table.match(/^\| .* \|$/gm)!.map((row) => row.replaceAll("`", "").slice(2, -2).split(" | ")),
-  );
+  section
+    .match(/(^\|.*\n)+/gm)!
+    .map((table) => table.match(/^\| .* \|$/gm)!.map((row) => row.replaceAll("`", "").slice(2, -2).split(" | ")));
 
 /** The diff is in Python. In the other languages, the same line has more at its start and its end. */
 function edited(program: string, diff: string) {
   const [line] = diff.match(/(?<=^-).*/m)!;
-  const [before, after] = program.split("\n").find((each) => each.includes(line))!.split(line);
+  const [before, after] = program
+    .split("\n")
+    .find((each) => each.includes(line))!
+    .split(line);
   return applyDiff(program, diff.replace(/^([+-])(.*)/gm, `$1${before}$2${after}`));
 }
 

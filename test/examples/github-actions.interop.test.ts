@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, expect, test } from "vitest";
+import { parse, stringify } from "yaml";
 import { root } from "../../tools/paths.js";
 import { actionlintBin } from "../../tools/suite-tools.js";
 
@@ -20,9 +21,19 @@ test.each(readdirSync(folder).filter((name) => name.endsWith(".yml")))("%s passe
   expect(await lint(workflow(name))).toMatchObject({ exitCode: 0, stdout: "" });
 });
 
+test("the action's steps pass actionlint, which reads them only in a workflow", async () => {
+  const { inputs, runs } = parse(workflow("setup-mlsched/action.yml"));
+  const typed = Object.fromEntries(Object.keys(inputs).map((name) => [name, { type: "string" }]));
+  const jobs = { action: { "runs-on": "ubuntu-latest", steps: runs.steps } };
+  expect(await lint(stringify({ on: { workflow_call: { inputs: typed } }, jobs }))).toMatchObject({
+    exitCode: 0,
+    stdout: "",
+  });
+});
+
 test("actionlint looks into expressions and into scripts", async () => {
   const { stdout } = await lint(
-    workflow("review.yml").replace("github.token", "github.tokn").replace('"$STACK"', "$STACK"),
+    workflow("review.yml").replace("github.token", "github.tokn").replace('"$NUMBER"', "$NUMBER"),
   );
   expect(stdout).toContain("tokn");
   expect(stdout).toContain("SC2086");

@@ -9,5 +9,10 @@ const routing = [
 ];
 const windows = scaleWithTraffic(routing, { deployment, replicas: 2, warmUp: "15m" });
 
-new mlsched.EndpointSchedule("scoring", { workspace, endpoint: "score", defaultTarget: "scorer-cpu", windows: routing });
+new mlsched.EndpointSchedule("scoring", {
+  workspace,
+  endpoint: "score",
+  defaultTarget: "scorer-cpu",
+  windows: routing,
+});
 new mlsched.DeploymentSchedule("gpu", { workspace, deployment, windows });
