@@ -9,13 +9,14 @@ export const opentofuBin = (): Promise<string> => condaBin("opentofu");
 export const actionlintBin = (): Promise<string> => condaBin("actionlint", "shellcheck");
 export const node24Bin = (): Promise<string> => condaBin("nodejs=24");
 export const h2oPython = (): Promise<string> => pythonWith("h2o-mlops", "1.6.5");
+export const holidaysPython = (): Promise<string> => pythonWith("holidays", "0.111");
 export const mypyPython = (): Promise<string> => pythonWith("mypy", "2.5.0");
 
 /** The outside tools of each test suite. */
 const SUITE_TOOLS: Readonly<Record<string, readonly (() => Promise<unknown>)[]>> = {
   engine: [ensurePulumi],
   browser: [ensurePulumi],
-  interop: [ensurePulumi, h2oPython, actionlintBin, prometheusProgram, promtoolProgram],
+  interop: [ensurePulumi, h2oPython, holidaysPython, actionlintBin, prometheusProgram, promtoolProgram],
   terraform: process.env.TERRAFORM ? [ensurePulumi] : [ensurePulumi, opentofuBin],
   install: [ensurePulumi, node24Bin],
   plugin: [ensurePulumi, yamlHost, sdkGenerator, pythonHostBin, mypyPython],

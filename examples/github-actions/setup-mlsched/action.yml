@@ -67,7 +67,7 @@ runs:
       shell: bash
       working-directory: ${{ inputs.folder }}
       run: |
-        npm ci --ignore-scripts="$COMMAND_ONLY"
+        if [ "$COMMAND_ONLY" = true ]; then npm ci --ignore-scripts; else npm ci; fi
         ln -s "$PWD/node_modules/.bin/mlsched" "$RUNNER_TEMP/mlsched/"
       env:
         COMMAND_ONLY: ${{ inputs.command-only }}
