@@ -26,7 +26,9 @@ async function run(cli: Invocation): Promise<void> {
   const { installPlugin } = await import("../frontends/plugin/install.js");
   const { sdkCommand } = await import("../frontends/plugin/names.js");
   const { PULUMI_HOME, HOME } = cli.io.env;
-  const folder = await installPlugin(cli.path(PULUMI_HOME || join(HOME || homedir(), ".pulumi")));
+  // On Windows, Pulumi ignores the HOME that Git Bash sets.
+  const home = (process.platform !== "win32" && HOME) || homedir();
+  const folder = await installPlugin(cli.path(PULUMI_HOME || join(home, ".pulumi")));
   await cli.write(`Installed in ${folder}
 A YAML project needs nothing more. For a typed SDK, run this in the project, with python, go or nodejs:
   ${sdkCommand("python")}

@@ -36,9 +36,14 @@ export async function buildProgram(folder: string): Promise<string> {
   }
 }
 
-/** With no environment, so that no setting of this machine changes V8's flags or what a bundle does. */
+/** With only the variable that Windows needs, so that no setting of this machine changes V8's flags or what a bundle does. */
 const node = (args: readonly string[], cwd: string): Promise<unknown> =>
-  execa(process.execPath, args, { cwd, extendEnv: false, env: {}, stdin: "ignore" });
+  execa(process.execPath, args, {
+    cwd,
+    extendEnv: false,
+    env: { SystemRoot: process.env.SystemRoot },
+    stdin: "ignore",
+  });
 
 /** Fills `work/assets`, and returns each file's path by its name in the program. */
 async function gatherAssets(work: string): Promise<Record<string, string>> {
@@ -65,9 +70,11 @@ async function gatherAssets(work: string): Promise<Record<string, string>> {
 }
 
 async function inject(program: string, blob: string): Promise<void> {
-  await writeFile(program, nodeWithoutOptions(process.execPath), { mode: 0o755 });
-  // Node's own signature no longer holds.
+  await writeFile(program, await readFile(process.execPath), { mode: 0o755 });
+  // Node's own signature would not match the changed file.
   if (process.platform === "darwin") await execa("codesign", ["--remove-signature", program]);
+  if (process.platform === "win32") await execa("signtool", ["remove", "/s", program]);
+  await writeFile(program, nodeWithoutOptions(program));
   const postject = join(dirname(createRequire(import.meta.url).resolve("postject")), "cli.js");
   const fuse = ["--sentinel-fuse", "NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2"];
   await node([postject, program, "NODE_SEA_BLOB", blob, ...fuse, "--macho-segment-name", "NODE_SEA"], dirname(blob));
