@@ -43,7 +43,7 @@ export function register(program: Command, cli: Invocation): void {
 }
 
 async function run(cli: Invocation, file: string | undefined, flags: Flags): Promise<void> {
-  const { stack, cwd, context, unmanaged } = flags;
+  const { context, unmanaged } = flags;
   const view = await viewOptions(flags);
   const prices = await priceOptions(flags, cli);
   const checks = await problemOptions(flags, cli);
@@ -55,7 +55,7 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
     import("../reports/drift/document.js"),
   ]);
   const report = await cli.withProgress(async (host) => {
-    const plan = await loadPlan(file, { stack, cwd, host });
+    const plan = await loadPlan(file, { ...flags, skipsRefresh: true, host });
     return drift(plan, await readForDrift(plan, host, { context, unmanaged, policy: checks.policy }), {
       ...view,
       ...prices,

@@ -24,6 +24,7 @@ interface Flags extends PlanFlags, OutputFlags, PriceFlags, PolicyFlags, Traffic
 const examples = `
 Examples:
   mlsched review --timezone Europe/Berlin --gpu-hour-price 2.50
+  mlsched review --stack production --var-file production.tfvars
   mlsched review --traffic requests.csv --capacity 120 --timezone Europe/Berlin
   pulumi preview --json --show-sames --show-replacement-steps > plan.json
   mlsched review plan.json --output review.html
@@ -45,7 +46,7 @@ export function register(program: Command, cli: Invocation): void {
 }
 
 async function run(cli: Invocation, file: string | undefined, flags: Flags): Promise<void> {
-  const { stack, cwd, offline, capacity, startUp } = flags;
+  const { offline, capacity, startUp } = flags;
   const view = await viewOptions(flags);
   const prices = await priceOptions(flags, cli);
   const policy = await policyOption(flags, cli);
@@ -64,7 +65,7 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
     import("../reports/review/document.js"),
   ]);
   const report = await cli.withProgress(async (host) => {
-    const plan = await loadPlan(file, { stack, cwd, host });
+    const plan = await loadPlan(file, { ...flags, host });
     host.progress("Reading the servers");
     const snapshot = await readForReview(plan, host, { now: view.now, offline, policy });
     const fleets = fleetsToReview(plan, snapshot, view.now);

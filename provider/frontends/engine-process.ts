@@ -4,6 +4,9 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
 
+/** Set while `mlsched review` or `mlsched drift` runs the engine. */
+export const REVIEW_VARIABLE = "MLSCHED_IN_REVIEW";
+
 export function orEmpty(read: () => string): string {
   try {
     return read();

@@ -64,6 +64,8 @@ export interface PlannedProvider {
   readonly url?: string;
   /** The token of a provider with an alias. The environment has only one token, which is for the default provider. */
   readonly ownToken?: string;
+  /** The settings that are not known until the apply. The user's own must not stand in for them. */
+  readonly pending?: readonly SettingName[];
 }
 
 /** The settings that decide which server a provider reaches. */
@@ -130,4 +132,15 @@ export function unknownResource(type: string): Failure {
 /** Tells kubeconfigs apart, and is far too short to reveal one. */
 export function kubeconfigDigest(kubeconfig: string): string {
   return createHash("sha256").update(kubeconfig).digest("hex").slice(0, 8);
+}
+
+/** The same plan, with each provider replaced. */
+export function withProviders(plan: Plan, replace: (provider: PlannedProvider) => PlannedProvider): Plan {
+  const replaced = new Map(plan.providers.map((provider) => [provider, replace(provider)]));
+  const moved = <Owner extends { provider?: PlannedProvider }>(owner: Owner): Owner => ({
+    ...owner,
+    provider: owner.provider && replaced.get(owner.provider),
+  });
+  const resources = plan.resources.map((each) => ({ ...moved(each), stored: each.stored && moved(each.stored) }));
+  return { ...plan, providers: [...replaced.values()], resources };
 }

@@ -1,7 +1,7 @@
 import type { Live } from "../backends/backend.js";
 import { Failure } from "../core/diagnostic.js";
 import { minuteOf } from "../core/time.js";
-import type { Plan } from "../frontends/plan.js";
+import { type Plan, withProviders } from "../frontends/plan.js";
 import { locate, NOT_FOUND, possibleTargets } from "../lifecycle/locate.js";
 import { resolvedKey } from "../lifecycle/state.js";
 import type { Scope } from "../model/fleet/scope.js";
@@ -9,7 +9,6 @@ import { DEFINITIONS, type Kind } from "../model/kinds.js";
 import { type Deployment, scopeIdOf } from "../model/parents.js";
 import type { Policy } from "../model/policy/index.js";
 import { type ActiveSnapshot, levelIn, neededReplicas, readActivity, readyReplicas } from "./activity.js";
-import { withProviders } from "./plan.js";
 import { type Entry, entriesOf, type Side } from "./plan-entries.js";
 import { listScopes, type Place, type PlacedSide, placementOf, type Snapshots, scopeInWords } from "./plan-scopes.js";
 import {

@@ -116,7 +116,8 @@ class Servers {
     const unusable = settingsThatApply(choice).filter((name) => provider?.settings[name] === undefined);
     if (unusable.includes("environment") && provider?.url) return this.record(choice, provider.url);
     // With only one provider, the shell is assumed to point at the same server as its settings do.
-    const isHidden = provider === undefined || (unusable.length > 0 && this.providers.length > 1);
+    const isHidden =
+      provider === undefined || unusable.some((name) => this.providers.length > 1 || provider.pending?.includes(name));
     try {
       if (kubeconfigId === undefined ? isHidden : kubeconfig === undefined) {
         const problem = "The plan does not show which server this resource is on.";

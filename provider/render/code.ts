@@ -5,6 +5,7 @@ import { type Terms, TYPESCRIPT_TERMS } from "../core/diagnostic.js";
 import { printable } from "../core/text.js";
 import { TOKEN_PREFIX } from "../frontends/plugin/names.js";
 import { TYPE_REFERENCE, type TypeSpec, Types } from "../frontends/plugin/schema.js";
+import { PYTHON_TERMS } from "../frontends/plugin/terms.js";
 import type { Values } from "../frontends/terraform/attributes.js";
 import { attributeName, TERRAFORM_TERMS, TYPE_NAMES } from "../frontends/terraform/names.js";
 import { type Inputs, SCHEMAS } from "../model/inputs.js";
@@ -104,15 +105,6 @@ function pythonLiteral(value: unknown): string {
   if (typeof value === "boolean") return value ? "True" : "False";
   return typeof value === "string" ? stringLiteral(value) : JSON.stringify(value);
 }
-
-const PYTHON_TERMS: Terms = {
-  ...TYPESCRIPT_TERMS,
-  input: snakeCase,
-  code: (inputs) =>
-    Object.entries(inputs)
-      .map(([key, value]) => `${snakeCase(key)}=${pythonLiteral(value)}`)
-      .join(", "),
-};
 
 /** The keys of an object are in snake case. The keys of a map are the user's own. */
 function pythonSyntax(types: Types, type?: TypeSpec, fields?: Readonly<Record<string, TypeSpec>>): Syntax {

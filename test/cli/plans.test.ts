@@ -84,21 +84,21 @@ describe.for(COMMANDS)("%s", (command) => {
     expect([report.partial, report.emptyPlan]).toEqual([true, undefined]);
   });
 
-  test.for(["main.tf", "main.tf.json", "main.tofu", "terragrunt.hcl"])(
-    "gives Terraform's two commands in a folder with %s",
-    async (file) => {
-      const cwd = await scratchFolder();
-      await writeFiles(cwd, { [`infra/${file}`]: "" });
-      const run = () => mlsched([command, "--cwd", "infra"], { cwd, env: { PATH: cwd } });
-      const { stderr, exitCode } = await run();
-      expect(stderr).toContain("`terraform plan -out=plan` and `terraform show -json plan > plan.json`");
-      expect(stderr).not.toMatch(/pulumi/i);
-      expect(exitCode).toBe(1);
-
-      await writeFiles(cwd, { "Pulumi.yaml": "" });
-      expect((await run()).stderr).toMatch(/\[no-pulumi\]$/);
-    },
-  );
+  test.for([
+    [["infra/main.tf"], [], /no `terraform` or `tofu` on PATH.*\[no-terraform\]$/],
+    [["infra/main.tf.json", "Pulumi.yaml"], [], /\[no-terraform\]$/],
+    [["infra/main.tf", "infra/main.tofu"], [], /no `tofu` on PATH/],
+    [["infra/main.tf", "infra/terragrunt.hcl"], [], /`terragrunt show -json plan > plan.json`/],
+    [["infra/main.tf", "infra/Pulumi.yaml"], [], /\[no-pulumi\]$/],
+    [["infra/main.tf", "infra/Pulumi.yaml"], ["--engine", "terraform"], /no `terraform` on PATH/],
+    [["infra/notes.md", "Pulumi.yaml"], [], /\[no-pulumi\]$/],
+    [["infra/Pulumi.yaml"], ["--var", "a=b"], /--var and --var-file are for Terraform/],
+  ] as const)("chooses the engine for %s %s", async ([files, flags, expected]) => {
+    const cwd = await scratchFolder();
+    await writeFiles(cwd, Object.fromEntries(files.map((file) => [file, ""])));
+    const { stderr, exitCode } = await mlsched([command, "--cwd", "infra", ...flags], { cwd, env: { PATH: cwd } });
+    expect([exitCode, stderr]).toEqual([1, expect.stringMatching(expected)]);
+  });
 });
 
 const plan = terraformPlan();

@@ -2,6 +2,7 @@
 import { extname } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { errorAt, Failure, Fault } from "../../core/diagnostic.js";
+import type { PlanSource } from "../../load/engines/project.js";
 import { parseAmount } from "../../load/money-text.js";
 import type { Prices } from "../../model/fleet/usage.js";
 import type { Policy } from "../../model/policy/index.js";
@@ -10,17 +11,26 @@ import type { Format } from "../../render/index.js";
 import type { ViewOptions } from "../../reports/view.js";
 import type { Invocation } from "../invocation.js";
 
-export interface PlanFlags {
-  readonly stack?: string;
-  readonly cwd?: string;
-}
+export type PlanFlags = Pick<PlanSource, "stack" | "cwd" | "engine" | "variables">;
 
 /** Adds the argument and the flags that say where a plan comes from. */
 export function addPlanFlags(command: Command): Command {
+  // In Terraform the last value wins, whichever of the two flags gives it. So they share one list.
+  const variable = (flag: string) => (value: string) => {
+    command.setOptionValue("variables", [...(command.getOptionValue("variables") ?? []), `${flag}=${value}`]);
+  };
+  const engine = new Option("--engine <name>", "the program that makes the plan (default: the folder's own)");
   return command
-    .argument("[file]", "a plan as JSON, or - for standard input (default: run pulumi preview)")
-    .option("-s, --stack <name>", "the stack to preview, when no file is given")
-    .option("-C, --cwd <folder>", "the folder of the Pulumi project, when no file is given");
+    .argument("[file]", "a plan as JSON, or - for standard input (default: run Pulumi, Terraform or OpenTofu)")
+    .option("-s, --stack <name>", "Pulumi's stack or Terraform's workspace, when no file is given")
+    .option("-C, --cwd <folder>", "the folder of the project or the root module, when no file is given")
+    .addOption(engine.choices(["pulumi", "terraform", "tofu"]))
+    .option("--var <name=value>", `a Terraform variable${REPEATABLE}`, variable("-var"))
+    .option(
+      "--var-file <file>",
+      `Terraform variables, in a file of the root module${REPEATABLE}`,
+      variable("-var-file"),
+    );
 }
 
 /** Ends the help of a flag that keeps all its values. */

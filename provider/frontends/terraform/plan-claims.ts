@@ -26,6 +26,7 @@ import { ownerIdOf, resolvedKey, type State, type Stored } from "../../lifecycle
 import { DEFINITIONS, type Kind } from "../../model/kinds.js";
 import { shortId } from "../../model/parents.js";
 import { engineArguments, engineIdentity } from "../engine-process.js";
+import { FOLDER_VARIABLE } from "./review.js";
 
 /** The id of a command, a dot, and the id of one of its provider processes. */
 const planIdSchema: z.ZodString = z.string().regex(/^[\da-f]{32}\.[\da-f-]{36}$/);
@@ -137,7 +138,8 @@ export function parseNote(bytes: Buffer | undefined): Note {
 // so it can only say that a parent *may* still be in the code.
 
 function dataFolder(env: NodeJS.ProcessEnv): string {
-  return join(env.TF_DATA_DIR || ".terraform", "mlsched");
+  // The plan of a review is never applied, and must not replace the notes of one that will be.
+  return env[FOLDER_VARIABLE] || join(env.TF_DATA_DIR || ".terraform", "mlsched");
 }
 
 /** `parent` is undefined when a block does not give it as plain text. */

@@ -23,7 +23,8 @@ import {
   wireSchema,
 } from "./protocol/messages.js";
 import { type Outcome, Resources, storedIn } from "./resources.js";
-import { DATA_SOURCES, type DataSource, PROVIDER, RESOURCES } from "./schemas.js";
+import { keyOfState, saveSettings } from "./review.js";
+import { DATA_SOURCES, type DataSource, PROVIDER, RESOURCES, STATE_ATTRIBUTE } from "./schemas.js";
 
 /** The steps to an attribute that has a line. Terraform finds no line for a block, or deep inside an expression. */
 function locate(attributes: readonly Attribute[], [name, ...rest]: Path): Path {
@@ -113,6 +114,7 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
   let connection: Connection;
   let run: Run;
   let resources: Resources;
+  let settingsFile: string | undefined;
   const command = new Command(env);
 
   return withDiagnostics({
@@ -128,6 +130,7 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
 
     async ConfigureProvider({ config }) {
       connection = connectionFrom(valuesIn(config), env);
+      settingsFile = saveSettings(connection);
       const claims = new PlanClaims(env, command);
       run = new Run(connection, claims);
       resources = new Resources(run, connection, claims);
@@ -156,9 +159,16 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
     ReadResource: async (request) => replyOf(await resources.read(kindIn(request), valuesIn(request.prior))),
 
     async PlanResourceChange(request) {
-      const [kind, config] = [kindIn(request), unpack(request.config)];
-      if (config === null) return replyOf(await resources.planDelete(kind, valuesIn(request.prior)));
-      return replyOf(await resources.plan(kind, unpack(request.prior), config, parseNote(request.note)));
+      const [kind, prior, config] = [kindIn(request), unpack(request.prior), unpack(request.config)];
+      const reply = replyOf(
+        await (config === null
+          ? resources.planDelete(kind, prior as Values)
+          : resources.plan(kind, prior, config, parseNote(request.note))),
+      );
+      if (settingsFile === undefined) return reply;
+      const detail = prior ? keyOfState(prior[STATE_ATTRIBUTE]) : "";
+      const forReview = { severity: SEVERITY.warning, summary: settingsFile, detail };
+      return { ...reply, diagnostics: [...(reply.diagnostics ?? []), forReview] };
     },
 
     async ApplyResourceChange(request) {
