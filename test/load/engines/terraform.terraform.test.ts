@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { readdir, readFile, symlink } from "node:fs/promises";
 import { basename, delimiter, join } from "node:path";
 import { execa } from "execa";
-import { expect, test, vi } from "vitest";
+import { afterEach, expect, test, vi } from "vitest";
 import { actionsIn, resultsIn } from "../../frontends/plugin/reports.js";
 import { Module, terraformProgram } from "../../frontends/terraform/module.js";
 import { CLI } from "../../support/cli.js";
@@ -13,6 +13,7 @@ import { testSandbox } from "../../support/sandbox.js";
 
 const program = await terraformProgram();
 const NAME = basename(program);
+afterEach(() => void vi.unstubAllEnvs());
 
 /** Both programs are on PATH, and the wrong one fails. */
 async function withPrograms(module: Module) {
@@ -103,7 +104,7 @@ test("each resource is checked on its provider's server, and nothing in the fold
   expect([second.exitCode, actionsIn(second), serversIn(second)]).toEqual([0, { eu: "delete" }, { eu: eu.url }]);
 
   us.setOnDemand({ deployment: "explainer", idleTimeout: "1h" });
-  const drift = await report(module, "drift", ...inProd, "--var", "idle=30m");
+  const drift = await report(module, "drift", ...inProd);
   expect([drift.exitCode, resultsIn(drift)]).toEqual([2, { us: "edited", eu: "removed" }]);
 
   expect(await refusal(module, "--stack", "prd", ...variables)).toMatch(/no Terraform workspace "prd".*"prod"/);
