@@ -144,7 +144,7 @@ export function measureTerraformGrowth(): Promise<Figure[]> {
         stdout: "ignore",
       });
     try {
-      await installProvider(join(cwd, "terraform.d/plugins"));
+      await installProvider({ module: cwd, env: {} });
       await writeFile(join(cwd, "main.tf"), REQUIRED_PROVIDERS + hcl(declarations));
       await tofu("init");
       return await costOf(cwd, (env) => tofu("plan", env));

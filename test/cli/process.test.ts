@@ -50,7 +50,7 @@ test("terraform install copies the provider under the current folder", async () 
   const { exitCode, stdout } = await spawnMlsched(["terraform", "install"], { cwd });
   expect([exitCode, stdout]).toEqual([0, expect.stringContaining("required_providers")]);
   const files = await readdir(join(cwd, "terraform.d"), { recursive: true });
-  expect(files).toContainEqual(expect.stringMatching(/terraform-provider-mlsched_v.*\.cjs$/));
+  expect(files).toContainEqual(expect.stringMatching(/terraform-provider-mlsched_.*\.zip$/));
 });
 
 test("a command's help has an example, and loads none of the reports", async () => {

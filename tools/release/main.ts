@@ -8,12 +8,21 @@ import { writeChecksums } from "./checksums.js";
 import { writePluginArchive, writeProgramArchive } from "./packages.js";
 import { buildProgram } from "./program.js";
 import { type Release, releaseOf } from "./release.js";
+import { writeMirror, writeRegistryFiles, writeTerraformZip } from "./terraform.js";
 
 /** The parts that hold the program, and so differ from system to system. */
-const PARTS: readonly ((release: Release) => Promise<unknown>)[] = [writeProgramArchive, writePluginArchive];
+const PARTS: readonly ((release: Release) => Promise<unknown>)[] = [
+  writeProgramArchive,
+  writePluginArchive,
+  writeTerraformZip,
+];
 
 /** The parts that cover all systems. They read the files of the first parts in the folder, one after another. */
-const COMMON_PARTS: readonly ((folder: string) => Promise<unknown>)[] = [writeChecksums];
+const COMMON_PARTS: readonly ((folder: string) => Promise<unknown>)[] = [
+  writeRegistryFiles,
+  writeMirror,
+  writeChecksums,
+];
 
 const [given] = process.argv.slice(2);
 const folder = given ? resolve(given) : join(root, "release");

@@ -11,7 +11,7 @@ import type { Engine, Plan, PlannedInputs, PlannedProvider, PlannedResource, Pla
 import { allDependencies, kubeconfigDigest, providerOf, SERVER_SETTINGS, unknownResource } from "../plan.js";
 import { manifestOfBlock, workloadChanges } from "../planned-workloads.js";
 import { toInputs } from "./attributes.js";
-import { attributeName, kindOf, PROVIDER_NAME, PROVIDER_SOURCE, TERRAFORM_TERMS } from "./names.js";
+import { attributeName, kindOf, PROVIDER_NAME, TERRAFORM_TERMS } from "./names.js";
 import { PROVIDER, parseStates, RESOURCES, STATE_ATTRIBUTE } from "./schemas.js";
 
 // Reads the output of `terraform show -json PLAN`.
@@ -209,8 +209,9 @@ function partialOf({ complete }: TerraformPlan, missing: number): string | undef
 
 /** Our provider blocks, by their keys. A plan holds the constants of a block, but not the results of its expressions. */
 function providersOf({ configuration, variables }: TerraformPlan): Map<string, PlannedProvider> {
+  // A registry gives the provider another host and namespace, and a module may give it any local name.
   const blocks = Object.entries(configuration?.provider_config ?? {}).filter(
-    ([, { name, full_name }]) => full_name === PROVIDER_SOURCE || name === PROVIDER_NAME,
+    ([, { name, full_name }]) => full_name?.endsWith(`/${PROVIDER_NAME}`) || name === PROVIDER_NAME,
   );
   const providers = blocks.map(([key, { expressions }]): [string, PlannedProvider] => {
     const expressionOf = (name: string) => expression.safeParse(expressions[attributeName(name)]).data;

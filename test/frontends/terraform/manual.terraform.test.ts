@@ -96,15 +96,11 @@ test("the data sources read what the server holds, whoever wrote it", async () =
   const office = { name: "office", startCron: "0 9 * * 1-5", endCron: "0 17 * * 1-5", desiredReplicas: 3 };
   sandbox.setDeploymentSchedule({ deployment: "scorer-gpu", windows: [office] });
   const module = await Module.create(sandbox.env);
-  const on = (deployment: string) => `{\n workspace = "fraud"\n deployment = "${deployment}"\n}`;
-  await module.write(`
-    data "mlsched_deployment_schedule" "gpu" ${on("scorer-gpu")}
-    data "mlsched_on_demand_config" "none" ${on("explainer")}
-    data "mlsched_schedule_presets" "all" {}`);
+  await module.write(projectFile("examples/terraform-data/main.tf"));
   await module.apply();
   expect(await module.state()).toMatchObject({
     gpu: { exists: true, enabled: true, window: [{ start_cron: office.startCron, desired_replicas: 3 }] },
-    none: { exists: false, enabled: false },
+    explainer: { exists: false, enabled: false },
     all: { presets: [{ name: "office-hours", window: expect.any(Array) }, { name: "weekends-off" }] },
   });
 });
