@@ -1,13 +1,15 @@
 // The standalone program: a copy of Node.js with our bundles inside. See "Single executable applications" in Node's manual.
 
+import { existsSync } from "node:fs";
 import { copyFile, cp, mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
-import { dirname, join, relative, sep } from "node:path";
+import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { BUNDLES, compiledCodeOf, type Role } from "../../provider/standalone/roles.js";
 import { bundleScript, LICENCE_SEPARATOR } from "../bundles.js";
 import { root } from "../paths.js";
+import { filesIn } from "./files.js";
 import { checkNode, nodeLicence, nodeWithoutOptions } from "./node.js";
 import { executableName } from "./platform.js";
 
@@ -48,8 +50,10 @@ const node = (args: readonly string[], cwd: string): Promise<unknown> =>
 /** Fills `work/assets`, and returns each file's path by its name in the program. */
 async function gatherAssets(work: string): Promise<Record<string, string>> {
   const [dist, assets] = [join(root, "dist"), join(work, "assets")];
-  const inTheBundles = ["provider", "sdk"].map((name) => join(dist, name));
-  await cp(dist, assets, { recursive: true, filter: (path) => !inTheBundles.includes(path) });
+  for (const name of await readdir(dist)) {
+    // These two are in the bundles.
+    if (name !== "provider" && name !== "sdk") await cp(join(dist, name), join(assets, name), { recursive: true });
+  }
   await bundleScript("provider/cli/main.ts", join(assets, BUNDLES.cli));
   await bundleScript("tools/release/compile.ts", join(work, "compile.cjs"));
   await Promise.all(
@@ -58,14 +62,12 @@ async function gatherAssets(work: string): Promise<Record<string, string>> {
     ),
   );
 
-  const names = (await readdir(assets, { recursive: true, withFileTypes: true }))
-    .filter((entry) => entry.isFile())
-    .map((entry) => relative(assets, join(entry.parentPath, entry.name)).replaceAll(sep, "/"))
-    .sort();
+  const names = await filesIn(assets);
   const lists = names.filter((name) => name.endsWith("LICENSES.txt"));
   const texts = await Promise.all(lists.map((name) => readFile(join(assets, name), "utf8")));
   const packages = [...new Set(texts.flatMap((text) => text.split(LICENCE_SEPARATOR)))].sort();
-  await writeFile(join(assets, "LICENSES.txt"), [nodeLicence(), ...packages].join(LICENCE_SEPARATOR));
+  const ours = existsSync(join(root, "LICENSE")) ? [await readFile(join(root, "LICENSE"), "utf8")] : [];
+  await writeFile(join(assets, "LICENSES.txt"), [...ours, nodeLicence(), ...packages].join(LICENCE_SEPARATOR));
   return Object.fromEntries(names.map((name) => [name, `assets/${name}`]));
 }
 

@@ -1,12 +1,13 @@
 import { existsSync, realpathSync } from "node:fs";
-import { mkdir, mkdtemp, readdir, readFile, rm, symlink } from "node:fs/promises";
+import { mkdir, mkdtemp, readFile, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { delimiter, dirname, join, relative, sep } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { execa } from "execa";
 import { ensurePulumi, type Pulumi } from "../pulumi/engine.js";
 import { isolatedEnvironment } from "../pulumi/environment.js";
 import { pythonHostBin, sdkGenerator } from "../pulumi/languages.js";
 import type { Entry } from "./archives.js";
+import { filesIn } from "./files.js";
 import { executableName } from "./platform.js";
 import { VERSION } from "./release.js";
 
@@ -22,10 +23,8 @@ export async function generateSdk(program: string, language: Language): Promise<
     await run`${program} pulumi install`;
     await run`${pulumi.command} package gen-sdk mlsched@${VERSION} --language ${language} --out sdks`;
     const folder = join(cwd, "sdks", language);
-    const names = (await readdir(folder, { recursive: true, withFileTypes: true }))
-      .filter((entry) => entry.isFile())
-      .map((entry) => relative(folder, join(entry.parentPath, entry.name)).replaceAll(sep, "/"));
-    return await Promise.all(names.sort().map(async (name) => ({ name, bytes: await readFile(join(folder, name)) })));
+    const names = await filesIn(folder);
+    return await Promise.all(names.map(async (name) => ({ name, bytes: await readFile(join(folder, name)) })));
   } finally {
     await rm(cwd, { recursive: true, force: true });
   }
