@@ -21,7 +21,7 @@ const SUITE_TOOLS: Readonly<Record<string, readonly (() => Promise<unknown>)[]>>
   install: [ensurePulumi, node24Bin],
   plugin: [ensurePulumi, yamlHost, sdkGenerator, pythonHostBin, mypyPython],
   "plugin-lifecycle": [ensurePulumi, sdkGenerator],
-  release: [ensurePulumi, opentofuBin, yamlHost, sdkGenerator, pythonHostBin],
+  release: [ensurePulumi, node24Bin, opentofuBin, yamlHost, sdkGenerator, pythonHostBin],
   cluster: [ensurePulumi, opentofuBin, sdkGenerator, installPrograms],
 };
 

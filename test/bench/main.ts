@@ -10,6 +10,7 @@ import { measureReviewAgainstRelease } from "./release.js";
 import { measureRenew } from "./renew.js";
 import { measureDrift, measureReplay, measureReview, measureReviewOfChanges } from "./reports.js";
 import { measureSavings } from "./savings.js";
+import { measureStandalone } from "./standalone.js";
 import { measureStartUp } from "./start-up.js";
 import { measureSuggest, measureTraces } from "./suggest.js";
 import { measureWatch } from "./watch.js";
@@ -37,6 +38,7 @@ const PARTS: Record<string, () => Promise<Figure[]>> = {
   "yaml-growth": measureYamlGrowth,
   watch: measureWatch,
   "start-up": measureStartUp,
+  standalone: measureStandalone,
   async controller() {
     const { idleLists, restoreSeconds, idleWrites, peakMegabytes, bareNodeMegabytes } = await measureController();
     return [

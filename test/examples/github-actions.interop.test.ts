@@ -21,6 +21,11 @@ test.each(readdirSync(folder).filter((name) => name.endsWith(".yml")))("%s passe
   expect(await lint(workflow(name))).toMatchObject({ exitCode: 0, stdout: "" });
 });
 
+test("our own release workflow passes actionlint", async () => {
+  const text = readFileSync(join(root, ".github/workflows/release.yml"), "utf8");
+  expect(await lint(text)).toMatchObject({ exitCode: 0, stdout: "" });
+});
+
 test("the action's steps pass actionlint, which reads them only in a workflow", async () => {
   const { inputs, runs } = parse(workflow("setup-mlsched/action.yml"));
   const typed = Object.fromEntries(Object.keys(inputs).map((name) => [name, { type: "string" }]));

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { execa } from "execa";
 import { root } from "../paths.js";
-import { generateSdk } from "./sdks.js";
 import { writeTarGz, writeZip } from "./archives.js";
 import { ARCH, executableName, OS } from "./platform.js";
 import { type Release, VERSION } from "./release.js";
+import { generateSdk } from "./sdks.js";
 
 /** The program alone, for a folder on PATH. */
 export function writeProgramArchive({ folder, programAs, licences }: Release): Promise<void> {

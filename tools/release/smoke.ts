@@ -96,7 +96,10 @@ async function terraform(): Promise<void> {
 async function onSandbox(...steps: (() => Promise<void>)[]): Promise<void> {
   const sandbox = execa(program, ["sandbox"], { cwd: work, env, extendEnv: false, reject: false });
   try {
-    const [lines] = await Promise.race([once(sandbox.stdout, "data"), sandbox.then(({ stderr }) => assert.fail(stderr))]);
+    const [lines] = await Promise.race([
+      once(sandbox.stdout, "data"),
+      sandbox.then(({ stderr }) => assert.fail(stderr)),
+    ]);
     for (const [, name = "", value] of String(lines).matchAll(/^export (\w+)='?(.*?)'?$/gm)) env[name] = value;
     for (const each of steps) await step(each);
   } finally {
