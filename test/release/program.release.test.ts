@@ -52,7 +52,7 @@ test.each([
   ["--help", "Exit codes"],
   ["statsu", "Did you mean status?"],
   ["review - --format html", "<svg", "plugin-plan-changed.json"],
-  ["drift -", "drift", "plugin-state-drifted.json"],
+  ["drift -", "0 differences", "pulumi-plan-same.json"],
   ["status --workspace fraud --timezone Europe/Berlin", "office"],
   ["savings --workspace fraud --month 2027-02 --format csv", "office"],
   ["suggest --workspace fraud --traffic requests.csv --capacity 120", "gpu"],
@@ -106,7 +106,7 @@ test("watch serves its metrics, and stops on a signal", async () => {
   for (const stream of [watch.stdout, watch.stderr]) stream.on("data", (more) => (log += more));
   const metrics = async () =>
     (await fetch(`${/http:\/\/127\.0\.0\.1:\d+(?=\/metrics)/.exec(log)?.[0]}/metrics`)).text();
-  await expect.poll(metrics, { timeout: 30_000 }).toContain('workspace="fraud"');
+  await expect.poll(metrics, { timeout: 30_000 }).toContain('deployment="scorer-gpu"');
   watch.kill("SIGTERM");
   expect((await watch).exitCode).toBe(0);
 });

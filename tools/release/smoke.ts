@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { createReadStream, existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { copyFile, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -67,7 +67,7 @@ async function unpack(): Promise<void> {
 async function pulumi(): Promise<void> {
   const server = createServer(({ url = "" }, response) => {
     const file = join(release, basename(url));
-    if (existsSync(file)) createReadStream(file).pipe(response);
+    if (existsSync(file)) response.end(readFileSync(file));
     else response.writeHead(404).end();
   });
   await once(server.listen(0, "127.0.0.1").unref(), "listening");
