@@ -46,6 +46,8 @@ export interface PlannedResource {
   readonly kubeconfig?: string;
   /** The addresses of the changing resources that the engine applies before this one, directly or through others. */
   readonly dependsOn?: readonly string[];
+  /** The names that its own code uses, if they can differ from the engine's. */
+  readonly terms?: Terms;
   /** What the preview warned of. Terraform's plan does not hold its warnings. */
   readonly warnings?: readonly { readonly code: string; readonly message: string }[];
 }

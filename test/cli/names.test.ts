@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import { expect, test } from "vitest";
 import { errorAt, Fault } from "../../provider/core/diagnostic.js";
 import { formatHidingSecrets } from "../../provider/frontends/pulumi/secrets.js";
-import { wireDiagnostic } from "../../provider/frontends/terraform/provider.js";
+import { wireDiagnostic } from "../../provider/frontends/terraform/diagnostics.js";
 import { renderReview as render } from "../../provider/reports/review/document.js";
 import { review } from "../../provider/reports/review/index.js";
 import { previewWarnings } from "../../provider/reports/review/preview-warnings.js";

@@ -4,6 +4,9 @@ import { RELEASES, releasedLines } from "./release.js";
 
 const FLAGS = ["required", "optional", "computed", "sensitive"];
 
+/** It showed sensitive windows in a plan. The changelog says what to use instead. */
+const REMOVED = /^resource \w+\.applied_windows\b/;
+
 /** One line for each attribute and nested block, with its type and its flags. */
 function linesOf(path: string, { attributes = {}, block_types = {} }): string[] {
   return Object.entries({ ...attributes, ...block_types }).flatMap(([name, each]) => {
@@ -45,7 +48,7 @@ test("every attribute of a release is served with the same type and flags, and n
   const current = schemaLines((await module.succeed("providers", "schema", "-json")).stdout);
   const blockOf = (line: string) => line.replace(/\.\w+:.*/, "");
   for (const release of RELEASES) {
-    const old = releasedLines("terraform-schema.txt", release);
+    const old = releasedLines("terraform-schema.txt", release).filter((line) => !REMOVED.test(line));
     expect(old.filter((line) => !current.includes(line))).toEqual([]);
     const required = current.filter((line) => line.includes(", required") && !old.includes(line));
     expect(required.filter((line) => old.map(blockOf).includes(blockOf(line)))).toEqual([]);

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { attributeName } from "./names.js";
 
-// Turns a zod schema into Terraform attributes, and converts values between the two.
+// Turns a zod schema into Terraform attributes.
 
 export type Type =
   | { readonly is: "string" | "number" | "bool" }
@@ -16,6 +16,8 @@ export interface Attribute {
   readonly description: string;
   readonly use: "required" | "optional" | "computed";
   readonly sensitive?: boolean;
+  /** For repeated blocks: the name of the attribute that takes them as one list instead. */
+  readonly wholeName?: string;
 }
 
 /** An object by Terraform's names, or by the lifecycle's keys. */
@@ -50,38 +52,12 @@ export function blockOf({ type, use }: Attribute): readonly Attribute[] | undefi
   return use !== "computed" && item.is === "object" ? item.attributes : undefined;
 }
 
-/** A marker, such as that of an unknown value, stays as it is. */
-function convert(type: Type, value: unknown, convertObject: typeof toInputs): unknown {
-  if (value === null || typeof value === "symbol") return value;
-  switch (type.is) {
-    case "object":
-      return convertObject(type.attributes, value as Values);
-    case "list":
-      return Array.isArray(value) ? value.map((item) => convert(type.of, item, convertObject)) : value;
-    case "map":
-      return Object.fromEntries(
-        Object.entries(value as Values).map(([key, item]) => [key, convert(type.of, item, convertObject)]),
-      );
-    case "number":
-      // A number that a double cannot hold exactly arrives as text.
-      return Number(value);
-    default:
-      return value;
-  }
-}
-
-/** From Terraform's names to the lifecycle's keys, without the nulls. */
-export function toInputs(attributes: readonly Attribute[], values: Values): Values {
-  const given = attributes.filter(({ name }) => (values[name] ?? null) !== null);
-  return Object.fromEntries(given.map(({ key, name, type }) => [key, convert(type, values[name], toInputs)]));
-}
-
-/** The reverse of `toInputs`. Terraform needs every attribute, and an empty list where there are no repeated blocks. */
-export function toValues(attributes: readonly Attribute[], inputs: Values): Values {
-  return Object.fromEntries(
-    attributes.map((attribute) => {
-      const { key, name, type } = attribute;
-      return [name, convert(type, inputs[key] ?? (blockOf(attribute) && type.is === "list" ? [] : null), toValues)];
-    }),
-  );
+/** Lets users pass each kind of repeated block as one list too. */
+export function withWholeLists(attributes: readonly Attribute[]): Attribute[] {
+  return attributes.map((attribute) => {
+    const inner = blockOf(attribute);
+    if (inner === undefined) return attribute;
+    if (attribute.type.is === "list") return { ...attribute, wholeName: attribute.key };
+    return { ...attribute, type: { is: "object", attributes: withWholeLists(inner) } };
+  });
 }

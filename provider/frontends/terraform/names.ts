@@ -21,8 +21,16 @@ export function kindOf(typeName: string): Kind | undefined {
   return KINDS.find((kind) => TYPE_NAMES[kind] === typeName);
 }
 
+const AS_WRITTEN = "=";
+
+/** The key for a name that is no input. `attributeName` gives that name back, and it never equals an input's key. */
+export function asWritten(name: string): string {
+  return AS_WRITTEN + name;
+}
+
 /** A repeated block is named after one of its items. */
 export function attributeName(key: string): string {
+  if (key.startsWith(AS_WRITTEN)) return key.slice(AS_WRITTEN.length);
   return ["windows", "exceptions", "triggers"].includes(key) ? key.slice(0, -1) : snakeCase(key);
 }
 
@@ -38,3 +46,8 @@ export const TERRAFORM_TERMS: Terms = {
   forget: "a `removed` block with `destroy = false`, or `terraform state rm`",
   scaleWithTraffic: `The data source ${SCALE_WITH_TRAFFIC_TYPE}`,
 };
+
+/** The terms for a resource that passes these lists whole. Such a list has the name of its key. */
+export function termsWith(wholeLists: readonly string[]): Terms {
+  return { ...TERRAFORM_TERMS, input: (key) => (wholeLists.includes(key) ? key : attributeName(key)) };
+}

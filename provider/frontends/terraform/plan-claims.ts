@@ -184,6 +184,7 @@ class CommandFile {
 export class Command {
   readonly id: string = digest(engineIdentity());
   readonly isTargeted: boolean;
+  readonly isTest: boolean;
   readonly #words: readonly string[];
   readonly #files = new Map<string, CommandFile>();
 
@@ -192,6 +193,7 @@ export class Command {
     args: readonly string[] = engineArguments(),
   ) {
     this.#words = wordsOf(args, env);
+    this.isTest = this.#words[0] === "test";
     this.isTargeted = this.#words.some((word) => /^-(target|exclude)(-file)?($|=)/.test(word));
   }
 
@@ -220,7 +222,7 @@ export class Command {
   mayDeclare(kind: Kind, state: State): boolean {
     const file = this.#fileOf(this.id);
     // With no file, nothing is known of the blocks. Only a whole destroy, or a test's, leaves none of them.
-    if (!file.open()) return this.isTargeted || !(this.#isDestroy() || this.#words[0] === "test");
+    if (!file.open()) return this.isTargeted || !(this.#isDestroy() || this.isTest);
     const { id, name } = state.parent;
     const spellings = [state.inputs[DEFINITIONS[kind].parentKey], name, id, shortId(id)];
     const isNamed = spellings.some((parent) => file.has("program-name", blockKey(kind, parent)));
@@ -236,7 +238,7 @@ export class Command {
 
   /** A test plans many times in one command, and a validation plans nothing. */
   #add(type: Claim["type"], key: string): void {
-    if (this.#words[0] !== "test" && this.#words[0] !== "validate") this.#fileOf(this.id).add(type, key);
+    if (!this.isTest && this.#words[0] !== "validate") this.#fileOf(this.id).add(type, key);
   }
 
   #fileOf(id: string): CommandFile {

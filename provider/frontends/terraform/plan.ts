@@ -10,9 +10,9 @@ import { contains, isTree, SECRET, UNKNOWN } from "../../model/unknown.js";
 import type { Engine, Plan, PlannedInputs, PlannedProvider, PlannedResource, PlanReader } from "../plan.js";
 import { allDependencies, kubeconfigDigest, providerOf, SERVER_SETTINGS, unknownResource } from "../plan.js";
 import { manifestOfBlock, workloadChanges } from "../planned-workloads.js";
-import { toInputs } from "./attributes.js";
-import { attributeName, kindOf, PROVIDER_NAME, TERRAFORM_TERMS } from "./names.js";
+import { attributeName, kindOf, PROVIDER_NAME, TERRAFORM_TERMS, termsWith } from "./names.js";
 import { PROVIDER, parseStates, RESOURCES, STATE_ATTRIBUTE } from "./schemas.js";
+import { toInputs, wholeListsIn } from "./values.js";
 
 // Reads the output of `terraform show -json PLAN`.
 
@@ -165,6 +165,7 @@ function resourceOf(resource: ResourceChange, { config, provider, vanished }: Co
     inputs,
     isRetained: change.actions.includes("forget"),
     isDeposed: deposed !== undefined,
+    terms: termsWith(wholeListsIn(RESOURCES[kind].inputs, after || change.before)),
     provider,
   };
 }

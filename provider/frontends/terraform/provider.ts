@@ -1,14 +1,15 @@
+import { z } from "zod";
 import type { Connection, SettingName } from "../../backends/settings.js";
-import { withoutCiCommands } from "../../core/ci-commands.js";
-import { type Diagnostic, Failure, formatPath, hasCode, type Path, translated } from "../../core/diagnostic.js";
-import { quote } from "../../core/text.js";
+import { type Diagnostic, Failure, hasCode } from "../../core/diagnostic.js";
 import { Run } from "../../lifecycle/run.js";
 import { KINDS, type Kind } from "../../model/kinds.js";
 import { parse, parseLocation } from "../../model/parse.js";
+import { checkShape } from "../../model/shape.js";
 import { UNKNOWN } from "../../model/unknown.js";
 import { PLATFORMS } from "../../platforms/index.js";
-import { type Attribute, blockOf, toInputs, toValues, type Values } from "./attributes.js";
-import { attributeName, kindOf, TERRAFORM_TERMS, TYPE_NAMES } from "./names.js";
+import type { Values } from "./attributes.js";
+import { diagnosticsOf, wireDiagnostic, wirePath } from "./diagnostics.js";
+import { attributeName, kindOf, TYPE_NAMES } from "./names.js";
 import { Command, formatNote, PlanClaims, parseNote } from "./plan-claims.js";
 import {
   type Handlers,
@@ -18,55 +19,14 @@ import {
   type Request,
   SEVERITY,
   unpack,
+  unpackJson,
   type WireDiagnostic,
-  type WirePath,
   wireSchema,
 } from "./protocol/messages.js";
 import { type Outcome, Resources, storedIn } from "./resources.js";
 import { keyOfState, saveSettings } from "./review.js";
 import { DATA_SOURCES, type DataSource, PROVIDER, RESOURCES, STATE_ATTRIBUTE } from "./schemas.js";
-
-/** The steps to an attribute that has a line. Terraform finds no line for a block, or deep inside an expression. */
-function locate(attributes: readonly Attribute[], [name, ...rest]: Path): Path {
-  const attribute = attributes.find((each) => each.name === name);
-  const inner = attribute && blockOf(attribute);
-  if (name === undefined) return attributes.slice(0, 1).map((first) => first.name);
-  if (!inner) return [name];
-  if (attribute.type.is !== "list") return [name, ...locate(inner, rest)];
-  const [index, ...inItem] = rest;
-  return index === undefined ? [name] : [name, index, ...locate(inner, inItem)];
-}
-
-const INPUTS = Object.values(RESOURCES).flatMap(({ inputs }) => inputs);
-
-/** `path` has Terraform's names. */
-function wirePath(path: Path): WirePath {
-  const located = locate(INPUTS, path);
-  return { steps: located.map((step) => (typeof step === "number" ? { index: step } : { name: step })) };
-}
-
-/**
- * The value is left out, because a provider is not told which values are sensitive and Terraform does not mask its
- * messages. Terraform shows the line of code instead.
- */
-export function wireDiagnostic(diagnostic: Diagnostic): WireDiagnostic {
-  const { severity, code, path, value, problem, fix } = translated(diagnostic, TERRAFORM_TERMS);
-  const withoutValue = (text: string): string =>
-    typeof value === "string" ? text.replaceAll(quote(value), '"..."') : text;
-  const [headline, ...shown] = withoutValue(problem).split("\n");
-  return {
-    severity: SEVERITY[severity],
-    summary: withoutCiCommands(`${path.length > 0 ? `${formatPath(path)}: ` : ""}${headline} [${code}]`),
-    detail: withoutCiCommands([...shown, withoutValue(fix)].join("\n")),
-    path: path.length > 0 ? wirePath(path) : undefined,
-  };
-}
-
-function diagnosticsOf(error: unknown): WireDiagnostic[] {
-  if (error instanceof Failure) return error.diagnostics.map(wireDiagnostic);
-  const detail = error instanceof Error ? String(error.stack) : String(error);
-  return [{ severity: SEVERITY.error, summary: "This is a bug in mlsched. Please report it.", detail }];
-}
+import { fromState, readInputs, toInputs, toValues, wholeListsIn } from "./values.js";
 
 /** Terraform reads a data source in its plan even when the provider's settings are not known, and accepts no unknown result. */
 function explainTooEarly(error: unknown, { pending = [] }: Connection): never {
@@ -90,10 +50,21 @@ function connectionFrom(config: Values, env: NodeJS.ProcessEnv): Connection {
   };
 }
 
-function replyOf({ state, diagnostics = [], replacedBy = [], note }: Outcome): Reply {
+/** The lists that the code of the request's resource or data source passes whole. Messages use their names. */
+function wholeListsOf({ type, config, prior }: Request): string[] {
+  const [kind, packed] = [kindOf(type), config ?? prior];
+  const schema = kind ? RESOURCES[kind] : DATA_SOURCES[type];
+  return schema && packed ? wholeListsIn(schema.inputs, unpack(packed)) : [];
+}
+
+function worded(request: Request, diagnostics: readonly Diagnostic[]): WireDiagnostic[] {
+  return diagnostics.map((each) => wireDiagnostic(each, wholeListsOf(request)));
+}
+
+function replyOf(request: Request, { state, diagnostics = [], replacedBy = [], note }: Outcome): Reply {
   return {
     state: pack(state),
-    diagnostics: diagnostics.map(wireDiagnostic),
+    diagnostics: worded(request, diagnostics),
     replacedBy: replacedBy.map((key) => wirePath([attributeName(key)])),
     note: formatNote(note),
   };
@@ -104,7 +75,10 @@ function withDiagnostics(handlers: Handlers): Handlers {
   const wrapped = Object.entries(handlers).map(([name, handler]) => [
     name,
     (request: Request) =>
-      handler(request).catch((error) => ({ state: request.prior, diagnostics: diagnosticsOf(error) })),
+      handler(request).catch((error) => ({
+        state: request.prior,
+        diagnostics: diagnosticsOf(error, wholeListsOf(request)),
+      })),
   ]);
   return Object.fromEntries(wrapped);
 }
@@ -139,28 +113,29 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
 
     async ValidateResourceConfig(request) {
       const kind = kindIn(request);
-      const given = toInputs(RESOURCES[kind].inputs, valuesIn(request.config));
+      const { given, errors } = readInputs(RESOURCES[kind].inputs, valuesIn(request.config));
       // A plan validates each resource again, after it has configured the provider.
       if (!run) command.addBlock(kind, given);
       const { diagnostics } = parse(kind, given, PLATFORMS);
-      return { diagnostics: diagnostics.map(wireDiagnostic) };
+      // In a test, a mocked data source gives empty lists. A plan that is not mocked still finds this error.
+      const shown = diagnostics.filter(({ code }) => !(command.isTest && code === "no-windows"));
+      return { diagnostics: worded(request, [...errors, ...shown]) };
     },
 
     async UpgradeResourceState(request) {
       const { inputs, computed } = RESOURCES[kindIn(request)];
-      const attributes = [...inputs, ...computed];
-      const stored = JSON.parse(request.stored.json.toString());
+      const stored = unpackJson(request.stored.json);
       // Refuses a state that is damaged, or newer than this release.
       storedIn(stored);
-      // Converting to inputs and back adds the attributes that an earlier release did not have.
-      return { state: pack(toValues(attributes, toInputs(attributes, stored))) };
+      return { state: pack(fromState([...inputs, ...computed], stored)) };
     },
 
-    ReadResource: async (request) => replyOf(await resources.read(kindIn(request), valuesIn(request.prior))),
+    ReadResource: async (request) => replyOf(request, await resources.read(kindIn(request), valuesIn(request.prior))),
 
     async PlanResourceChange(request) {
       const [kind, prior, config] = [kindIn(request), unpack(request.prior), unpack(request.config)];
       const reply = replyOf(
+        request,
         await (config === null
           ? resources.planDelete(kind, prior as Values)
           : resources.plan(kind, prior, config, parseNote(request.note))),
@@ -173,8 +148,11 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
 
     async ApplyResourceChange(request) {
       const [kind, planned, note] = [kindIn(request), unpack(request.planned), parseNote(request.note)];
-      if (planned === null) return replyOf(await resources.delete(kind, valuesIn(request.prior), note));
-      return replyOf(await resources.write(kind, unpack(request.prior), planned, valuesIn(request.config), note));
+      if (planned === null) return replyOf(request, await resources.delete(kind, valuesIn(request.prior), note));
+      return replyOf(
+        request,
+        await resources.write(kind, unpack(request.prior), planned, valuesIn(request.config), note),
+      );
     },
 
     ImportResourceState: async (request) => ({
@@ -182,8 +160,12 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
     }),
 
     async ValidateDataResourceConfig(request) {
-      const [kind, given] = [kindOf(request.type), toInputs(dataSourceIn(request).inputs, valuesIn(request.config))];
-      return { diagnostics: kind && parseLocation(kind, given, PLATFORMS).diagnostics.map(wireDiagnostic) };
+      const [kind, source] = [kindOf(request.type), dataSourceIn(request)];
+      const { given, errors } = readInputs(source.inputs, valuesIn(request.config));
+      const { diagnostics } = kind
+        ? parseLocation(kind, given, PLATFORMS)
+        : checkShape(z.strictObject(source.arguments), given);
+      return { diagnostics: worded(request, [...errors, ...diagnostics]) };
     },
 
     async ReadDataSource(request) {

@@ -14,9 +14,10 @@ import type { Kind } from "../../model/kinds.js";
 import { parse } from "../../model/parse.js";
 import { isTree, UNKNOWN } from "../../model/unknown.js";
 import { PLATFORMS, platformOf } from "../../platforms/index.js";
-import { type Attribute, blockOf, toInputs, toValues, type Values } from "./attributes.js";
+import { type Attribute, blockOf, type Values } from "./attributes.js";
 import type { Note, PlanClaims } from "./plan-claims.js";
 import { movesInUpdate, parseStates, RESOURCES, STATE_ATTRIBUTE } from "./schemas.js";
+import { readInputs, toInputs, toValues } from "./values.js";
 
 // Translates between Terraform's calls about resources and the lifecycle.
 
@@ -51,12 +52,15 @@ function logWait(notice: Diagnostic): void {
   console.error(`[WARN] ${formatDiagnostic(notice)}`);
 }
 
-/** The inputs that describe the server after `result`. */
-function inputValues(kind: Kind, { state }: Result, kubeconfig?: string): Values {
-  return toValues(RESOURCES[kind].inputs, { ...currentInputs(state), kubeconfig });
+/** The inputs that describe the server after `result`. Each list has the form that it has in `prior`. */
+function inputValues(kind: Kind, { state }: Result, prior?: Values): Values {
+  return toValues(RESOURCES[kind].inputs, { ...currentInputs(state), kubeconfig: prior?.kubeconfig }, prior);
 }
 
-/** The inputs of `values`. Where `model` has an equivalent spelling of a value, that spelling is used. */
+/**
+ * Where `model` has an equivalent spelling of an input, that spelling is used. A whole list stays as it is: Terraform
+ * accepts only all of the old one, and a plan with an unknown value could not tell whether its apply will choose that.
+ */
 function withSpellingOf(attributes: readonly Attribute[], values: Values, model?: Values | null): Values {
   const entries = attributes.map((attribute) => {
     const [own, other, inner] = [values[attribute.name], model?.[attribute.name], blockOf(attribute)];
@@ -69,7 +73,7 @@ function withSpellingOf(attributes: readonly Attribute[], values: Values, model?
     if (inner && isTree(own) && isTree(other)) return [attribute.name, withSpellingOf(inner, own, other)];
     return [attribute.name, isEquivalentText(attribute.key, own, other) ? other : own];
   });
-  return Object.fromEntries(entries);
+  return { ...values, ...Object.fromEntries(entries) };
 }
 
 export interface Outcome {
@@ -108,7 +112,7 @@ export class Resources {
         const result = await read(this.run, kind, stored);
         if (result === undefined) continue;
         const isAsStored = index === 0 && !(stored.state.seen ?? result.state.seen);
-        const inputs = isAsStored ? prior : inputValues(kind, result, stored.kubeconfig);
+        const inputs = isAsStored ? prior : inputValues(kind, result, prior);
         const computed = computedValues(kind, result, all.slice(index + 1));
         return { state: { ...inputs, ...computed }, diagnostics: result.warnings };
       }
@@ -127,7 +131,10 @@ export class Resources {
   async plan(kind: Kind, prior: Values | null, config: Values, note: Note): Promise<Outcome> {
     const { inputs, computed } = RESOURCES[kind];
     const owner = note.owner && this.#owners.has(note.owner) ? note.owner : crypto.randomUUID();
-    const declared = { owner, given: toInputs(inputs, config) };
+    // `ignore_changes` can add the old form of a list to the config that Terraform has validated.
+    const { given, errors } = readInputs(inputs, config);
+    if (errors.length > 0) return { state: prior, diagnostics: errors };
+    const declared = { owner, given };
     const stored = prior && storedIn(prior);
 
     // Terraform has just shown these diagnostics, when it validated the resource.
@@ -156,7 +163,9 @@ export class Resources {
       const move = await this.#planMove(kind, prior, declared, isReplaced);
       return { state, diagnostics: [...diagnostics, ...move.diagnostics], note: { owner, destroys: move.destroys } };
     }
-    if (prior && action === "none" && isDeepStrictEqual(toInputs(inputs, prior), toInputs(inputs, planned))) {
+    // To Terraform, another form or type of a list is a change too. That update writes nothing.
+    const outputs = Object.fromEntries(computed.map(({ name }) => [name, prior?.[name]]));
+    if (prior && action === "none" && isDeepStrictEqual(prior, { ...planned, ...outputs })) {
       // The note is needed, because `-replace` can still make this the first half of a replacement.
       return { state: prior, diagnostics, note: { owner } };
     }

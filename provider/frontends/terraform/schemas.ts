@@ -5,7 +5,7 @@ import { FUNCTIONS, outputSchemas, type ProviderFunction, SETTING_SCHEMAS } from
 import { parseState, type State } from "../../lifecycle/state.js";
 import { locationInputsOf, SCHEMAS } from "../../model/inputs.js";
 import { byKind, DEFINITIONS, KINDS, type Kind } from "../../model/kinds.js";
-import { type Attribute, attributesOf, type Values } from "./attributes.js";
+import { type Attribute, attributesOf, type Values, withWholeLists } from "./attributes.js";
 import { attributeName, SCALE_WITH_TRAFFIC_TYPE, TYPE_NAMES } from "./names.js";
 
 // The attributes of the provider block, the resources and the data sources.
@@ -26,7 +26,16 @@ function computed(shape: z.ZodRawShape): Attribute[] {
 }
 
 function inputsOf(shape: z.ZodRawShape): Attribute[] {
-  return attributesOf(shape).map((each) => ({ ...each, sensitive: isCredential(each.key) }));
+  return withWholeLists(attributesOf(shape)).map((each) => ({ ...each, sensitive: isCredential(each.key) }));
+}
+
+/**
+ * A plan would print `appliedWindows`, also where the windows are sensitive. To mark it as sensitive would be a change
+ * in every older state. The data source has the same windows.
+ */
+function outputsOf(kind: Kind): z.ZodRawShape {
+  const { appliedWindows: _repeatsInputs, ...outputs } = outputSchemas(kind);
+  return outputs;
 }
 
 export const PROVIDER: Schema = {
@@ -40,17 +49,17 @@ export const RESOURCES: Readonly<Record<Kind, Schema>> = byKind((kind) => ({
   inputs: inputsOf(SCHEMAS[kind].shape),
   computed: computed({
     id: z.string().describe(`The id of the ${DEFINITIONS[kind].parentKey}.`),
-    ...outputSchemas(kind),
+    ...outputsOf(kind),
     [STATE_ATTRIBUTE]: z.string().describe("What mlsched applied. For internal use."),
   }),
 }));
 
-export type DataSource = Schema & Pick<ProviderFunction, "call">;
+export type DataSource = Schema & Pick<ProviderFunction, "arguments" | "call">;
 
 function dataSource({ description, arguments: shape, result, call }: ProviderFunction): DataSource {
-  // The results of `scaleWithTraffic` cannot have the names of its `window` and `exception` blocks.
+  // The results of `scaleWithTraffic` cannot have the names of its inputs.
   const named = (each: Attribute): Attribute => (each.key in shape ? { ...each, name: `scaling_${each.key}` } : each);
-  return { description, inputs: inputsOf(shape), computed: computed(result).map(named), call };
+  return { description, inputs: inputsOf(shape), computed: computed(result).map(named), arguments: shape, call };
 }
 
 export const DATA_SOURCES: Readonly<Record<string, DataSource>> = {

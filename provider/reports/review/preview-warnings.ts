@@ -80,7 +80,7 @@ function reportedOf(entry: ReviewedEntry, engine: Engine): ReportedDiagnostic[] 
   const offline = after?.parsed.diagnostics.filter((diagnostic) => !isError(diagnostic)) ?? [];
   const advised = ofWrite.map((each) => withEngineAdvice(each, engine, address));
   const found = [...offline, ...advised, ...ofDelete].map((diagnostic) => {
-    const { code, severity, path, problem, fix } = translated(diagnostic, engine.terms);
+    const { code, severity, path, problem, fix } = translated(diagnostic, entry.terms ?? engine.terms);
     const at = path.length > 0 ? `${formatPath(path)}: ` : "";
     return { code, severity, ...where, problem: at + oneLine(problem), fix };
   });

@@ -2,14 +2,29 @@ import type { Declaration } from "../../support/pulumi/program.js";
 
 const snake = (name: string) => name.replace(/\B[A-Z]/g, "_$&").toLowerCase();
 
-const BLOCKS = ["autoscaling", "triggers", "authenticationRef", "windows", "exceptions"];
+const LISTS = ["triggers", "windows", "exceptions"];
+const BLOCKS = ["autoscaling", "authenticationRef", ...LISTS];
 
-function body(args: object): string {
-  const settings = Object.entries(args).filter(([key, value]) => value !== undefined && !BLOCKS.includes(key));
+/** How a resource gives its windows, exceptions and triggers. */
+export type Form = "blocks" | "lists";
+
+/** The keys of a trigger's metadata are the user's own. */
+function inSnakeCase(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(inSnakeCase);
+  if (typeof value !== "object" || value === null) return value;
+  const entries = Object.entries(value);
+  return Object.fromEntries(entries.map(([key, item]) => [snake(key), key === "metadata" ? item : inSnakeCase(item)]));
+}
+
+function body(args: object, form: Form): string {
+  const blocks = BLOCKS.filter((key) => form === "blocks" || !LISTS.includes(key));
+  const settings = Object.entries(args).filter(([key, value]) => value !== undefined && !blocks.includes(key));
   return [
-    ...settings.map(([key, value]) => `${snake(key)} = ${JSON.stringify(value)}`),
-    ...BLOCKS.flatMap((key) =>
-      [args[key] ?? []].flat().map((item) => `${snake(key).replace(/s$/, "")} {\n${body(item)}\n}`),
+    ...settings.map(
+      ([key, value]) => `${snake(key)} = ${JSON.stringify(LISTS.includes(key) ? inSnakeCase(value) : value)}`,
+    ),
+    ...blocks.flatMap((key) =>
+      [args[key] ?? []].flat().map((item) => `${snake(key).replace(/s$/, "")} {\n${body(item, form)}\n}`),
     ),
   ].join("\n");
 }
@@ -17,8 +32,8 @@ function body(args: object): string {
 export const addressOf = ({ type, name }: Declaration) => `mlsched_${snake(type)}.${name}`;
 
 /** The resources that `stack.declare` would give Pulumi, as a user would write them for Terraform. */
-export function hcl(declarations: readonly Declaration[]) {
+export function hcl(declarations: readonly Declaration[], form: Form = "blocks") {
   return declarations
-    .map(({ type, name, args }) => `resource "mlsched_${snake(type)}" "${name}" {\n${body(args as object)}\n}\n`)
+    .map(({ type, name, args }) => `resource "mlsched_${snake(type)}" "${name}" {\n${body(args as object, form)}\n}\n`)
     .join("\n");
 }

@@ -71,10 +71,14 @@ export async function terraform(world: World): Promise<Engine> {
     `provider "mlsched" {}\nprovider "mlsched" {\nalias = "other"\n${settings.join("\n")}\n}`,
     "providers.tf",
   );
+  // From one program to the next, some resources keep the form of their lists, and the others change it.
+  let turn = 0;
+  const formOf = (index: number) => ((index + turn) % 4 < 2 ? "blocks" : "lists");
   return {
     async plan({ resources, replaced }, applied) {
-      const blocks = resources.map((resource) =>
-        hcl([{ ...resource, args: inputsOf(resource, world) }]).replace(
+      turn++;
+      const blocks = resources.map((resource, index) =>
+        hcl([{ ...resource, args: inputsOf(resource, world) }], formOf(index)).replace(
           "{\n",
           resource.server > 0 ? "{\nprovider = mlsched.other\n" : "$&",
         ),

@@ -158,6 +158,12 @@ export function unpack({ msgpack }: Packed): Values | null {
   return decode(msgpack, { extensionCodec }) as Values | null;
 }
 
+/** A stored state. A fraction stays text, as Terraform sends it too: as a double, 0.1 would be another number. */
+export function unpackJson(json: Buffer): Values {
+  const textsAndFractions = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d+\.\d+(?:e[+-]?\d+)?/g;
+  return JSON.parse(json.toString().replace(textsAndFractions, (each) => (each.startsWith('"') ? each : `"${each}"`)));
+}
+
 export function pack(values: Values | null): Packed {
   return { msgpack: encode(values, { extensionCodec }) };
 }
@@ -180,10 +186,23 @@ function wireAttribute({ name, type, description, use, sensitive }: Attribute): 
   return { name, description, [use]: true, sensitive, ...shape };
 }
 
+function wireWholeList({ name, wholeName, description }: Attribute): object[] {
+  if (wholeName === undefined) return [];
+  const type = Buffer.from(JSON.stringify("dynamic"));
+  return [
+    {
+      name: wholeName,
+      description: `A list of objects, in place of ${name} blocks. ${description}`,
+      optional: true,
+      type,
+    },
+  ];
+}
+
 function wireBlock(description: string, attributes: readonly Attribute[]): object {
   return {
     description,
-    attributes: attributes.filter((attribute) => !blockOf(attribute)).map(wireAttribute),
+    attributes: attributes.flatMap((each) => (blockOf(each) ? wireWholeList(each) : [wireAttribute(each)])),
     blocks: attributes.flatMap((attribute) => {
       const inner = blockOf(attribute);
       const { name, description, type } = attribute;
