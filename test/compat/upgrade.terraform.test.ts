@@ -43,7 +43,8 @@ test("the manual's upgrade works in a module that has the package, the lock file
   const { directory: cwd } = module;
   await mkdir(join(cwd, "bin"));
   await symlink(await terraformProgram(), join(cwd, "bin/terraform"));
-  const env = { ...module.env, PATH: [join(cwd, "bin"), module.env.PATH].join(delimiter) };
+  const PATH = [join(cwd, "bin"), join(cwd, "node_modules/.bin"), module.env.PATH].join(delimiter);
+  const env = { ...module.env, PATH };
   const shell = (...lines: string[]) => execa("sh", ["-ec", lines.join("\n")], { cwd, env, extendEnv: false });
   const install = (tarball: string) =>
     execa("npm", ["install", "--no-audit", "--no-fund", "--omit=peer", tarball], { cwd });

@@ -21,7 +21,7 @@ test("the page's steps work from the packed tarball, in an ESM project outside t
   await execa("npm", ["install", "--no-audit", "--no-fund", "--omit=peer", await packedTarball()], { cwd });
   await mkdir(join(cwd, "bin"));
   await symlink(await terraformProgram(), join(cwd, "bin/terraform"));
-  const PATH = [join(cwd, "bin"), module.env.PATH].join(delimiter);
+  const PATH = [join(cwd, "bin"), join(cwd, "node_modules/.bin"), module.env.PATH].join(delimiter);
   const shell = (script: string, env = {}) =>
     execa("sh", ["-ec", script], { cwd, env: { ...module.env, PATH, ...env }, extendEnv: false });
 
