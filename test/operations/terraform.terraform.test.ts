@@ -88,12 +88,17 @@ test("a saved plan still applies, and stops no GPU under its route, when a renew
   expect(await servedAt("2027-03-29T10:00")).toEqual([200, "scorer-cpu", 0]);
 });
 
-test("a saved plan that renews still applies after the nightly job has done so", async () => {
+test("a plan that renews is short and says why, and still applies after the nightly job has done so", async () => {
   const { engine, goTo, goToDueNight, renew, writesOf } = await startYear(start);
   await engine.declare([gpu()]);
   await engine.apply();
   goTo((await goToDueNight()).plus({ days: 2 }));
-  expect((await engine.module.plan()).actions).toEqual({ "mlsched_deployment_schedule.gpu": "update" });
+  const { actions, output } = await engine.module.plan();
+  expect(actions).toEqual({ "mlsched_deployment_schedule.gpu": "update" });
+  expect(output.replace(/\s+/g, " ")).toContain(
+    'The apply renews the schedule of "scorer-gpu", because nobody has renewed it',
+  );
+  expect(output.split("\n").length).toBeLessThan(50);
   await renew();
   expect(await writesOf(() => engine.module.succeed("apply", "plan"))).toBe(0);
   await engine.expectNoChanges();

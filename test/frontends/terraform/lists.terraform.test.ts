@@ -65,6 +65,7 @@ test("each way to make a list gives the same schedule as blocks, and no change a
     variable "none" {\ntype = ${type}\ndefault = null\n}
     resource "terraform_data" "late" { input = { ay = "ay", windows = [${DAY}, ${LATE}] } }
     data "mlsched_deployment_schedule" "tuple" {\nworkspace = "fraud"\ndeployment = mlsched_deployment_schedule.tuple.id\n}
+    ${schedule("scorer-cpu", `windows = [${DAY.replace('"day"', "0.1")}]`)}
     ${Object.entries(ways)
       .map(([name, lines]) => schedule(name, lines))
       .join("")}`);
@@ -76,6 +77,8 @@ test("each way to make a list gives the same schedule as blocks, and no change a
     { name: "late", desiredReplicas: 2 },
   ]);
   for (const name of Object.keys(ways)) expect(held(name), name).toEqual(held("blocks"));
+  // The state must keep a fraction exactly.
+  expect(held("scorer-cpu")).toMatchObject([{ name: "0.1" }]);
   await module.expectNoChanges();
 });
 
@@ -174,14 +177,18 @@ test("a change of form writes nothing, and an edit on the server shows in the li
   ]);
 });
 
-test("a rename with a new form keeps the config, and `ignore_changes` leaves a list to the server", async () => {
+test("an import and a rename with a new form keep the config, and `ignore_changes` leaves a list to the server", async () => {
   const { sandbox, module } = await newModule();
   const gpu = (prefix: string, args = {}) => demo({ prefix, gpu: { windows: [peak], ...args } }).slice(0, 1);
-  await module.write(hcl(gpu("")));
-  await module.apply();
-  await module.write(hcl(gpu("new_"), "lists"));
+  sandbox.setDeploymentSchedule({ deployment: "scorer-gpu", windows: [{ ...peak, timezone: "Europe/Berlin" }] });
+  const importing = 'import {\nto = mlsched_deployment_schedule.gpu\nid = "workspaces/fraud/deployments/scorer-gpu"\n}';
+  await module.write(hcl(gpu(""), "lists") + importing);
+  expect(await module.applyCounts()).toMatchObject({ import: 1, add: 0, remove: 0 });
+  await module.write(hcl(gpu("new_")));
   expect(await module.applyCounts()).toMatchObject({ add: 1, remove: 1 });
-  expect(sandbox.configWrites()).toHaveLength(1);
+  expect(sandbox.configWrites()).toEqual([]);
+  await module.write(hcl(gpu("new_"), "lists"));
+  await module.apply();
 
   sandbox.setDeploymentSchedule({ deployment: "scorer-gpu", windows: [{ ...peak, desiredReplicas: 7 }] });
   const ignoring = hcl(gpu("new_", { enabled: false }), "lists");
