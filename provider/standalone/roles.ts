@@ -17,10 +17,12 @@ export function roleOf(name: string): Role {
   return /^pulumi-resource-mlsched/i.test(name) ? "plugin" : "cli";
 }
 
-/** Starts a role's bundle. V8 ignores compiled code that does not suit it, and then compiles the text. */
+/**
+ * Starts a role's bundle, which the build has made into one function, in ASCII. V8 ignores compiled code that does not
+ * suit it, and then compiles the text.
+ */
 export function start(role: Role, text: Buffer, cachedData?: Buffer): Script {
-  const source = `(function (require, __dirname) {${text.toString().replace(/^#!/, "//")}\n})`;
-  const script = new Script(source, { filename: BUNDLES[role], cachedData });
+  const script = new Script(text.toString("latin1"), { filename: BUNDLES[role], cachedData });
   // Only Node's own modules: a library's optional dependency must not come from the user's folder.
   script.runInThisContext()((name: string) => process.getBuiltinModule(name) ?? missing(name), "");
   return script;

@@ -7,7 +7,8 @@ export const isStandalone: boolean = isSea();
 
 /**
  * A file that the build puts in `dist/`, such as `controller/controller.js`. The standalone program holds every
- * folder of `dist/` but `provider/` and `sdk/`. Its `LICENSES.txt` covers the whole program.
+ * folder of `dist/` but `provider/` and `sdk/`, with the plugins' bundles changed for its own use. Its
+ * `LICENSES.txt` covers the whole program.
  */
 export function shippedFile(path: string): Buffer {
   if (isStandalone) return Buffer.from(getRawAsset(path) as ArrayBuffer);

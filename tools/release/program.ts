@@ -56,11 +56,7 @@ async function gatherAssets(work: string): Promise<Record<string, string>> {
   }
   await bundleScript("provider/cli/main.ts", join(assets, BUNDLES.cli));
   await bundleScript("tools/release/compile.ts", join(work, "compile.cjs"));
-  await Promise.all(
-    (Object.keys(BUNDLES) as Role[]).map((role) =>
-      node(["../compile.cjs", role, BUNDLES[role], compiledCodeOf(role), ...FIRST_RUN[role]], assets),
-    ),
-  );
+  await Promise.all((Object.keys(BUNDLES) as Role[]).map((role) => compile(role, assets)));
 
   const names = await filesIn(assets);
   const lists = names.filter((name) => name.endsWith("LICENSES.txt"));
@@ -69,6 +65,19 @@ async function gatherAssets(work: string): Promise<Record<string, string>> {
   const ours = existsSync(join(root, "LICENSE")) ? [await readFile(join(root, "LICENSE"), "utf8")] : [];
   await writeFile(join(assets, "LICENSES.txt"), [...ours, nodeLicence(), ...packages].join(LICENCE_SEPARATOR));
   return Object.fromEntries(names.map((name) => [name, `assets/${name}`]));
+}
+
+async function compile(role: Role, assets: string): Promise<void> {
+  const path = join(assets, BUNDLES[role]);
+  // One other character would make every start decode the whole text. esbuild leaves them in patterns and comments.
+  const ascii = (await readFile(path, "utf8")).replace(
+    /[\u0080-\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+  await writeFile(path, `(function (require, __dirname) {${ascii.replace(/^#!/, "//")}\n})`);
+  // With a fixed seed, each build gives the same bytes.
+  const script = ["--random-seed=1", "../compile.cjs"];
+  await node([...script, role, BUNDLES[role], compiledCodeOf(role), ...FIRST_RUN[role]], assets);
 }
 
 async function inject(program: string, blob: string): Promise<void> {
