@@ -73,6 +73,13 @@ function propsOf(
   };
 }
 
+/** Pulumi runs these in the constructor, so they are the only code of the user's that runs there. */
+function hasTransformations({ transformations = [], parent }: pulumi.CustomResourceOptions = {}): boolean {
+  const inherited: unknown[] =
+    Reflect.get(parent ?? pulumi.runtime.getStackResource() ?? {}, "__transformations") ?? [];
+  return transformations.length + inherited.length > 0;
+}
+
 /** What the three resources share. Outputs hold the values of the last read or write, and never count as a change. */
 export abstract class ScheduleResource extends pulumi.CustomResource {
   /** `active` while a window is open, and otherwise `enabled`, `disabled` or `paused`. */
@@ -85,12 +92,12 @@ export abstract class ScheduleResource extends pulumi.CustomResource {
     // Pulumi formats four stack traces for each property, which is a third of a program's time. It shows them only
     // with this variable. It finds the resource's place in the code by other means.
     const { stackTraceLimit } = Error;
-    if (!process.env.PULUMI_DEBUG_PROMISE_LEAKS) Error.stackTraceLimit = 0;
+    if (!process.env.PULUMI_DEBUG_PROMISE_LEAKS && !hasTransformations(opts)) Error.stackTraceLimit = 0;
     try {
       super(TYPE_PREFIX + kind, name, props, withoutKubernetesProvider(opts));
     } catch (error) {
       Error.stackTraceLimit = stackTraceLimit;
-      if (error instanceof Error) Error.captureStackTrace(error);
+      if (error instanceof Error && !hasTransformations(opts)) Error.captureStackTrace(error);
       throw error;
     }
     Error.stackTraceLimit = stackTraceLimit;

@@ -15,3 +15,18 @@ test("making a resource leaves the program's stack traces, and a mistake shows t
   expect(() => declareInProgram("")).toThrow(expect.objectContaining({ stack }));
   expect(Error.stackTraceLimit).toBe(stackTraceLimit);
 });
+
+test("an error in a transformation keeps its frames, also when the resource inherits it", async () => {
+  await pulumi.runtime.setMocks({ newResource: ({ inputs }) => ({ id: "id", state: inputs }), call: () => ({}) });
+  function checkLabels({ name }) {
+    if (name === "unlabelled") throw new Error("No labels.");
+    return undefined;
+  }
+  const declare = (name: string, options: object) =>
+    new OnDemandConfig(name, { workspace: "fraud", deployment: "explainer" }, options);
+  const transformations = [checkLabels];
+  const stack = expect.stringMatching(/No labels.*at checkLabels/s);
+  for (const options of [{ transformations }, { parent: declare("parent", { transformations }) }]) {
+    expect(() => declare("unlabelled", options)).toThrow(expect.objectContaining({ stack }));
+  }
+});
