@@ -43,6 +43,13 @@ export function holdsCredential(key: string, value: string): boolean {
   return CREDENTIAL_KEY.test(key) || (!/query$/i.test(key) && CREDENTIAL_IN_TEXT.test(value));
 }
 
+const SURELY_CREDENTIAL_KEY = /(password|token|clientsecret|apikey)$/i;
+
+/** Narrower than `holdsCredential`, because it refuses a program. */
+export function isSurelyCredential(key: string, value: string): boolean {
+  return (SURELY_CREDENTIAL_KEY.test(key) && value !== "") || /^\w[\w+]{0,20}:\/\/[^\s/@:]*:[^\s/@]+@/.test(value);
+}
+
 /** For text that is printed. `leftOut` has a sentence for each setting that is missing from the result. */
 export function withoutCredentials(autoscaling: Autoscaling): { autoscaling: Autoscaling; leftOut: string[] } {
   const leftOut: string[] = [];

@@ -41,6 +41,18 @@ test.each([
 });
 
 test.each([
+  ["password", "hunter2", true],
+  ["bearerToken", "hunter2", true],
+  ["host", "amqp://user:hunter2@mq:5672/", true],
+  ["passwordFromEnv", "REDIS_PASSWORD", false],
+  ["url", "https://metrics.example.com:8443/queue?key=jobs@eu", false],
+])("%s = %s in a trigger is refused as a credential: %s", (key, value, isRefused) => {
+  const inputs = by({ ...queue, metadata: { ...queue.metadata, [key]: value } });
+  expect(errorsOf(inputs)).toEqual(isRefused ? [`autoscaling.triggers.0.metadata.${key} exposed-credential`] : []);
+  expect(JSON.stringify(parsed(inputs).diagnostics)).not.toContain("hunter2");
+});
+
+test.each([
   [{ windows: [day({ maxReplicas: 8 })] }, "windows.0.maxReplicas needs-autoscaling"],
   [{ ...by(queue), windows: [day({ maxReplicas: 1 })] }, "windows.0.maxReplicas ceiling-under-floor"],
   [{ ...by(queue), exceptions: [launch({ desiredReplicas: 4 })] }, "exceptions.0.desiredReplicas ceiling-under-floor"],

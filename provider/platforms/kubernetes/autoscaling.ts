@@ -2,7 +2,12 @@
 
 import { type Diagnostic, errorAt, Fault, type Message, type Path } from "../../core/diagnostic.js";
 import { capitalized, quote } from "../../core/text.js";
-import { type Autoscaling, type AutoscalingTrigger, measuresPods } from "../../model/autoscaling.js";
+import {
+  type Autoscaling,
+  type AutoscalingTrigger,
+  isSurelyCredential,
+  measuresPods,
+} from "../../model/autoscaling.js";
 import type { PartialSpec, PartialWindow, PartlyKnown } from "../../model/spec.js";
 
 // KEDA's formula gets a trigger's bare metric. To turn that into replicas, mlsched must know the trigger's threshold,
@@ -128,12 +133,26 @@ function checkTriggers({ triggers }: Autoscaling): Diagnostic[] {
   });
 }
 
+function checkCredentials({ triggers }: Autoscaling): Diagnostic[] {
+  const fault = new Fault(
+    "exposed-credential",
+    "This is a credential. Everyone who can read the ScaledObject or its HPA would see it.",
+    ({ input }) => `Move it to a TriggerAuthentication, and name that in ${input("authenticationRef")}.`,
+  );
+  return triggers.flatMap(({ metadata }, index) =>
+    Object.entries(metadata)
+      .filter(([key, value]) => isSurelyCredential(key, value))
+      .map(([key]) => errorAt(["autoscaling", "triggers", index, "metadata", key], undefined, fault)),
+  );
+}
+
 export function checkAutoscaling(parsed: PartlyKnown): Diagnostic[] {
   const { known, unknown } = parsed;
   const { autoscaling } = known;
   if (autoscaling) {
     return [
       ...checkTriggers(autoscaling),
+      ...checkCredentials(autoscaling),
       ...checkCeilings(parsed, autoscaling),
       ...checkPodTriggers(known, autoscaling),
     ];

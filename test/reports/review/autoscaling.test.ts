@@ -60,8 +60,8 @@ test.each([true, false])(
     const metadata = {
       ...queue.metadata,
       threshold: "9",
-      serverAddress: "http://me:hunter2@prometheus",
-      bearerToken: "hunter3",
+      serverAddress: "http://prometheus?sig=hunter2",
+      customHeaders: "X-Auth=hunter3",
     };
     const { changes } = reviewOf(
       [autoscaled({ enabled })],
