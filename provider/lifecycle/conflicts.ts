@@ -56,10 +56,19 @@ export function alreadyExists(kind: Kind, live: Live<Kind>, deployments: readonl
 
 /** This happens in a rename, in a trial stack, and after a create that was interrupted once it had written. */
 export function takenOver(kind: Kind, parent: Named): Diagnostic {
-  const problem = `The ${subject(kind, parent)} already has an identical ${DEFINITIONS[kind].noun}. This resource shares it with whoever wrote it, and a delete leaves it to them.`;
+  const problem = `The ${subject(kind, parent)} already has an identical ${DEFINITIONS[kind].noun}. It stays with whoever wrote it, so this resource does not change it or delete it.`;
   const fix: Message = ({ code }) =>
     `After a rename, or in a trial stack, there is nothing to do. To make this resource the only owner, apply it with ${code({ adopt: true })}.`;
   return warning("taken-over", problem, fix);
+}
+
+export function notOwner(kind: Kind, parent: Named): Diagnostic {
+  return resourceError(
+    "not-owner",
+    `This resource only found the ${configOf(kind, parent)}, so it may not change it. It belongs to whoever wrote it, perhaps another stack.`,
+    ({ code }) =>
+      `For a test or a trial, use the sandbox or another ${DEFINITIONS[kind].parentKey}. If this stack is the one that manages it, apply once with ${code({ adopt: true })}, and then remove that.`,
+  );
 }
 
 export function editedElsewhere(kind: Kind, live: Live<Kind>, deployments: readonly Named[]): Diagnostic {

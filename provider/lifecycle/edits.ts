@@ -10,11 +10,13 @@ import { type Parsed, parseStored } from "../model/parse.js";
 import { isOverdue } from "../model/renewal.js";
 import { type Field, managedFields } from "../model/spec.js";
 import { PLATFORMS } from "../platforms/index.js";
-import { editedElsewhere } from "./conflicts.js";
+import { editedElsewhere, notOwner } from "./conflicts.js";
 import { findTargets, possibleTargets } from "./locate.js";
+import { stakeOf, whoseIsIt } from "./ownership.js";
 import { currentConfig, currentInputs, type State } from "./state.js";
 
-// Edits made elsewhere, which no refresh has shown. A preview, a review and a write all use these rules.
+// What an update must not overwrite: another's config, or an edit that no refresh has shown. A preview, a review and a
+// write all use these rules.
 
 /** Those of `fields` that the server holds differently from the state, and whether it has a new hand edit. */
 export function unseenEdits(
@@ -39,9 +41,15 @@ export function hasWorkToDo(
   return changed.length > 0 || state.seen?.handEdits !== undefined || isOverdue(renewal, now);
 }
 
+/** True for a trial stack or a test that met a live config. After a rename, the old resource has left the list. */
+async function hasOnlyFound(backend: Backend, kind: Kind, live: Live<Kind>, state: State): Promise<boolean> {
+  if (!live.exists || state.standsFor?.length !== 0) return false;
+  return whoseIsIt(stakeOf(state), await backend.owners.read(kind, state.parent.id, live)) === "another's";
+}
+
 /**
- * The error `edited-elsewhere`, if an update from `state` to `parsed` is certain to meet an edit. It checks field by
- * field, so that the first half of an interrupted write does not look like someone else's edit.
+ * The error `not-owner` or `edited-elsewhere`, if an update from `state` to `parsed` is certain to meet one. It checks
+ * field by field, so that the first half of an interrupted write does not look like someone else's edit.
  */
 export async function findEdit(
   backend: Backend,
@@ -56,14 +64,20 @@ export async function findEdit(
   const changed = changedFields(before, parsed).filter(isKnown);
   if (!hasWorkToDo(changed, state, live, now)) return [];
 
+  const serverHas = async (some: readonly Field[]): Promise<boolean> => {
+    const { idOf } = await findTargets(backend, scopeIdOf(live.parent.id), known, some);
+    const wanted = mapTargets(compile(known, some, before.platform, now, false).config, idOf);
+    return differingFields(kind, { ...live.config, ...wanted }, live.config, some).length === 0;
+  };
+  const mayWrite = changed.length > 0 || live.handEdits !== undefined;
+  if (mayWrite && !known.adopt && (await hasOnlyFound(backend, kind, live, state))) {
+    if (live.handEdits?.length || !(await serverHas(changed))) return [notOwner(kind, live.parent)];
+  }
+
   const managed = managedFields(before).filter((field) => managedFields(parsed).includes(field) && isKnown(field));
   const { fields, hasHandEdit } = unseenEdits(kind, state, live, managed);
-  const isAsRequested = async (): Promise<boolean> => {
-    if (!fields.every((field) => changed.includes(field))) return false;
-    const { idOf } = await findTargets(backend, scopeIdOf(live.parent.id), known, fields);
-    const wanted = mapTargets(compile(known, fields, before.platform, now, false).config, idOf);
-    return differingFields(kind, { ...live.config, ...wanted }, live.config, fields).length === 0;
-  };
+  const isAsRequested = async (): Promise<boolean> =>
+    fields.every((field) => changed.includes(field)) && serverHas(fields);
   if (!hasHandEdit && (fields.length === 0 || (await isAsRequested()))) return [];
   return [editedElsewhere(kind, live, await possibleTargets(backend, kind, live.parent))];
 }

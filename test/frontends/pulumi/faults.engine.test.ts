@@ -150,8 +150,9 @@ test("of two stacks that update the same parents at once, the later does not ove
   const sandbox = await testSandbox();
   const [fast, slow] = [await createStack({ env: sandbox.env }), await createStack({ env: sandbox.env })];
   const trio = new Trio(sandbox, "contested");
+  const args = { adopt: true };
   for (const stack of [fast, slow]) {
-    await stack.declare(trio.declare(3));
+    await stack.declare(trio.declare(3, { args }));
     await stack.up();
   }
 
@@ -161,8 +162,8 @@ test("of two stacks that update the same parents at once, the later does not ove
     while (!require("node:fs").existsSync("go")) await new Promise((resolve) => setTimeout(resolve, 50));
     return { id: "gate" };
   } }, "gate", {})`;
-  await slow.declare(trio.declare(5, { opts: { dependsOn: js(`(resources.gate ??= ${gate})`) } }));
-  await fast.declare(trio.declare(4));
+  await slow.declare(trio.declare(5, { args, opts: { dependsOn: js(`(resources.gate ??= ${gate})`) } }));
+  await fast.declare(trio.declare(4, { args }));
   const waiting = slow.start(["up", "--continue-on-error"]);
   await until(() => existsSync(join(slow.directory, "waiting")));
   await fast.up();

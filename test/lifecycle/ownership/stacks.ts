@@ -73,7 +73,10 @@ export async function checkTwoStacks(start: (env: NodeJS.ProcessEnv) => Promise<
     ...t.overwritten.declare(4, adopt),
   ];
   succeeded(await other.apply([...common, ...declare("changedInTrial", "adoptedLater")]));
-  succeeded(await other.apply([...common, ...t.changedInTrial.declare(4), ...t.adoptedLater.declare(3, adopt)]));
+  const adopted = t.adoptedLater.declare(3, adopt);
+  const changed = await other.apply([...common, ...t.changedInTrial.declare(4), ...adopted]);
+  expect([changed.ok, changed.count("not-owner"), t.changedInTrial.levels()]).toEqual([false, 3, thrice(3)]);
+  succeeded(await other.apply([...common, ...declare("changedInTrial"), ...adopted]));
 
   // Production gives up the resources that have moved, with no `retainOnDelete`, and renames another.
   const kept = [...declare("tried", "listLost"), ...t.changedInTrial.declare(4)];
