@@ -171,6 +171,8 @@ export interface Backend {
   server(): Promise<string>;
   /** Needs no request and no token if the settings have not changed. */
   isServer(recorded: string): Promise<boolean>;
+  /** Undefined unless this is mlsched's sandbox, and its clock is stopped. It never fails. */
+  sandboxTime?(): Promise<Date | undefined>;
 
   /** The workspace with this id or display name, or the namespace. Throws `unknown-scope` or `ambiguous-name`. */
   scope(given: string): Promise<Named>;

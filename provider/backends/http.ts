@@ -220,12 +220,16 @@ function isInRange(hostname: string, entry: string): boolean {
   return range.check(address, familyOf(address));
 }
 
+export function isLoopback({ hostname }: Pick<URL, "hostname">): boolean {
+  return /^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname);
+}
+
 /** The proxy for a URL, from HTTPS_PROXY, HTTP_PROXY and NO_PROXY. Localhost never uses a proxy. */
 export function proxyFor({ protocol, hostname, port }: URL, env: NodeJS.ProcessEnv): string | undefined {
   const variable = (name: string): string => (env[name] || env[name.toUpperCase()] || "").trim();
   const secure = protocol === "https:";
   const proxy = variable(secure ? "https_proxy" : "http_proxy");
-  if (proxy === "" || /^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname)) return undefined;
+  if (proxy === "" || isLoopback({ hostname })) return undefined;
 
   const names = [`.${hostname}`, `.${hostname}:${port || (secure ? 443 : 80)}`];
   const exempts = (entry: string): boolean =>

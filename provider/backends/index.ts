@@ -1,6 +1,7 @@
 import type { Platform } from "../model/kinds.js";
 import type { Location } from "../model/spec.js";
 import type { Backend, Preset } from "./backend.js";
+import { timeOn } from "./clock.js";
 import { rereading } from "./reread.js";
 import { type Connection, refusePending, type SettingName, whereToSet } from "./settings.js";
 
@@ -59,6 +60,10 @@ export class Backends {
 
   async presets(): Promise<readonly Preset[]> {
     return (await this.for("h2o")).presets();
+  }
+
+  async timeOnH2o(): Promise<Date> {
+    return timeOn([await this.for("h2o")]);
   }
 
   private async connect(platform: Platform, { kubeconfig, context }: Location["server"]): Promise<Backend> {

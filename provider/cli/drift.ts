@@ -56,11 +56,8 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
   ]);
   const report = await cli.withProgress(async (host) => {
     const plan = await loadPlan(file, { ...flags, skipsRefresh: true, host });
-    return drift(plan, await readForDrift(plan, host, { context, unmanaged, policy: checks.policy }), {
-      ...view,
-      ...prices,
-      ...checks,
-    });
+    const snapshot = await readForDrift(plan, host, { context, unmanaged, policy: checks.policy });
+    return drift(plan, snapshot, { ...view, ...prices, ...checks, now: snapshot.now });
   });
   await cli.write(renderDrift(report, flags.format, cli.terminal(flags.output)), flags.output);
   cli.exitCode = EXIT_CODES[report.verdict];
@@ -68,5 +65,5 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
   if (report.findings?.some(({ rule }) => rule !== undefined)) cli.exitCode = 2;
   if (!flags.failOnFindings) return;
   if (hasError(report)) cli.exitCode = 2;
-  else if (report.notSeen?.length) cli.exitCode ||= 1;
+  else if (!flags.allowUnchecked && (report.notSeen?.length || report.notChecked.length)) cli.exitCode ||= 1;
 }

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { Where } from "../load/snapshot.js";
 import type { ImportFormat } from "../render/code.js";
-import { addScopeFlags } from "./flags/index.js";
+import { addScopeFlags, timeFor } from "./flags/index.js";
 import type { Invocation } from "./invocation.js";
 
 interface Flags extends Where {
@@ -36,7 +36,7 @@ async function run(cli: Invocation, flags: Flags): Promise<void> {
   const { renderImport, termsOfImport } = await import("../render/code.js");
   const terms = termsOfImport(flags.format);
   const imported = await cli.withProgress(async (host) =>
-    importOf(await readForImport(flags, host), new Date(), terms),
+    importOf(await readForImport(flags, host), await timeFor(flags, cli), terms),
   );
   await cli.write(renderImport(imported, flags.format));
   const { resources } = imported;

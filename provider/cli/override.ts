@@ -8,6 +8,7 @@ import {
   type OutputFlags,
   type PolicyFlags,
   policyOption,
+  timeFor,
   viewOptions,
 } from "./flags/index.js";
 import type { Invocation } from "./invocation.js";
@@ -48,6 +49,7 @@ export function register(program: Command, cli: Invocation): void {
     .addOption(option("--until <time>", 'when it ends, in --timezone, such as 08:00 or "2027-01-09 08:00"'))
     .addOption(option("--reason <text>", "why, for whoever reads the status"))
     .addOption(option("--clear", "remove the override now", "replicas", "target", "for", "until"))
+    .addOption(option("--force", "with --clear: remove it even if requests then fail", "replicas", "target"))
     .addOption(option("--dry-run", "only print what would happen"));
   addOutputFlags(addPolicyFlag(command), ["text", "json"])
     .addHelpText("after", examples)
@@ -55,7 +57,7 @@ export function register(program: Command, cli: Invocation): void {
 }
 
 async function run(cli: Invocation, flags: Flags): Promise<void> {
-  const { now, timezone } = await viewOptions(flags);
+  const [{ timezone }, now] = [await viewOptions(flags), await timeFor(flags, cli)];
   const [{ parseOverride, changeOverride }, { hasErrorFinding }, { renderOverride }] = await Promise.all([
     import("../operations/override.js"),
     import("../reports/findings.js"),

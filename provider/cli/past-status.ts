@@ -12,11 +12,11 @@ import type { Invocation } from "./invocation.js";
 
 export async function showPastStatus(
   cli: Invocation,
-  flags: OutputFlags & FindingFlags & ProblemFlags & { readonly failOnUnchecked?: boolean },
+  flags: OutputFlags & FindingFlags & ProblemFlags,
   prometheus: Prometheus,
-  { places, at, now, timezone }: { places: readonly Where[]; at?: Date; now: Date; timezone: string },
+  { places, at, timezone }: { places: readonly Where[]; at?: Date; timezone: string },
 ): Promise<void> {
-  if (at === undefined || at > now) {
+  if (at === undefined || at > new Date()) {
     const fix = "Give --at a time in the past, or remove --prometheus.";
     throw new Failure("bad-time", "With --prometheus, status shows only the past.", fix);
   }
@@ -24,10 +24,6 @@ export async function showPastStatus(
   if (flags.policy !== undefined || flags.startTimeout !== undefined) {
     const problem = "--policy and --start-timeout cannot change what the watcher recorded.";
     throw new Failure("bad-setting", problem, "Give them to `mlsched watch`, and leave them out here.");
-  }
-  if (flags.failOnUnchecked) {
-    const fix = "Leave it out, and look at mlsched_not_checked in Prometheus.";
-    throw new Failure("bad-setting", "--fail-on-unchecked is only for the present.", fix);
   }
   const reports = await cli.withProgress(async (host) => {
     const byScope = new Map<string, PastStatus>();

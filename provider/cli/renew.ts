@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { addOutputFlags, type OutputFlags, REPEATABLE, viewOptions } from "./flags/index.js";
+import { addOutputFlags, type OutputFlags, REPEATABLE, timeFor, viewOptions } from "./flags/index.js";
 import type { Invocation } from "./invocation.js";
 
 interface Flags extends OutputFlags {
@@ -38,7 +38,7 @@ export function register(program: Command, cli: Invocation): void {
 }
 
 async function run(cli: Invocation, flags: Flags): Promise<void> {
-  const { now, timezone } = await viewOptions(flags);
+  const [{ timezone }, now] = [await viewOptions(flags), await timeFor(flags, cli)];
   const [{ renew }, { renderRenew }] = await Promise.all([
     import("../operations/renew.js"),
     import("../operations/documents.js"),

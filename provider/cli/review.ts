@@ -18,6 +18,7 @@ import type { Invocation } from "./invocation.js";
 
 interface Flags extends PlanFlags, OutputFlags, PriceFlags, PolicyFlags, TrafficFlags {
   readonly offline?: boolean;
+  readonly allowUnchecked?: boolean;
   readonly failOnUnchecked?: boolean;
 }
 
@@ -29,7 +30,7 @@ Examples:
   pulumi preview --json --show-sames --show-replacement-steps > plan.json
   mlsched review plan.json --output review.html
 
-Exit codes: 0 no error, 1 the command failed, 2 an error that is not accepted.`;
+Exit codes: 0 no error, 1 the command failed or could not check everything, 2 an error that is not accepted.`;
 
 export function register(program: Command, cli: Invocation): void {
   const command = program
@@ -40,7 +41,8 @@ export function register(program: Command, cli: Invocation): void {
     );
   addTrafficFlags(addPolicyFlag(addPriceFlags(addWeekFlag(addOutputFlags(addPlanFlags(command))))))
     .option("--offline", "contact no server, and check only the plan and its state")
-    .option("--fail-on-unchecked", "exit with 1 if a server could not be read, or a resource was not checked")
+    .option("--allow-unchecked", "exit with 0 even if something was not checked, as --offline does")
+    .option("--fail-on-unchecked", "exit with 1 if something was not checked, even with --offline")
     .addHelpText("after", examples)
     .action((file: string | undefined, flags: Flags) => run(cli, file, flags));
 }
@@ -50,7 +52,7 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
   const view = await viewOptions(flags);
   const prices = await priceOptions(flags, cli);
   const policy = await policyOption(flags, cli);
-  const readTraffic = await openTraffic(flags, cli, view);
+  const readTraffic = await openTraffic(flags, cli, view.timezone);
   const [
     { loadPlan },
     { readForReview },
@@ -67,14 +69,14 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
   const report = await cli.withProgress(async (host) => {
     const plan = await loadPlan(file, { ...flags, host });
     host.progress("Reading the servers");
-    const snapshot = await readForReview(plan, host, { now: view.now, offline, policy });
-    const fleets = fleetsToReview(plan, snapshot, view.now);
+    const snapshot = await readForReview(plan, host, { offline, policy });
+    const fleets = fleetsToReview(plan, snapshot, snapshot.now);
     const history = await readTraffic?.(scopesOf(fleets), host);
     host.progress("Checking the schedules");
     const traffic = history && { history, capacity, startUp, timezone: flags.timezone && view.timezone };
-    return notingEmptyPlan(review(fleets, { ...view, ...prices, traffic }), plan);
+    return notingEmptyPlan(review(fleets, { ...view, ...prices, now: snapshot.now, traffic }), plan);
   });
   await cli.write(renderReview(report, flags.format, cli.terminal(flags.output)), flags.output);
   if (hasErrors(report)) cli.exitCode = 2;
-  else if (flags.failOnUnchecked && isIncomplete(report)) cli.exitCode = 1;
+  else if (isIncomplete(report) && (flags.failOnUnchecked || !(offline || flags.allowUnchecked))) cli.exitCode = 1;
 }

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { Failure, hasCode } from "../core/diagnostic.js";
 import type { RunHistory } from "../model/run-history.js";
 import type { Format } from "../render/index.js";
 import type { Adviser } from "../reports/savings/advice.js";
@@ -9,6 +10,7 @@ import {
   type OutputFlags,
   type PriceFlags,
   priceOptions,
+  timeFor,
   viewOptions,
 } from "./flags/index.js";
 import { openPrometheus } from "./flags/prometheus.js";
@@ -55,10 +57,10 @@ export function register(program: Command, cli: Invocation): void {
 
 async function run(cli: Invocation, flags: Flags): Promise<void> {
   const { workspace = [], namespace = [], context, month, capacity, startUp } = flags;
-  const { now, timezone } = await viewOptions(flags);
+  const [{ timezone }, now] = [await viewOptions(flags), await timeFor(flags, cli)];
   const prices = await priceOptions(flags, cli);
   const prometheus = await openPrometheus(flags, cli);
-  const readTraffic = await openTraffic(flags, cli, { now, timezone });
+  const readTraffic = await openTraffic(flags, cli, timezone);
   const [{ readForSavings, readAllForImport }, { monthOf, savings }, { renderSavings }] = await Promise.all([
     import("../load/snapshot.js"),
     import("../reports/savings/index.js"),
@@ -76,7 +78,14 @@ async function run(cli: Invocation, flags: Flags): Promise<void> {
     let adviser: Adviser | undefined;
     if (whole) {
       const { adviserOf } = await import("../reports/savings/advice.js");
-      adviser = adviserOf(whole, await readTraffic(whole, host), { now, timezone, capacity, startUpMinutes: startUp });
+      const requests = await readTraffic(whole, host).catch((error: unknown) => {
+        // --prometheus alone asks for what really ran. The search for requests must not cost the user that report.
+        const isSearch = flags.traffic === undefined && flags.query === undefined;
+        if (!(isSearch && error instanceof Failure && hasCode(error, "bad-traffic"))) throw error;
+        const assumptions = [`The past requests are left out. ${error.fault.problem} ${error.fault.fix}`];
+        return { deployments: new Map(), endpoints: new Map(), assumptions };
+      });
+      adviser = adviserOf(whole, requests, { now, timezone, capacity, startUpMinutes: startUp });
     }
     let history: RunHistory | undefined;
     if (prometheus) {

@@ -9,6 +9,7 @@ import {
   type OutputFlags,
   type PriceFlags,
   priceOptions,
+  timeFor,
   viewOptions,
 } from "./flags/index.js";
 import { addProblemFlags, type ProblemFlags, problemOptions } from "./flags/problems.js";
@@ -20,7 +21,6 @@ interface Flags extends OutputFlags, FindingFlags, PriceFlags, ProblemFlags, Pro
   readonly namespace?: readonly string[];
   readonly context?: string;
   readonly at?: string;
-  readonly failOnUnchecked?: boolean;
 }
 
 const examples = `
@@ -37,7 +37,6 @@ export function register(program: Command, cli: Invocation): void {
       "Show whether every endpoint of a workspace or namespace is served, what is wrong now, and what changes next.",
     );
   addFindingFlag(addOutputFlags(addScopeFlags(command, { several: true }), ["text", "markdown", "json"]));
-  command.option("--fail-on-unchecked", "exit with 1 if something was not checked");
   addPriceFlags(addProblemFlags(command)).option(
     "--at <time>",
     "show the status at this time (in --timezone, unless the time has an offset)",
@@ -48,7 +47,7 @@ export function register(program: Command, cli: Invocation): void {
 }
 
 async function run(cli: Invocation, flags: Flags): Promise<void> {
-  const { now, timezone } = await viewOptions(flags);
+  const [{ timezone }, now] = [await viewOptions(flags), await timeFor(flags, cli)];
   const { parseInstant } = await import("../reports/view.js");
   const { workspace, namespace, context } = flags;
   const at = flags.at === undefined ? undefined : orThrow(parseInstant(flags.at, timezone), flags.at);
@@ -57,7 +56,7 @@ async function run(cli: Invocation, flags: Flags): Promise<void> {
   const prometheus = await openPrometheus(flags, cli);
   if (prometheus) {
     const { showPastStatus } = await import("./past-status.js");
-    return showPastStatus(cli, flags, prometheus, { places, at, now, timezone });
+    return showPastStatus(cli, flags, prometheus, { places, at, timezone });
   }
   const options = { ...(await problemOptions(flags, cli)), ...(await priceOptions(flags, cli)) };
   const { readForStatus } = await import("../load/for-status.js");
@@ -70,6 +69,7 @@ async function run(cli: Invocation, flags: Flags): Promise<void> {
   const { hasError } = await import("../reports/problems/index.js");
   const reports = "reports" in report ? report.reports : [report];
   const breaksRule = reports.some(({ findings }) => findings.some(({ rule }) => rule !== undefined));
+  const isPartial = reports.some(({ notChecked }) => notChecked.length > 0);
   if (breaksRule || (flags.failOnFindings && reports.some(hasError))) cli.exitCode = 2;
-  else if (flags.failOnUnchecked && reports.some(({ notChecked }) => notChecked.length > 0)) cli.exitCode = 1;
+  else if (flags.failOnFindings && !flags.allowUnchecked && isPartial) cli.exitCode = 1;
 }

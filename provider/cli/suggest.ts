@@ -13,6 +13,7 @@ import {
   type PriceFlags,
   policyOption,
   priceOptions,
+  timeFor,
   viewOptions,
 } from "./flags/index.js";
 import { addTrafficFlags, openTraffic, type TrafficFlags } from "./flags/traffic.js";
@@ -69,9 +70,9 @@ async function run(cli: Invocation, flags: Flags): Promise<void> {
       'Write at most "3h".',
     );
   }
-  const { now, timezone } = await viewOptions(flags);
+  const [{ timezone }, now] = [await viewOptions(flags), await timeFor(flags, cli)];
   const [prices, policy] = [await priceOptions(flags, cli), await policyOption(flags, cli)];
-  const readTraffic = await openTraffic(flags, cli, { now, timezone });
+  const readTraffic = await openTraffic(flags, cli, timezone);
   if (!readTraffic) {
     throw new Failure(
       "missing-flag",

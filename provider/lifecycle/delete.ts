@@ -1,5 +1,6 @@
 import type { Backend, Live } from "../backends/backend.js";
 import { isSameList, type OwnerList } from "../backends/backend.js";
+import { minuteOn } from "../backends/clock.js";
 import { withReread } from "../backends/request-context.js";
 import { editedDuringRun } from "../backends/reread.js";
 import { type Diagnostic, Failure, type Fault, hasCode, warningAt } from "../core/diagnostic.js";
@@ -72,7 +73,7 @@ export function leave(run: Run, kind: Kind, stored: Stored): Promise<Diagnostic[
       if (!(error instanceof Failure)) throw error;
       return [ownerNotRecorded(kind, parent, error.fault)];
     }
-    return recordOwners(run, backend, kind, parent, (list) => without(stake, list, successor));
+    return recordOwners(backend, kind, parent, (list) => without(stake, list, successor));
   });
 }
 
@@ -86,7 +87,6 @@ async function showEdit(backend: Backend, kind: Kind, { state }: Stored, live: L
 
 /** Removes the config and its list of owners, unless that list changes while a request waits. */
 async function clear(
-  run: Run,
   backend: Backend,
   kind: Kind,
   { parent }: State,
@@ -99,13 +99,15 @@ async function clear(
   let unfinished: Fault | undefined;
   try {
     unfinished = await withReread(rereadOwners, async () =>
-      live ? backend.remove(kind, live, run.now()) : void (await backend.removeLeftovers?.(kind, parent.id)),
+      live
+        ? backend.remove(kind, live, await minuteOn(backend))
+        : void (await backend.removeLeftovers?.(kind, parent.id)),
     );
   } catch (error) {
     throw hasCode(error, "paused") ? pausedOnDelete(kind, live?.parent ?? parent) : error;
   }
   const unrecorded = owners
-    ? await recordOwners(run, backend, kind, parent, (list) => (isSameList(list, owners) ? undefined : list))
+    ? await recordOwners(backend, kind, parent, (list) => (isSameList(list, owners) ? undefined : list))
     : [];
   return [...(unfinished ? [warningAt([], undefined, unfinished)] : []), ...unrecorded];
 }
@@ -138,12 +140,12 @@ async function tryToRemove(run: Run, kind: Kind, stored: Stored, doubt?: Doubt):
     const owners = await backend.owners.read(kind, parent.id, live);
     const whose = live?.exists === false ? "own" : whoseIsIt(stake, owners);
     const shown = live && whose === "own" ? await showEdit(backend, kind, stored, live) : [];
-    if (live && whose === "own" && !doubt) await checkTraffic(run, backend, kind, { current: live }, state.inputs);
+    if (live && whose === "own" && !doubt) await checkTraffic(backend, kind, { current: live }, state.inputs);
     // Another resource may have claimed the parent during the reads.
     if (run.claims.isClaimed(leaving)) return "claimed";
     if (whose === "another's") {
       const unlisted = isListed(stake, owners)
-        ? await recordOwners(run, backend, kind, parent, (list) => without(stake, list))
+        ? await recordOwners(backend, kind, parent, (list) => without(stake, list))
         : [];
       return [leftForOwner(kind, parent, otherOwners(stake, owners)), ...unlisted];
     }
@@ -151,9 +153,9 @@ async function tryToRemove(run: Run, kind: Kind, stored: Stored, doubt?: Doubt):
     if (live?.exists && doubt) throw mayBeDeclared(kind, parent, doubt, run.frontEnd);
 
     run.claims.release(leaving.idKey);
-    const cleared = await clear(run, backend, kind, state, { live, owners });
+    const cleared = await clear(backend, kind, state, { live, owners });
     const { location } = parseStored(kind, storedInputs(stored), PLATFORMS).spec;
-    return [...shown, ...cleared, ...overrideStays(kind, location, live, run.now())];
+    return [...shown, ...cleared, ...overrideStays(kind, location, live, await minuteOn(backend))];
   });
   if (warnings !== "claimed") return warnings;
   return [

@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { type Backend, isSameList, type Live, type OwnerList, UNNAMED } from "../backends/backend.js";
+import { minuteOn } from "../backends/clock.js";
 import { type Diagnostic, type Failure, hasCode } from "../core/diagnostic.js";
 import { isBlank } from "../model/config.js";
 import type { Kind } from "../model/kinds.js";
@@ -54,7 +55,7 @@ function hasToReplaceOwners({ standsFor = [] }: Pick<State, "standsFor">): boole
  * How a write gets its config.
  * - `creates`: there was none.
  * - `adopts`: the other owners lose it.
- * - `shares`: the other owners keep it. A trial stack that changes a live config must not delete it either.
+ * - `shares`: the other owners keep it.
  */
 export type Taking = "creates" | "adopts" | "shares";
 
@@ -75,15 +76,14 @@ const REFUSALS = ["refused", "paused", "forbidden", "unsupported"];
  * so the step goes on.
  */
 export async function recordOwners(
-  run: Run,
-  { owners }: Backend,
+  backend: Backend,
   kind: Kind,
   parent: Named,
   next: (list: OwnerList) => OwnerList,
   taking?: Taking,
 ): Promise<Diagnostic[]> {
   try {
-    await owners.update(kind, parent.id, next, { now: run.now(), adopt: taking === "adopts" });
+    await backend.owners.update(kind, parent.id, next, { now: await minuteOn(backend), adopt: taking === "adopts" });
     return [];
   } catch (error) {
     if (!hasCode(error, ...REFUSALS)) throw error;
@@ -154,7 +154,7 @@ export class NewOwner {
   async write(differs: boolean, send: () => Promise<Live<Kind>>): Promise<Recorded & { after: Live<Kind> }> {
     const { ownerId } = this.#stake;
     const taking = this.#taking(differs);
-    this.#unfinished?.begin(ownerId, taking === "creates" ? this.run.now() : undefined);
+    this.#unfinished?.begin(ownerId, taking === "creates" ? await minuteOn(this.job.backend) : undefined);
     const after = await send().catch(async (error: unknown) => {
       if (this.#unfinished && taking === "creates" && !(await this.#mayHaveArrived())) this.#unfinished.end();
       throw error;
@@ -190,7 +190,7 @@ export class NewOwner {
     const wanted = next(this.owners);
     // A cluster's object may be new, or may have lost its annotation with the old config.
     const isListed = isSameList(wanted, this.owners) && !(taking === "creates" && wanted);
-    const warnings = isListed ? [] : await recordOwners(this.run, backend, this.#kind, this.live.parent, next, taking);
+    const warnings = isListed ? [] : await recordOwners(backend, this.#kind, this.live.parent, next, taking);
     if (warnings.length > 0) {
       const found = taking === "shares" ? standsFor : this.owners;
       // A state that stands for named owners asks for an update, which tries again.

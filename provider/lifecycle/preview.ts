@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Backend, Live } from "../backends/backend.js";
+import { minuteOn } from "../backends/clock.js";
 import { parentGone } from "../backends/reread.js";
 import { type Diagnostic, Failure, hasCode, ignoreFailure, isError, throwErrors } from "../core/diagnostic.js";
 import type { Minute } from "../core/time.js";
@@ -52,13 +53,18 @@ async function askServer(run: Run, owner: string, request: WriteRequest, isNewPl
     const { change, serverChecks } = proposal;
     // Terraform shows no message of a provider while a write runs, so its plan says what the write will wait for.
     if (change === undefined || run.frontEnd !== "terraform") return proposal;
-    const waits = await warnOfWait(() => checkTraffic(run, backend, kind, change, known));
+    const waits = await warnOfWait(() => checkTraffic(backend, kind, change, known));
     return { ...proposal, serverChecks: [...serverChecks, ...waits] };
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     if (error.fault.code !== "not-configured") return stopWith(...error.diagnostics);
     return run.isFirst(error.message) ? stopWith(onlyOfflineChecks(error.fault)) : stopWith();
   }
+}
+
+/** `askServer` reports a server that cannot be used. */
+async function minuteFor(run: Run, { known }: Parsed): Promise<Minute> {
+  return minuteOn(await ignoreFailure(() => run.backendFor(known.location)));
 }
 
 function mayHaveMoved(parsed: Parsed, before: Parsed | undefined): boolean {
@@ -106,7 +112,7 @@ export async function check(
   const last = previous ?? (replaced && storedInputs(replaced));
   const before = last && parseStored(kind, last, PLATFORMS);
   if (before && !before.known.adopt && parsed.known.adopt) run.adopting.add(owner);
-  const request = conflicts.length > 0 ? undefined : requestOf(parsed, before, run.now());
+  const request = conflicts.length > 0 ? undefined : requestOf(parsed, before, await minuteFor(run, parsed));
   if (request === undefined) return [...parsed.diagnostics, ...conflicts];
 
   const proposal = await askServer(run, owner, request, mayHaveMoved(parsed, before));
@@ -140,7 +146,7 @@ export async function previewUpdate(
   if (run.claims.isReleased(resolvedKey(kind, state.server, state.parent.id))) return [];
   const parsed = parse(kind, declared.given, PLATFORMS);
   const fields = changedFields(parseStored(kind, currentInputs(state), PLATFORMS), parsed);
-  const now = run.now();
+  const now = await minuteFor(run, parsed);
   if (!hasWorkToDo(fields, state, state, now)) return [];
   // Other errors belong to `check` and to the write.
   const found = await ignoreFailure(async () => {
@@ -159,7 +165,7 @@ export function previewDelete(run: Run, kind: Kind, stored: Stored): Promise<Dia
     const backend = await run.backendOf(stored);
     const current = await backend.read(kind, stored.state.parent.id);
     if (!current || (await whyLeft(backend, kind, stored.state, current))) return;
-    await checkTraffic(run, backend, kind, { current }, stored.state.inputs);
+    await checkTraffic(backend, kind, { current }, stored.state.inputs);
   });
 }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { type Backend, type Leftover, UNNAMED } from "../backends/backend.js";
+import { minuteOn } from "../backends/clock.js";
 import { parentGone } from "../backends/reread.js";
 import { Failure, throwErrors, warningAt } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
@@ -46,7 +47,9 @@ export async function read(run: Run, kind: Kind, stored: Stored): Promise<Result
     ? { applied: live.config, seen: undefined }
     : { seen: compact({ config: live.config, inputs: observed, handEdits }) };
   const result = resultOf(kind, live, { ...stored.state, ...found }, deployments, warnings);
-  return isOverdue(live.renewal, run.now()) ? { ...result, state: { ...result.state, wasRenewalDue: true } } : result;
+  return isOverdue(live.renewal, await minuteOn(backend))
+    ? { ...result, state: { ...result.state, wasRenewalDue: true } }
+    : result;
 }
 
 /** Its state is that of a resource whose inputs ask for exactly what the server has, so an import can store it. */
@@ -69,7 +72,7 @@ export async function lookUp(run: Run, kind: Kind, given: object, { tidy = false
   if (live === undefined) throw parentGone(kind, parent.name);
 
   const deployments = await possibleTargets(backend, kind, parent);
-  const context = { platforms: PLATFORMS, platform: backend.platform, deployments, now: run.now() };
+  const context = { platforms: PLATFORMS, platform: backend.platform, deployments, now: await minuteOn(backend) };
   const inputs = tidy
     ? tidyInputs(kind, live.config, where, context)
     : { ...where, ...inputsFor(kind, live.config, deployments) };

@@ -1,4 +1,5 @@
 import type { Live } from "../backends/backend.js";
+import { minuteOn } from "../backends/clock.js";
 import { type Diagnostic, Fault, ignoreFailure, warningAt } from "../core/diagnostic.js";
 import { plural, quote } from "../core/text.js";
 import { formatMinute, type Minute } from "../core/time.js";
@@ -25,14 +26,16 @@ const scopeOf = ({ scope }: Where, { parent }: Live<Kind>): string => scope ?? s
 /** A nightly renewal does not update the state, so only the server can confirm that a renewal is overdue. */
 export async function plansRenewal(run: Run, kind: Kind, stored: Stored, owner: string): Promise<boolean> {
   const { renewal, wasRenewalDue, parent } = stored.state;
+  if (!renewal && !wasRenewalDue) return false;
+  const now = await minuteOn(await ignoreFailure(() => run.backendNamedBy(stored)));
   // Terraform plans again while it applies, and that plan may not add an update. So there, the last read decides.
-  if (!(run.frontEnd === "terraform" ? wasRenewalDue : isOverdue(renewal, run.now()))) return false;
+  if (!(run.frontEnd === "terraform" ? wasRenewalDue : isOverdue(renewal, now))) return false;
   // A resource whose code has not changed must not stop the rest of a stack. `drift` reports the failed read.
   const live =
     run.checked.get(owner) ?? (await ignoreFailure(async () => (await run.backendOf(stored)).read(kind, parent.id)));
   if (live) run.checked.set(owner, live);
   // H2O refuses the write while a deployment is paused, so each plan would show an update that does nothing.
-  return live !== undefined && isOverdue(live.renewal, run.now()) && statusOf(live) !== "paused";
+  return live !== undefined && isOverdue(live.renewal, now) && statusOf(live) !== "paused";
 }
 
 /** A pause must not stop the rest of a stack, when its code has not changed. */
@@ -55,9 +58,9 @@ export function plannedRenewal(where: Where, live: Live<Kind>, now: Minute): Dia
   ];
 }
 
-function aboutDates(run: Run, kind: Kind, where: Where, live: Live<Kind>): Diagnostic[] {
+function aboutDates(run: Run, kind: Kind, where: Where, live: Live<Kind>, now: Minute): Diagnostic[] {
   const { renewal, config, parent } = live;
-  const days = renewal && renewalDays(kind, config, platformOf(parent.id), run.now());
+  const days = renewal && renewalDays(kind, config, platformOf(parent.id), now);
   if (!days) return [];
   const tooHigh = tooHighInWords(days).map((problem) =>
     warning("count-too-high", problem, "This costs money, but no requests. You need not change anything."),
@@ -105,12 +108,19 @@ export function overrideStays(kind: Kind, where: Where, live: Live<Kind> | undef
 }
 
 /** The warnings of a write that has turned `before` into `after`. */
-export function afterWrite(run: Run, kind: Kind, where: Where, before: Live<Kind>, after: Live<Kind>): Diagnostic[] {
+export function afterWrite(
+  run: Run,
+  kind: Kind,
+  where: Where,
+  before: Live<Kind>,
+  after: Live<Kind>,
+  now: Minute,
+): Diagnostic[] {
   const waits = waitsForRoute(after);
   return [
-    ...plannedRenewal(where, before, run.now()),
-    ...aboutDates(run, kind, where, after),
+    ...plannedRenewal(where, before, now),
+    ...aboutDates(run, kind, where, after, now),
     ...(waits ? [warningAt([], undefined, waits)] : []),
-    ...overrideStays(kind, where, after, run.now()),
+    ...overrideStays(kind, where, after, now),
   ];
 }

@@ -2,7 +2,6 @@ import type { Backend, Live } from "../backends/backend.js";
 import { Backends } from "../backends/index.js";
 import type { Connection, FrontEnd } from "../backends/settings.js";
 import type { Diagnostic } from "../core/diagnostic.js";
-import { type Minute, minuteOf } from "../core/time.js";
 import { locationKey } from "../model/compare.js";
 import type { Kind } from "../model/kinds.js";
 import type { Location, PartlyKnown } from "../model/spec.js";
@@ -44,16 +43,11 @@ export class Run {
   constructor(
     connection: Connection,
     private readonly log: ClaimLog = claimsInMemory(),
-    private readonly clock: () => Date = () => new Date(),
   ) {
     this.claims = new Claims(log);
     this.frontEnd = connection.frontEnd;
     this.backends = new Backends(connection);
     this.waiting = new Waiting(connection);
-  }
-
-  now(): Minute {
-    return minuteOf(this.clock());
   }
 
   /** True only the first time, for a message that would otherwise repeat on every resource. */

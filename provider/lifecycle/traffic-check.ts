@@ -1,4 +1,5 @@
 import type { Backend, Live } from "../backends/backend.js";
+import { minuteOn } from "../backends/clock.js";
 import { FRESH } from "../backends/run-cache.js";
 import { hasCode, type Message } from "../core/diagnostic.js";
 import { quote, shortList } from "../core/text.js";
@@ -12,8 +13,7 @@ import { type Deployment, type Endpoint, matching, scopeIdOf } from "../model/pa
 import type { PlatformRules } from "../model/platform.js";
 import { UNKNOWN } from "../model/unknown.js";
 import { PLATFORMS } from "../platforms/index.js";
-import type { Run } from "./run.js";
-import { MustWait, type Obstacle } from "./waiting.js";
+import { MustWait, type Obstacle, obstacleIn } from "./waiting.js";
 
 // Finds the two writes that would make requests fail at once: one that stops a deployment which has traffic, and one
 // that sends traffic to a default target which is not ready. Most writes are neither, and cost no request here.
@@ -211,7 +211,6 @@ async function checkMoveToDefault(present: Present, current: Live<Kind>, after: 
 
 /** Call it just before a write, or with no `desired` before a delete. Throws `MustWait` if requests would then fail. */
 export async function checkTraffic(
-  run: Run,
   backend: Backend,
   kind: Kind,
   { current, desired }: { readonly current: Live<Kind>; readonly desired?: Config },
@@ -221,8 +220,23 @@ export async function checkTraffic(
   // A delete leaves the override, an endpoint's default target, and a cluster's configured count.
   const { defaultTarget }: Config = current.config;
   const config = desired ?? { enabled: false, windows: [], defaultTarget };
-  const after = { exists: true, config, override: current.override };
-  const present = new Present(backend, scopeIdOf(current.parent.id), run.now());
+  await checkChange(backend, kind, current, { exists: true, config, override: current.override });
+}
+
+/** Why requests would fail at once if the override were cleared now. */
+export async function obstacleToClear(
+  backend: Backend,
+  kind: Kind,
+  current: Live<Kind>,
+): Promise<Obstacle | undefined> {
+  const { exists, config }: Observed = current;
+  if (config.acceptsZero) return undefined;
+  const { defaultTarget } = current.parent as Endpoint;
+  return obstacleIn(() => checkChange(backend, kind, current, { exists, config: { defaultTarget, ...config } }));
+}
+
+async function checkChange(backend: Backend, kind: Kind, current: Live<Kind>, after: Observed): Promise<void> {
+  const present = new Present(backend, scopeIdOf(current.parent.id), await minuteOn(backend));
   await (kind === "EndpointSchedule"
     ? checkMoveToDefault(present, current, after)
     : checkStop(present, kind, current, after));

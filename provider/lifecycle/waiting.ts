@@ -131,12 +131,17 @@ export class Waiting {
   }
 }
 
-/** For a plan: a warning if `check` throws `MustWait`. Any other failure belongs to the apply. */
-export async function warnOfWait(check: () => Promise<void>): Promise<Diagnostic[]> {
-  const obstacle = await ignoreFailure(async () => {
+/** The reason, if `check` throws `MustWait`. A failed read is no obstacle. */
+export function obstacleIn(check: () => Promise<void>): Promise<Obstacle | undefined> {
+  return ignoreFailure(async () => {
     const wait = await unlessWaiting(check());
     return wait instanceof MustWait ? wait.look(0) : undefined;
   });
+}
+
+/** For a plan: a warning if `check` throws `MustWait`. Any other failure belongs to the apply. */
+export async function warnOfWait(check: () => Promise<void>): Promise<Diagnostic[]> {
+  const obstacle = await obstacleIn(check);
   if (obstacle === undefined) return [];
   const problem = `The apply will wait for ${obstacle.awaited}.`;
   return [warning("waiting", problem, "If that does not happen, it refuses this change.")];

@@ -1,4 +1,5 @@
 import type { Backend, Change, Live } from "../backends/backend.js";
+import { minuteOn } from "../backends/clock.js";
 import { parentGone } from "../backends/reread.js";
 import { type Diagnostic, Failure, type Fault, isError, throwErrors, warningAt } from "../core/diagnostic.js";
 import type { Minute } from "../core/time.js";
@@ -124,7 +125,7 @@ async function write(run: Run, owner: string, job: Job): Promise<Result> {
   if (live === undefined) throw parentGone(kind, parent.name);
   // If the delete of another resource has just cleared the config, an update creates it again.
   const state = run.claims.isReleased(resolvedKey(kind, server, parent.id)) && !live.exists ? undefined : job.state;
-  const now = run.now();
+  const now = await minuteOn(backend);
   const newOwner = new NewOwner(run, owner, job, live, await backend.owners.read(kind, parent.id, live));
   if (state && !hasWorkToDo(job.fields, state, live, now)) {
     // Only a spelling or a credential has changed. Any drift stays, so that a refresh can show it.
@@ -145,7 +146,7 @@ async function write(run: Run, owner: string, job: Job): Promise<Result> {
   throwErrors(diagnostics);
   if (change === undefined) throw new Error("A write has neither a change nor an error.");
 
-  if (needsWrite(change)) await checkTraffic(run, backend, kind, change, spec);
+  if (needsWrite(change)) await checkTraffic(backend, kind, change, spec);
   const { after, stake, ...recorded } = await newOwner.write(differs(change), async () =>
     needsWrite(change) ? backend.write(kind, change) : live,
   );
@@ -154,7 +155,7 @@ async function write(run: Run, owner: string, job: Job): Promise<Result> {
   const isNews = ({ code }: Fault): boolean => ![live.trouble, ...diagnostics].some((known) => known?.code === code);
   const trouble = after.rejection ?? (after.trouble && isNews(after.trouble) ? after.trouble : undefined);
   const troubles = trouble ? [warningAt([], undefined, trouble)] : [];
-  const ofDates = needsWrite(change) ? afterWrite(run, kind, spec.location, live, after) : [];
+  const ofDates = needsWrite(change) ? afterWrite(run, kind, spec.location, live, after, now) : [];
   const warnings = [...diagnostics, ...ignored, ...troubles, ...ofDates, ...recorded.warnings];
   return resultOf(kind, after, { server, ...stake, inputs, applied: after.config }, deployments, warnings);
 }

@@ -1,6 +1,7 @@
 import type { Activity } from "../backends/activity.js";
 import type { Backend, Live } from "../backends/backend.js";
-import { type Minute, minuteOf, type Span } from "../core/time.js";
+import { minuteOn } from "../backends/clock.js";
+import type { Minute, Span } from "../core/time.js";
 import type { Timeline } from "../core/timeline.js";
 import type { Config } from "../model/config.js";
 import { type Level, levelsOnServer } from "../model/fleet/behaviour.js";
@@ -52,12 +53,12 @@ export function neededReplicas({ least }: Level, { requestedReplicas = 0 }: Depl
 }
 
 /** `deployments` are those whose configs the snapshot has. */
-export function readActivity(
+export async function readActivity(
   backend: Backend,
   snapshot: ActiveSnapshot,
   deployments: readonly Deployment[] = snapshot.lists.deployment,
 ): Promise<Activity> {
-  const now = minuteOf(new Date());
+  const now = await minuteOn(backend);
   const routed = new Set(
     snapshot.lists.endpoint.flatMap((endpoint) => {
       const { activeTarget, override, config = {} } = snapshot.config("EndpointSchedule", endpoint.id) ?? {};

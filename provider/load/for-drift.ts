@@ -1,6 +1,6 @@
 import type { Live } from "../backends/backend.js";
+import { minuteOn } from "../backends/clock.js";
 import { Failure } from "../core/diagnostic.js";
-import { minuteOf } from "../core/time.js";
 import { type Plan, withProviders } from "../frontends/plan.js";
 import { locate, NOT_FOUND, possibleTargets } from "../lifecycle/locate.js";
 import { resolvedKey } from "../lifecycle/state.js";
@@ -10,7 +10,15 @@ import { type Deployment, scopeIdOf } from "../model/parents.js";
 import type { Policy } from "../model/policy/index.js";
 import { type ActiveSnapshot, levelIn, neededReplicas, readActivity, readyReplicas } from "./activity.js";
 import { type Entry, entriesOf, type Side } from "./plan-entries.js";
-import { listScopes, type Place, type PlacedSide, placementOf, type Snapshots, scopeInWords } from "./plan-scopes.js";
+import {
+  listScopes,
+  type Place,
+  type PlacedSide,
+  placementOf,
+  type Snapshots,
+  scopeInWords,
+  timeOfPlan,
+} from "./plan-scopes.js";
 import {
   type ConfigRef,
   type Host,
@@ -55,6 +63,7 @@ export interface Watched {
 }
 
 export interface DriftSnapshot {
+  readonly now: Date;
   readonly readings: readonly Reading[];
   readonly snapshots: Snapshots;
   /** The resources whose findings can be looked for, because their server answers. */
@@ -129,7 +138,8 @@ async function findUnmanaged(readings: readonly Reading[], host: Host): Promise<
 /** The findings need only some configs. A deployment whose count looks wrong needs both of its own. */
 async function watch(place: Place, around: readonly ConfigRef[], host: Host): Promise<Watched> {
   const { scope, server } = place;
-  const [snapshot, reader, now] = [place.snapshot as Snapshot, await server.reader(), minuteOf(new Date())];
+  const [snapshot, reader] = [place.snapshot as Snapshot, await server.reader()];
+  const now = await minuteOn(reader.backend);
   const ids = new Set(around.map(({ id }) => id));
   const deployments = snapshot.lists.deployment.filter(({ id }) => ids.has(id));
   const looksWrong = (deployment: Deployment): boolean => {
@@ -202,5 +212,6 @@ export async function readForDrift(
     plan.partial === undefined &&
     readings.every(({ side, live }) => !(live instanceof Failure) && (side?.parentId || side?.reason === undefined));
   const others = unmanaged ? knowsOwners && (await findUnmanaged(readings, host)) : [];
-  return { readings, snapshots, ...forFindings, unmanaged: others || undefined };
+  const now = await timeOfPlan(all.flatMap(({ side }) => side ?? []));
+  return { now, readings, snapshots, ...forFindings, unmanaged: others || undefined };
 }

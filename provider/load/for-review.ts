@@ -17,6 +17,7 @@ import {
   type Placement,
   parentOf,
   placementOf,
+  timeOfPlan,
 } from "./plan-scopes.js";
 import { type Host, orFailure, readEach } from "./snapshot.js";
 import { readSurroundings, type Surroundings } from "./surroundings.js";
@@ -32,6 +33,7 @@ export interface ReviewedEntry extends PlacedEntry {
 }
 
 export interface ReviewSnapshot {
+  readonly now: Date;
   readonly entries: readonly ReviewedEntry[];
   readonly placement: Placement;
   readonly surroundings: Surroundings;
@@ -86,7 +88,7 @@ async function checkDelete(
 export async function readForReview(
   plan: Plan,
   host: Host,
-  { now, offline = false, policy }: { readonly now: Date; readonly offline?: boolean; readonly policy?: Policy },
+  { offline = false, policy }: { readonly offline?: boolean; readonly policy?: Policy },
 ): Promise<ReviewSnapshot> {
   const parsed = await entriesOf(plan, offline ? undefined : host.env);
   const sides = sidesIn(parsed);
@@ -105,11 +107,12 @@ export async function readForReview(
     policy,
     workloads: plan.workloads,
   });
+  const now = await timeOfPlan(sides);
   const declared = new Set(placed.flatMap(({ after }) => (after ? kindAndParent(after) : [])));
   const entries = await readEach(placed, { progress: () => {} }, async (entry): Promise<ReviewedEntry> => {
     const [ofWrite, ofDelete] = [await checkWriteAgain(entry, minuteOf(now)), await checkDelete(entry, declared)];
     const stays = ofDelete.some(({ code }) => code === "left-on-server" || code === "unknown-owner");
     return { ...entry, ofWrite, ofDelete, isRetained: entry.isRetained || stays };
   });
-  return { entries, placement, surroundings, limits, isOffline: offline };
+  return { now, entries, placement, surroundings, limits, isOffline: offline };
 }

@@ -1,6 +1,7 @@
 import type { Live } from "../backends/backend.js";
+import { timeOn } from "../backends/clock.js";
 import { groupBy } from "../core/collections.js";
-import { Failure, hasCode } from "../core/diagnostic.js";
+import { Failure, hasCode, ignoreFailure } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
 import { currentConfig } from "../lifecycle/state.js";
 import { type Facts, type Parent, Scope, type ScopeOptions } from "../model/fleet/scope.js";
@@ -65,6 +66,13 @@ export async function listScopes(sides: readonly Side[]): Promise<Snapshots> {
   return new Map(
     await Promise.all(groupsOf(sides).map(async (group) => [group.key, await orFailure(list(group))] as const)),
   );
+}
+
+/** The time for a report on these sides. */
+export async function timeOfPlan(sides: readonly Side[]): Promise<Date> {
+  const servers = new Set(sides.flatMap(({ server }) => server ?? []));
+  const readers = await Promise.all([...servers].map((server) => ignoreFailure(() => server.reader())));
+  return timeOn(readers.map((reader) => reader?.backend));
 }
 
 function rememberedIn({ server, scope, sides }: Group): Pick<ScopeOptions, "remembered" | "appliedIds"> {

@@ -186,6 +186,11 @@ export function parentInput(
 /** The flags that name a scope. They mean the same as a resource's inputs. */
 export type Where = Pick<Inputs, ScopeKey | "context">;
 
+/** The time for a command on the H2O environment that the variables point at. */
+export function timeOnH2o(env: NodeJS.ProcessEnv): Promise<Date> {
+  return new Backends({ frontEnd: "cli", given: {}, env }).timeOnH2o();
+}
+
 /** Finds a workspace or a namespace on the server that the environment points at. */
 export async function openScope(where: Where, { env, progress }: Host): Promise<{ backend: Backend; scope: Named }> {
   const [platform, other] = Object.values(PLATFORMS).filter(({ scopeKey }) => where[scopeKey]?.trim());

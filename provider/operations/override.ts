@@ -11,6 +11,7 @@ import { parseClockTime } from "../core/weekly.js";
 import { type Zone, zoneOf } from "../core/zone.js";
 import { locate } from "../lifecycle/locate.js";
 import { statusOf } from "../lifecycle/outputs.js";
+import { obstacleToClear } from "../lifecycle/traffic-check.js";
 import { liveFleet, troubleInWords } from "../load/fleets.js";
 import { readLimits } from "../load/limits.js";
 import {
@@ -60,6 +61,7 @@ export interface OverrideFlags extends Where {
   readonly until?: string;
   readonly reason?: string;
   readonly clear?: boolean;
+  readonly force?: boolean;
   readonly dryRun?: boolean;
 }
 
@@ -71,6 +73,8 @@ interface OverrideRequest {
   /** Absent to clear. Its target is a name, as typed. */
   readonly override?: Override;
   readonly rule?: string;
+  /** Clear even if requests then fail. */
+  readonly force?: boolean;
   readonly dryRun: boolean;
 }
 
@@ -129,7 +133,7 @@ export function parseOverride(flags: OverrideFlags, date: Date, timezone: string
   const request = { where: { workspace, namespace, context }, kind, parent, rule: flags.rule?.trim(), dryRun } as const;
   if (clear) {
     throwErrors(errors);
-    return request;
+    return { ...request, force: flags.force };
   }
 
   const desiredReplicas =
@@ -304,6 +308,13 @@ function refusePaused(current: Live<ScheduleKind>, isClearing: boolean): void {
   throw new Failure("paused", problem, "Resume the deployment, and run this command again.");
 }
 
+async function refuseOutage(backend: Backend, kind: ScheduleKind, current: Live<ScheduleKind>): Promise<void> {
+  const obstacle = await obstacleToClear(backend, kind, current);
+  if (obstacle === undefined) return;
+  const fix = `Wait for ${obstacle.awaited}, and run this command again. If requests may fail, add --force.`;
+  throw new Failure(obstacle.code, obstacle.problem, fix);
+}
+
 export async function changeOverride(request: OverrideRequest, options: Options): Promise<OverrideReport> {
   const { where, kind, rule, dryRun } = request;
   const { parentKey } = DEFINITIONS[kind];
@@ -320,6 +331,7 @@ export async function changeOverride(request: OverrideRequest, options: Options)
   const hasWork =
     override !== undefined || current.override !== undefined || (!current.exists && current.trouble !== undefined);
   if (hasWork) refusePaused(current, override === undefined);
+  if (!override && current.override && !request.force) await refuseOutage(backend, kind, current);
   const written = hasWork ? await backend.override(kind, { current, override, rule, now, dryRun }) : current;
 
   const own = { kind, id: parent.id };

@@ -5,6 +5,7 @@ import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { resolve } from "node:path";
 import { Failure } from "../core/diagnostic.js";
+import { SANDBOX_TOKEN } from "../core/sandbox.js";
 import { printable } from "../core/text.js";
 import { type Controls, controls } from "./control.js";
 import { Faults } from "./faults.js";
@@ -13,7 +14,7 @@ import { demoFleet, type FleetSpec, fleetSpec, instant, readFleetFile, withoutUn
 import { RequestLog, strictObject, validate } from "./http.js";
 import { listener } from "./server.js";
 import { defaultSettings, type Settings, settingsChange } from "./settings.js";
-import { platformToken, Tokens } from "./sign-in.js";
+import { Tokens } from "./sign-in.js";
 
 export interface SandboxOptions {
   /** Default: any free port. */
@@ -62,7 +63,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     url,
     env: {
       H2O_CLOUD_ENVIRONMENT: url,
-      H2O_CLOUD_CLIENT_PLATFORM_TOKEN: platformToken,
+      H2O_CLOUD_CLIENT_PLATFORM_TOKEN: SANDBOX_TOKEN,
       ...(tls?.caFile && { MLOPS_AUTH_CA_FILE_OVERRIDE: resolve(tls.caFile) }),
     },
     async close() {

@@ -1,5 +1,6 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { SANDBOX_CLOCK_HEADER } from "../core/sandbox.js";
 import { api } from "./api.js";
 import type { Controls, SandboxState } from "./control.js";
 import { faultReply } from "./faults.js";
@@ -36,6 +37,14 @@ export function listener(url: string, state: SandboxState, commands: Controls): 
     }
     const run = commands[name as keyof Controls] as (input: unknown) => unknown;
     return json(run(jsonBody(call)) ?? {});
+  }
+
+  function send(request: IncomingMessage, response: ServerResponse, { status, headers, body }: Reply): void {
+    const requestId = request.headers["x-request-id"];
+    const { now, followsRealTime } = fleet.runtime.clock;
+    if (!followsRealTime) response.setHeader(SANDBOX_CLOCK_HEADER, new Date(now).toISOString());
+    request.resume();
+    response.writeHead(status, { ...headers, ...(requestId && { "x-request-id": requestId }) }).end(body);
   }
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -96,12 +105,6 @@ async function bodyOf(request: IncomingMessage): Promise<string> {
 function replyForError(error: unknown): Reply {
   if (error instanceof ApiError) return errorReply(error.status, error.message, error.code);
   return errorReply(error instanceof URIError ? 400 : 500, `sandbox: ${String(error)}`);
-}
-
-function send(request: IncomingMessage, response: ServerResponse, { status, headers, body }: Reply): void {
-  const requestId = request.headers["x-request-id"];
-  request.resume();
-  response.writeHead(status, { ...headers, ...(requestId && { "x-request-id": requestId }) }).end(body);
 }
 
 /** Scores through an endpoint, or directly on a deployment. The reply names the deployment that answered. */

@@ -1,11 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { SANDBOX_TOKEN } from "../core/sandbox.js";
 import { ApiError, type Call, json, type Reply } from "./http.js";
 import type { Access, Settings } from "./settings.js";
 
 export const clientId = "sandbox-platform-client";
-
-/** The same on every start, so that exported variables still work after a restart. */
-export const platformToken = "sandbox-platform-token";
 
 interface Grant {
   /** Default: the `access` setting. */
@@ -14,7 +12,7 @@ interface Grant {
 
 /** The identity provider. Tokens expire in real time, because a client cannot see the sandbox's clock. */
 export class Tokens {
-  readonly #refreshTokens = new Map<string, Grant>([[platformToken, {}]]);
+  readonly #refreshTokens = new Map<string, Grant>([[SANDBOX_TOKEN, {}]]);
   readonly #accessTokens = new Map<string, Grant & { readonly expiresAt: number }>();
 
   constructor(private readonly settings: Settings) {}

@@ -22,7 +22,9 @@ async function runAgain(release: Release, name: string) {
   const { command, plan, server, exitCode, now = REPORT_TIME } = JSON.parse(released(file, release));
   freezeClock(now);
   const sandbox = await sandboxFor(server, release, now);
-  const result = await mlsched([...command.split(" "), "--format", "json"], {
+  // The changelog's step, for a review that passed although it could not check everything.
+  const step = command.startsWith("review") ? ["--allow-unchecked"] : [];
+  const result = await mlsched([...command.split(" "), ...step, "--format", "json"], {
     env: server === "none" ? {} : sandbox.env,
     input: plan && storedFor(sandbox, plan, release),
   });

@@ -255,6 +255,63 @@ test("an apply that a deleted target of an override blocks says how to clear it"
   expect(await write()).toMatchObject({ exists: true });
 });
 
+describe("a clear that would make requests fail at once is refused, unless it is forced", () => {
+  test("when the default target is not healthy", async () => {
+    const { sandbox, override } = await start();
+    await override(...SCORE, "--target", "scorer-gpu", "--for", "5h");
+    sandbox.updateDeployment({ deployment: "scorer-cpu", healthy: false });
+    const stderr = expect.stringMatching(/"scorer-cpu", which is not healthy.*--force.*\[target-not-ready\]/s);
+    expect(await override(...SCORE, "--clear")).toMatchObject({ exitCode: 1, stderr });
+    expect((await sandbox.score("score")).body.deployment).toBe("scorer-gpu");
+    await override(...SCORE, "--clear", "--force");
+    expect((await sandbox.score("score")).status).toBe(503);
+  });
+
+  test("when the schedule has the target at zero", async () => {
+    const { sandbox, override } = await start();
+    const CPU = ["--deployment", "scorer-cpu"];
+    const night = { name: "night", startCron: "0 1 * * *", endCron: "0 6 * * *", timezone, desiredReplicas: 0 };
+    sandbox.setDeploymentSchedule({ deployment: "scorer-cpu", windows: [night] });
+    await override(...CPU, "--replicas", "2", "--for", "5h");
+    const stderr = expect.stringContaining("[has-traffic]");
+    expect(await override(...CPU, "--clear")).toMatchObject({ exitCode: 1, stderr });
+    expect((await sandbox.score("score")).status).toBe(200);
+    await override(...SCORE, "--target", "scorer-gpu", "--for", "5h");
+    await override(...CPU, "--clear");
+    expect(sandbox.deployment("scorer-cpu").effectiveReplicas).toBe(0);
+  });
+});
+
+test.for(["is cleared", "ends"])(
+  "a window whose target was deleted does not block an override that %s",
+  async (end) => {
+    const { sandbox, override, status, goTo } = await start();
+    const { desiredReplicas, ...hours } = office;
+    const evening = { ...hours, name: "evening", startCron: "0 19 * * 1-5", endCron: "0 22 * * 1-5" };
+    const windows = [
+      { ...hours, target: "explainer" },
+      { ...evening, target: "scorer-gpu" },
+    ];
+    sandbox.setEndpointSchedule({ endpoint: "score", windows });
+    sandbox.deleteDeployment({ deployment: "explainer" });
+    const run = (...args: string[]) => mlsched([...args, "--workspace", "fraud"], { env: sandbox.env });
+    const served = async () => (await sandbox.score("score")).body.deployment;
+    const code = (await run("import")).stdout;
+
+    expect((await override(...SCORE, "--target", "scorer-gpu", "--for", "2h")).stderr).toBe("");
+    expect(await served()).toBe("scorer-gpu");
+    if (end === "ends") goTo("2027-01-09T06:00");
+    const removal = await (end === "ends" ? run("renew") : override(...SCORE, "--clear"));
+    expect([removal.exitCode, await served()], removal.stdout + removal.stderr).toEqual([0, "scorer-cpu"]);
+
+    // The schedule keeps the window, and the status still shows its fault.
+    expect((await run("import")).stdout).toBe(code);
+    expect(await status("--fail-on-findings")).toMatchObject({ exitCode: 2, text: expect.stringContaining("deleted") });
+    goTo("2027-01-11T20:00");
+    expect(await served()).toBe("scorer-gpu");
+  },
+);
+
 test("a count above the server's maximum gets a warning", async () => {
   const { sandbox, override } = await start();
   sandbox.configure({ maxReplicas: 8 });

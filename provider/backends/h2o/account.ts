@@ -4,7 +4,9 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parse, TomlError } from "smol-toml";
 import { Failure } from "../../core/diagnostic.js";
+import { SANDBOX_TOKEN } from "../../core/sandbox.js";
 import { printable, quote } from "../../core/text.js";
+import { isLoopback } from "../http.js";
 import { RunCache } from "../run-cache.js";
 import { type Connection, httpUrl, rootOf, setting, whereToSet } from "../settings.js";
 
@@ -43,7 +45,11 @@ export class Account {
       return url.endsWith(DISCOVERY_PATH) ? environmentAt(url) : { discovery: url };
     }
     const environment = setting(connection, "environment");
-    if (environment) return environmentAt(rootOf(checkedUrl(environment, places)));
+    if (environment) {
+      const url = checkedUrl(environment, places);
+      refuseOutsideSandbox(connection, url);
+      return environmentAt(rootOf(url));
+    }
     const file = await this.#file.get();
     if (file?.endpoint) return environmentAt(rootOf(checkedUrl(file.endpoint, `Endpoint in ${printable(file.path)}`)));
     throw new Failure(
@@ -79,6 +85,17 @@ export class Account {
     const fix = `Set ${whereToSet(this.connection, "token")} to a platform token${source}.`;
     return fix + storedConfigNote(this.connection);
   }
+}
+
+/** The stack's settings beat the variables, so a test against the sandbox would otherwise write to the real server. */
+function refuseOutsideSandbox({ given, env }: Connection, url: URL): void {
+  const isTest = env.H2O_CLOUD_CLIENT_PLATFORM_TOKEN?.trim() === SANDBOX_TOKEN;
+  if (!isTest || !given.environment?.trim() || isLoopback(url)) return;
+  throw new Failure(
+    "wrong-server",
+    `This shell has the sandbox's variables, but the project's settings name ${printable(rootOf(url))}.`,
+    "To use the sandbox, choose a stack or a provider that names no environment. To use that server, open a shell without the sandbox's variables.",
+  );
 }
 
 /** A sentence to add after a fix that changes the credentials. */

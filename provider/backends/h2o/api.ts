@@ -10,6 +10,7 @@ import { type Connection, whereToSet } from "../settings.js";
 import { SignIns } from "../sign-ins.js";
 import type { Call, Transport } from "../transport.js";
 import { Account, type Address, checkedUrl, normalUrl, storedConfigNote } from "./account.js";
+import { SandboxClock } from "./sandbox-clock.js";
 import { allPages, H2oResponse, h2oTransport, optionalText, orZero, pageOf, text, urlOf } from "./transport.js";
 
 type Service = "deployer" | "authz";
@@ -17,6 +18,7 @@ type Query = Record<string, string>;
 
 /** Calls one H2O environment. Throws `unauthenticated` and `forbidden`, and returns every other reply to the caller. */
 export class Api {
+  readonly sandboxClock: SandboxClock;
   readonly #account: Account;
   readonly #transport: Transport;
   readonly #discovered = new RunCache(async () =>
@@ -27,6 +29,7 @@ export class Api {
   constructor(private readonly connection: Connection) {
     this.#account = new Account(connection);
     this.#transport = h2oTransport(connection);
+    this.sandboxClock = new SandboxClock(connection, this.#account);
   }
 
   /** The URL that the environment reports for itself. It is the same for every address that reaches the environment. */
@@ -88,6 +91,7 @@ export class Api {
       const problem = `H2O does not accept the user's token. ${response.details}`;
       throw new Failure("unauthenticated", problem, this.#account.tokenFix(discovered.environment));
     }
+    this.sandboxClock.note(response.call.url, response.reply);
     if (response.reply.status === 403 && response.error) throw this.#forbidden(response);
     return response;
   }

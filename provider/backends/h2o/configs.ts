@@ -217,7 +217,7 @@ export class ConfigStore {
   }
 
   async stored<K extends Kind>(kind: K, parentId: string): Promise<ConfigReply<K>> {
-    return decoded(kind, withoutMarks(await this.#asHeld(kind, parentId)).reply);
+    return decoded(kind, withoutMarks(await this.#asHeld(kind, parentId)).reply, this.api.sandboxClock.time);
   }
 
   /** Undefined when the parent is gone. */
@@ -278,7 +278,7 @@ export class ConfigStore {
 
   #snapshot<K extends Kind>(kind: K, parent: Parents[K], all: ConfigReply<K>, readAt: number): Snapshot<K> {
     const { reply, marks } = withoutMarks(all);
-    const read = liveOf(parent, decoded(kind, reply));
+    const read = liveOf(parent, decoded(kind, reply, this.api.sandboxClock.time));
     const isEdited = hasMarkInForce(reply.config, marks);
     const live = isEdited ? { ...read, handEdits: [...(read.handEdits ?? []), MARK_IN_FORCE] } : read;
     const snapshot = { live, held: reply.config, marks, readAt };

@@ -27,6 +27,7 @@ export function h2oBackend(connection: Connection): Backend {
     owners: h2oOwners(store, writer),
     server: () => api.environment(),
     isServer: (recorded) => api.isEnvironment(recorded),
+    sandboxTime: () => api.sandboxClock.read(),
     scope: (given) => directory.workspaces.resolve(given),
     deployments: (scopeId, options) => directory.deployments.list(scopeId, options),
     endpoints: (scopeId, options) => directory.endpoints.list(scopeId, options),

@@ -4,7 +4,7 @@ import { quote } from "../../core/text.js";
 import type { Minute } from "../../core/time.js";
 import type { Config } from "../../model/config.js";
 import type { Kind } from "../../model/kinds.js";
-import type { Endpoint } from "../../model/parents.js";
+import { type Endpoint, targetsIn } from "../../model/parents.js";
 import { hasRole, isOld } from "../../platforms/h2o/dated/own-names.js";
 import type { Route } from "../../platforms/h2o/dated/traffic.js";
 import type { Live, Renewed, RenewOptions, ScheduleKind } from "../backend.js";
@@ -58,12 +58,19 @@ export class Renewer {
   async saveOf(kind: Kind, live: Live<Kind>, config: Config, now: Minute): Promise<Save> {
     const { id } = live.parent;
     const save = { purpose: purposeOf(kind), now, override: unended(live, now) };
-    if (kind !== SCALING) return save;
+    if (kind !== SCALING) return live.override ? { ...save, deletedTargets: await this.deletedTargets(config) } : save;
     const [waits, isOnDemand] = await Promise.all([
       this.routes.waitsOf(id, config, now),
       hasZero(config) && this.#isOnDemand(id),
     ]);
     return { ...save, waits, isOnDemand };
+  }
+
+  /** A deleted target must not block an override, nor its removal. */
+  async deletedTargets(config: Config): Promise<string[]> {
+    const ids = [...new Set(targetsIn(config))];
+    const found = await Promise.all(ids.map((id) => this.store.parent(SCALING, id)));
+    return ids.filter((_, index) => found[index] === undefined);
   }
 
   renew<K extends ScheduleKind>(kind: K, parentId: string, options: RenewOptions): Promise<Renewed<K> | undefined> {

@@ -118,7 +118,8 @@ export class Writer {
     const edit: Edit<K> = {
       patchOver: async ({ live, held }) => {
         const saveOf = (config: Config): Promise<Save> => this.renewer.saveOf(kind, live, config, now);
-        const save = { purpose: purposeOf(kind), now, override };
+        const deletedTargets = await this.renewer.deletedTargets(live.config);
+        const save = { purpose: purposeOf(kind), now, override, deletedTargets };
         return sending(kind, live.config, await overridden(held, (parent as Endpoint).defaultTarget, save, saveOf));
       },
       mayFollow: (latest) =>

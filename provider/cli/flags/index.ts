@@ -107,11 +107,14 @@ export function addOutputFlags(command: Command, formats = REVIEW_FORMATS): Comm
 
 export interface FindingFlags {
   readonly failOnFindings?: boolean;
+  readonly allowUnchecked?: boolean;
 }
 
-/** Adds --fail-on-findings. */
+/** Adds --fail-on-findings and --allow-unchecked. */
 export function addFindingFlag(command: Command): Command {
-  return command.option("--fail-on-findings", "exit with 2 if the server has an error now, or its schedules bring one");
+  return command
+    .option("--fail-on-findings", "exit with 2 if the server has an error now, or its schedules bring one")
+    .option("--allow-unchecked", "with --fail-on-findings: do not exit with 1 if that could not all be checked");
 }
 
 export interface PolicyFlags {
@@ -184,8 +187,21 @@ function parsePrice(text: string): Price {
   throw new InvalidArgumentError(`${amount.problem} Write a number with a decimal point, such as 2.50 or €2.50.`);
 }
 
+interface ScopeFlags {
+  readonly workspace?: string | readonly string[];
+  readonly namespace?: string | readonly string[];
+}
+
+/** The time for a command on these scopes. It is the sandbox's if they are all there. */
+export async function timeFor({ workspace, namespace }: ScopeFlags, cli: Invocation): Promise<Date> {
+  if (workspace === undefined || namespace !== undefined) return new Date();
+  return (await import("../../load/snapshot.js")).timeOnH2o(cli.io.env);
+}
+
 /** Throws on an unknown zone, so call it before any slow work. */
-export async function viewOptions(flags: OutputFlags<AnyFormat>): Promise<ViewOptions & { readonly timezone: string }> {
+export async function viewOptions(
+  flags: OutputFlags<AnyFormat>,
+): Promise<Omit<ViewOptions, "now"> & { readonly timezone: string }> {
   const [{ parseZoneName }, { DateTime }] = await Promise.all([import("../../core/zone-name.js"), import("luxon")]);
   const zone = parseZoneName(flags.timezone ?? new Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC");
   if (typeof zone !== "string" && flags.timezone !== undefined) {
@@ -195,5 +211,5 @@ export async function viewOptions(flags: OutputFlags<AnyFormat>): Promise<ViewOp
   const from = flags.from === undefined ? undefined : DateTime.fromISO(`${flags.from}T12`, { zone: timezone });
   // The JSON has one zone for all its times.
   const prefersOwnZones = flags.timezone === undefined && flags.format !== "json";
-  return { now: new Date(), timezone, from: from?.toJSDate(), prefersOwnZones };
+  return { timezone, from: from?.toJSDate(), prefersOwnZones };
 }

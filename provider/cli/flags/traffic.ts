@@ -57,7 +57,7 @@ export type ReadTraffic = (scopes: readonly Listed[], host: Pick<Host, "progress
 export async function openTraffic(
   flags: TrafficFlags,
   cli: Invocation,
-  { now, timezone }: { readonly now: Date; readonly timezone: string },
+  timezone: string,
 ): Promise<ReadTraffic | undefined> {
   const { traffic, trafficUnit, query, capacity, startUp } = flags;
   const period = trafficUnit && UNITS[trafficUnit];
@@ -75,7 +75,8 @@ export async function openTraffic(
     host.progress("Reading the past requests");
     if (table) return historyOfFile(table, scopes, { timezone, period });
     return historyOfPrometheus(prometheus as NonNullable<typeof prometheus>, scopes, {
-      now: minuteOf(now),
+      // A Prometheus keeps real time, even beside a sandbox.
+      now: minuteOf(new Date()),
       query,
       period,
     });

@@ -3,6 +3,7 @@ import { Failure, type Fault, formatFault } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
 import { readForStatus } from "../../load/for-status.js";
 import type { Host, Where } from "../../load/snapshot.js";
+import { timeOnH2o } from "../../load/snapshot.js";
 import type { PlatformRules } from "../../model/platform.js";
 import type { ProblemOptions } from "../../reports/problems/index.js";
 import { statusOfEach } from "../../reports/status/index.js";
@@ -84,7 +85,7 @@ export class WatchedScope {
     try {
       const snapshots = await readForStatus([this.#where], host, policy);
       const report = statusOfEach(snapshots, {
-        now: new Date(),
+        now: await this.#time(),
         timezone: "UTC",
         policy,
         startMinutes,
@@ -109,7 +110,7 @@ export class WatchedScope {
     const { host, intervalMs } = this.options;
     let isDone = false;
     try {
-      const options = { now: new Date(), timezone: "UTC", dryRun: false, host };
+      const options = { now: await this.#time(), timezone: "UTC", dryRun: false, host };
       const { verdict, workspaces } = await renew({ workspaces: [this.name] }, options);
       for (const { type, name, result, reason } of workspaces.flatMap(({ schedules }) => schedules)) {
         if (reason) this.#log(`cannot renew ${type} ${quote(name)}: ${formatFault(reason)}`);
@@ -128,6 +129,10 @@ export class WatchedScope {
     for (const [key, line] of troubles) if (!this.#troubles.has(key)) this.#log(line);
     for (const key of this.#troubles.keys()) if (!troubles.has(key)) this.#log(`ended: ${key}`);
     this.#troubles = troubles;
+  }
+
+  async #time(): Promise<Date> {
+    return this.#where.workspace === undefined ? new Date() : timeOnH2o(this.options.host.env);
   }
 
   #log(text: string): void {

@@ -14,7 +14,6 @@ interface Entry {
 /** Calls a provider as Pulumi's engine does, one resource at a time and up to the first error, without its start-up cost. */
 export class Engine {
   state: Entry[] = [];
-  clock = () => new Date();
   /** Called between a resource's check and its write. */
   afterCheck = () => {};
 
@@ -25,7 +24,7 @@ export class Engine {
 
   /** Gives the error's message, if there is one. With no program it only refreshes. */
   async run({ refresh, program }: { refresh: boolean; program?: Map<string, object> }) {
-    const lifecycle = new Run({ frontEnd: "pulumi", given: {}, env: this.env }, undefined, this.clock);
+    const lifecycle = new Run({ frontEnd: "pulumi", given: {}, env: this.env });
     const provider = new Provider(
       this.kind,
       () => lifecycle,

@@ -19,7 +19,6 @@ const PLACES = {
 async function oneResource(kind: Kind, options: SandboxOptions = {}) {
   const sandbox = await testSandbox({ now: monday("08:00"), ...options });
   const engine = new Engine(kind, { ...sandbox.env, MLSCHED_MAX_RETRIES: "0" });
-  engine.clock = () => new Date(sandbox.getClock().now);
   async function up(args: object, { refresh = false } = {}) {
     sandbox.clearRequests();
     const program = new Map([["it", { workspace: "fraud", ...PLACES[kind], ...args }]]);
@@ -162,9 +161,9 @@ describe.each(KINDS)("between the check and the write of a %s", (kind) => {
     const args = (level: number) => raced.declare(level)[0]!.args as object;
     engine.afterCheck = () => raced.edit(9);
     expect(await up(args(3))).toContain("[already-exists]");
-    expect(await up(args(9))).toBe(0);
+    expect(await up({ ...args(9), adopt: true })).toBe(0);
     engine.afterCheck = () => raced.edit(8);
-    expect(await up(args(3))).toContain("[edited-elsewhere]");
+    expect(await up({ ...args(3), adopt: true })).toContain("[edited-elsewhere]");
     expect(raced.levels()).toEqual([8]);
   });
 

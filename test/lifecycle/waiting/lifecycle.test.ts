@@ -37,8 +37,7 @@ async function world(resources: Declaration[], workspaces = ["a"], prepare = (_s
 
   /** One run of an engine. */
   function run(given = {}, frontEnd: FrontEnd = "pulumi") {
-    const now = () => new Date(sandbox.getClock().now);
-    const lifecycle = new Run({ frontEnd, given, env: sandbox.env }, undefined, now);
+    const lifecycle = new Run({ frontEnd, given, env: sandbox.env });
     return {
       lifecycle,
       async write({ type, name, args }: Declaration) {

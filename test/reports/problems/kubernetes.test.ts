@@ -183,14 +183,13 @@ test("pods are listed once, and only when replicas are missing. Without the perm
   scale("cpu", 1);
   forbidden.add("pods");
   const report = await check("08:05");
-  expect(report).toMatchObject({ exitCode: 0, notChecked: [{ reason: expect.stringContaining("pods") }] });
+  expect(report).toMatchObject({ exitCode: 1, notChecked: [{ reason: expect.stringContaining("pods") }] });
   expect(report.firstLines[0]).toBe("Every endpoint is served. Not everything was checked");
   for (const text of report.texts) expect(text).toMatch(/Not checked.*why replicas are missing/s);
-  const strictly = () => mlsched(["status", "--namespace", namespace, "--fail-on-unchecked"], { env });
-  expect((await strictly()).exitCode).toBe(1);
+  expect((await check("08:05", "--allow-unchecked")).exitCode).toBe(0);
   expect(codesOf(await check("08:15"))).toEqual(["error start-late"]);
   forbidden.clear();
-  expect((await strictly()).exitCode).toBe(0);
+  expect((await check("08:05")).exitCode).toBe(0);
 });
 
 describe("an endpoint", () => {
@@ -215,7 +214,7 @@ describe("an endpoint", () => {
     expect(changes[0].words).toEqual(["Every day 09:00 to 17:00: gpu, was cpu"]);
 
     put("httproutes", "score", { spec: { rules: [{ backendRefs: [{ namespace: "web", name: "site", port: 80 }] }] } });
-    expect((await check("07:00")).firstLines[0]).toBe('Not checked: "score"');
+    expect((await check("07:00", "--allow-unchecked")).firstLines[0]).toBe('Not checked: "score"');
     scale("cpu", 0);
     for (const [route, cause] of [
       [toService("cpu"), '"cpu" has 0 replicas'],

@@ -23,7 +23,7 @@ async function reviewOfNew(count: number, startCron: string, endCron: string) {
   } as const;
   const plan = { engine: PULUMI, resources: [resource], providers: [provider] };
   const host = { env: {}, cwd: ".", stdin: process.stdin, progress() {} };
-  return review(fleetsToReview(plan, await readForReview(plan, host, { now: NOW, offline: true }), NOW), { now: NOW });
+  return review(fleetsToReview(plan, await readForReview(plan, host, { offline: true }), NOW), { now: NOW });
 }
 
 test("a schedule that opens too often is listed as not checked, with what the apply will do", async () => {

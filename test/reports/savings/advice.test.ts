@@ -1,5 +1,9 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
 import { parse } from "csv-parse/sync";
-import { beforeEach, expect, test } from "vitest";
+import { beforeEach, expect, onTestFinished, test } from "vitest";
 import type { SavingsReport } from "../../../provider/reports/savings/json.js";
 import { mlsched } from "../../support/cli.js";
 import { freezeClock } from "../../support/clock.js";
@@ -41,6 +45,28 @@ test("with a history, the saving is that of the suggestion, and nothing where th
     expect(output).toMatch(/Use a weekly schedule.*No suggestion.*assumed to start in 10 minutes/s);
     expect(output).not.toMatch(/office hours/i);
   }
+});
+
+test("a Prometheus with more counters than a history can hold still gives a report, which says so", async () => {
+  const names = Array.from({ length: 830 }, (_, index) => `m${index}`);
+  const { run } = await savingsOn({ chat: 1, ...Object.fromEntries(names.map((name) => [name, 1])) }, "chat");
+  const prometheus = createServer(async (request, response) => {
+    const form = new URLSearchParams((await text(request)) || request.url!.split("?")[1]);
+    const counters = names.map((deployment) => ({
+      metric: { deployment },
+      values: [[Number(form.get("start")), "1"]],
+    }));
+    const result = form.get("query")?.includes("vllm") ? counters : [];
+    const resultType = request.url!.includes("query_range") ? "matrix" : "vector";
+    response.end(JSON.stringify({ status: "success", data: { resultType, result } }));
+  });
+  await once(prometheus.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void prometheus.close());
+  const url = `http://127.0.0.1:${(prometheus.address() as AddressInfo).port}`;
+  expect(JSON.parse(await run(`--prometheus ${url} --format json`))).toMatchObject({
+    unscheduledBasis: "office-hours",
+    notices: expect.arrayContaining([expect.stringMatching(/requests are left out.*--query/)]),
+  });
 });
 
 test("a model that has too few replicas shows an extra cost", async () => {

@@ -60,13 +60,13 @@ export function isImprovement(purpose: Purpose, onServer: Sent, received: Receiv
 type Reply = Omit<Live<Kind>, "parent">;
 
 /** H2O's reply, with the config and the override that mlsched's own windows stand for. */
-export function decoded<R extends Reply>(kind: Kind, reply: R): R {
+export function decoded<R extends Reply>(kind: Kind, reply: R, time: Date = new Date()): R {
   const { purpose } = DEFINITIONS[kind];
   const { enabled, windows = [], preset }: Config = reply.config;
   if (purpose === undefined || !windows.some(isOwn)) return reply;
   const received = fromSent(purpose, { enabled, windows });
   const { exists, config, handEdits, override, record } = received;
-  const now = minuteOf(new Date());
+  const now = minuteOf(time);
   const renewal = renewalAt(purpose, { enabled, windows }, received, now);
   const waits = record?.waits.filter(({ to }) => to > now) ?? [];
   const active = windows.find(({ name }) => name === reply.activeWindow);
@@ -102,7 +102,7 @@ export function compileErrors<K extends Kind>(kind: K, { current, desired, now }
 
 const SCALING_FIX = "If H2O allows fewer windows, use fewer exceptions, counts and times of day.";
 
-/** Each save sends every window again, so one deleted target blocks both an apply and an override. */
+/** Each save sends every window again, so one deleted target blocks an apply. */
 const ROUTING_FIX =
   "If a target was deleted, `mlsched status` shows what routes to it. If that is an override, remove it with `mlsched override --clear`. If it is a window or an exception, correct the code and apply it. If H2O allows fewer windows, use fewer exceptions.";
 

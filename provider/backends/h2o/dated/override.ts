@@ -6,7 +6,7 @@ import type { Deployment } from "../../../model/parents.js";
 import { hasRole, isOld } from "../../../platforms/h2o/dated/own-names.js";
 import { firesInTime, timesOfPiece } from "../../../platforms/h2o/dated/plan.js";
 import { fromSent, type Received, sourceInWords, withoutOverride } from "./receive.js";
-import { type Save, type Sent, toSent, windowAbove, withOverride } from "./send.js";
+import { routesToDeleted, type Save, type Sent, toSent, windowAbove, withOverride } from "./send.js";
 
 // Sets or clears an override, and changes as little else as it can.
 
@@ -82,8 +82,9 @@ export async function overridden(
     );
   }
 
-  const windows = savedAgain(rest, received, now);
-  const whole = windows ? save : await saveOf(config);
+  const isSendable = !rest.windows.some((window) => routesToDeleted(window, save));
+  const windows = isSendable ? savedAgain(rest, received, now) : undefined;
+  const whole = windows ? save : { ...(await saveOf(config)), ...save };
   const send = (next: Override | undefined): Sent =>
     windows
       ? withOverride({ enabled: config.enabled, windows }, { ...whole, override: next })

@@ -34,6 +34,8 @@ export interface Save {
   readonly waits?: readonly Span[];
   /** A window of 0 replicas has no effect on a deployment that is on demand, and H2O may refuse it there. */
   readonly isOnDemand?: boolean;
+  /** H2O refuses a window that routes to one of these. Such a window stays only in the record. */
+  readonly deletedTargets?: readonly string[];
 }
 
 type Unnamed = Omit<ConfigWindow, "name">;
@@ -93,6 +95,10 @@ function named(config: Config, planned: readonly PlannedWindow[]): ConfigWindow[
   );
 }
 
+export function routesToDeleted({ target }: Pick<ConfigWindow, "target">, { deletedTargets = [] }: Save): boolean {
+  return target !== undefined && deletedTargets.includes(target);
+}
+
 /** Undefined when the config's windows can be sent as they are. */
 function compiled(config: Config, save: Save): (DatedSchedule & { dependsOnOverride?: boolean }) | undefined {
   const { purpose, now, override, waits } = save;
@@ -107,7 +113,8 @@ function compiled(config: Config, save: Save): (DatedSchedule & { dependsOnOverr
     if ("severity" in result) throw new Failure([result]);
     return result;
   };
-  const alone = needsCompiling(config, now) ? compile() : undefined;
+  const mustCompile = needsCompiling(config, now) || windows.some((window) => routesToDeleted(window, save));
+  const alone = mustCompile ? compile() : undefined;
   const isBelow = override && windowAbove(alone ? named(config, alone.windows) : windows, override, now);
   return isBelow ? { ...compile(override), dependsOnOverride: true } : alone;
 }
@@ -134,7 +141,7 @@ export function toSent(config: Config, save: Save): Sent {
 
   const hasEffect = (count: number | undefined): boolean => !save.isOnDemand || count !== 0;
   const planned = schedule.windows.filter(({ desiredReplicas }) => hasEffect(desiredReplicas));
-  const real = named(config, planned);
+  const real = named(config, planned).filter((window) => !routesToDeleted(window, save));
   const harmless = harmlessWindow(config, real, save, hasEffect(schedule.baseCount) ? schedule.baseCount : undefined);
   // A schedule with no window to send does nothing, so it stays disabled on the server, with only its data windows.
   const flag = save.override !== undefined || (enabled && harmless !== undefined);

@@ -56,7 +56,6 @@ class World {
   ) {
     this.model = new Model(kind === "EndpointSchedule", kind !== "OnDemandConfig");
     this.engine = new Engine(kind, { ...sandbox.env, MLSCHED_MAX_RETRIES: "0" });
-    this.engine.clock = () => new Date(sandbox.getClock().now);
     [this.#subject, this.#extra] = [SUBJECTS[kind], EXTRAS[kind]];
     for (const parent of PARENTS) {
       this.#subject.add(sandbox, parent);

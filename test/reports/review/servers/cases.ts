@@ -196,7 +196,8 @@ export function serverCases(start: (env: NodeJS.ProcessEnv) => Promise<Engine>) 
       expect(codesIn("plain", findings)).toEqual([]);
       const { stdout, exitCode } = await run();
       expect(stdout.split("\n").slice(-2).join(" ")).toContain("could not check the server");
-      expect([exitCode, (await run("--fail-on-unchecked")).exitCode]).toEqual([0, 1]);
+      const [strict, lenient] = [await run("--fail-on-unchecked"), await run("--allow-unchecked")];
+      expect([exitCode, strict.exitCode, lenient.exitCode]).toEqual([flags.length > 0 ? 0 : 1, 1, 0]);
     });
 
     test("a config that cannot be read is not taken for no config", async () => {
