@@ -22,7 +22,6 @@ const HERE = `${OS}_${ARCH}`;
 const OTHERS = ["darwin_arm64", "windows_amd64"];
 const LOCK = ".terraform.lock.hcl";
 const SOURCE = "terraform.local/mlsched/mlsched";
-const EXAMPLE = projectFile("examples/terraform/main.tf").replace(/^terraform \{\n.*?^\}\n/ms, "");
 const [INSTALL, INIT] = fencedBlocks("docs/terraform.md", "sh")[0]!.split("\n") as [string, string];
 
 /** The files of all platforms, merged as the tag's workflow merges them. */
@@ -87,7 +86,7 @@ test("the registry's pages name everything in the schema that Terraform gets, an
 });
 
 test("a module that was set up on a Mac works on Linux with no node, and Atlantis applies only a reviewed plan", async () => {
-  const sandbox = await testSandbox();
+  const sandbox = await testSandbox({ now: "2027-01-04T05:00Z" });
   const onMac = await Module.bare();
   const real = Object.getOwnPropertyDescriptors(process);
   Object.defineProperties(process, { platform: { value: "darwin" }, arch: { value: "arm64" } });
@@ -101,6 +100,17 @@ test("a module that was set up on a Mac works on Linux with no node, and Atlanti
   for (const [name, file] of Object.entries(files)) module.env[name] = join(module.directory, file);
   await cp(onMac.directory, module.directory, { recursive: true });
   await expect(shell(module, "node --version")).rejects.toMatchObject({ exitCode: 127 });
+  const program = (replicas: number) => `
+    resource "mlsched_endpoint_schedule" "score" {
+      workspace = "fraud"
+      endpoint  = "score"
+      windows   = [{ name = "day", days = "daily", opens_at = "09:00", closes_at = "17:00", target_deployment = "scorer-gpu" }]
+    }
+    resource "mlsched_deployment_schedule" "gpu" {
+      workspace  = "fraud"
+      deployment = "scorer-gpu"
+      windows    = [{ name = "always", days = "daily", opens_at = "00:00", closes_at = "24:00", desired_replicas = ${replicas} }]
+    }`;
   const builtIn = {
     init: "terraform init -input=false",
     plan: 'terraform plan -input=false -refresh -out "$PLANFILE"',
@@ -109,12 +119,12 @@ test("a module that was set up on a Mac works on Linux with no node, and Atlanti
   const { repos, workflows } = parse(projectFile("examples/atlantis/repos.yaml"));
   const steps = workflows[repos[0].workflow].plan.steps.map((step) => step.run ?? builtIn[step]);
 
-  await module.write(EXAMPLE.replace(/(replicas *= )2/, (_, start) => `${start}0`));
+  await module.write(program(0));
   await expect(shell(module, ...steps)).rejects.toMatchObject({ all: expect.stringContaining("routes-to-zero") });
   expect(existsSync(module.env.PLANFILE!)).toBe(false);
-  await module.write(EXAMPLE);
+  await module.write(program(2));
   await shell(module, ...steps, 'terraform apply -input=false "$PLANFILE"');
-  expect(sandbox.deployment("scorer-gpu").schedule!.windows[0]).toMatchObject({ name: "serving" });
+  expect(sandbox.deployment("scorer-gpu").schedule!.windows[0]).toMatchObject({ desiredReplicas: 2 });
 
   // Terraform itself gives each platform the hash that the lock has.
   expect(await module.read(LOCK)).toBe(await onMac.read(LOCK));

@@ -31,11 +31,12 @@ function attributesIn(type: Type): readonly Attribute[] {
 
 function itemsOf(attributes: readonly Attribute[], isInput: boolean, indent = ""): string[] {
   return attributes.flatMap((attribute) => {
-    const { name, type, use, sensitive, description } = attribute;
+    const { name, type, use, sensitive, description, wholeName } = attribute;
     const block = type.is === "list" ? "blocks" : "block";
     const facts = [isInput && blockOf(attribute) ? block : typeName(type), isInput && use, sensitive && "sensitive"];
     const item = `${indent}- \`${name}\` (${facts.filter(Boolean).join(", ")}) ${description}`;
-    return [item.trimEnd(), ...itemsOf(attributesIn(type), isInput, `${indent}  `)];
+    const whole = `${indent}- \`${wholeName}\` (list of object, optional) In place of \`${name}\` blocks, with the same keys.`;
+    return [item.trimEnd(), ...itemsOf(attributesIn(type), isInput, `${indent}  `), ...(wholeName ? [whole] : [])];
   });
 }
 
