@@ -84,13 +84,14 @@ export async function bundleWatcher(folder: string): Promise<void> {
 }
 
 /** One script that needs only Node's own modules. The standalone program can run it. */
-export function bundleScript(main: string, path: string): Promise<void> {
+export function bundleScript(main: string, path: string, options?: BuildOptions): Promise<void> {
   return bundle(dirname(path), {
     entryPoints: { [basename(path, ".cjs")]: main },
     outExtension: { ".js": ".cjs" },
     // The standalone program has no loader for `import()`, and never asks where the npm package is.
     supported: { "dynamic-import": false },
     logOverride: { "require-resolve-not-external": "silent" },
+    ...options,
   });
 }
 

@@ -54,7 +54,8 @@ async function gatherAssets(work: string): Promise<Record<string, string>> {
     // These two are in the bundles.
     if (name !== "provider" && name !== "sdk") await cp(join(dist, name), join(assets, name), { recursive: true });
   }
-  await bundleScript("provider/cli/main.ts", join(assets, BUNDLES.cli));
+  // Every command reads this whole text, so a shorter one starts sooner.
+  await bundleScript("provider/cli/main.ts", join(assets, BUNDLES.cli), { minifyIdentifiers: true });
   await bundleScript("tools/release/compile.ts", join(work, "compile.cjs"));
   await Promise.all((Object.keys(BUNDLES) as Role[]).map((role) => compile(role, assets)));
 
