@@ -69,8 +69,9 @@ export function readList(list: Attribute, given: unknown, path: Path, hasZone: b
 
   const readObject = (attributes: readonly Attribute[], object: Tree, at: Path): Tree => {
     const entries = Object.entries(object).flatMap(([name, value]) => {
-      const attribute = attributes.find((each) => each.name === name);
-      if (value === null || value === undefined) return [];
+      // `csvdecode` keeps a spreadsheet's byte order mark, the spaces in a header, and a column with nothing in it.
+      const attribute = attributes.find((each) => each.name === name.trim());
+      if (value === null || value === undefined || [name, value].every(isEmptyText)) return [];
       if (attribute === undefined) return [[asWritten(name), isNumeral(value) ? Number(value) : value]];
       // An empty cell of a CSV file. An empty zone must not become UTC in silence.
       if (isEmptyText(value) && attribute.use === "optional" && (hasZone || name !== "timezone")) return [];

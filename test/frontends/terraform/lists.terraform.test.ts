@@ -52,8 +52,8 @@ test("each way to make a list gives the same schedule as blocks, and no change a
     "windows.yaml",
   );
   await module.write(
-    "name,days,opens_at,closes_at,start_cron,end_cron,timezone,desired_replicas\r\n" +
-      "day,mon-fri,09:00,17:00,,,UTC,4\r\nlate,,,,0 20 * * *,0 22 * * *,, 2\r\n",
+    "\ufeffname, days,opens_at,closes_at,start_cron,end_cron,timezone,desired_replicas,\r\n" +
+      "day,mon-fri,09:00,17:00,,,UTC,4,\r\nlate,,,,0 20 * * *,0 22 * * *,, 2,\r\n",
     "windows.csv",
   );
   const optional = ["days", "opens_at", "closes_at", "start_cron", "end_cron"].map(
