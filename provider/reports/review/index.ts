@@ -16,6 +16,7 @@ import type { ViewOptions } from "../view.js";
 import { type ChangeOptions, changesOf } from "./changes.js";
 import { type NotChecked, REPORT_VERSION, type Report, type ReportedDiagnostic } from "./json.js";
 import { orderFindings } from "./order-findings.js";
+import { uncheckedWrites } from "./other-writes.js";
 import { horizonPeak } from "./peak.js";
 import { diagnosticsOf, withoutFindings } from "./preview-warnings.js";
 import { type Traffic, withReplay } from "./replay.js";
@@ -118,7 +119,13 @@ export function review(fleets: PlanFleets, options: ReviewOptions): Report {
     notices: [...report.notices, ...policy.notices, ...nightlyJobNotice(fleets.after, views.common.horizon.from)],
     findings,
     diagnostics: withoutFindings(diagnostics, findings),
-    notChecked: [...report.notChecked, ...(fleets.notChecked ?? []), ...incomplete, ...order.notChecked],
+    notChecked: [
+      ...report.notChecked,
+      ...(fleets.notChecked ?? []),
+      ...incomplete,
+      ...order.notChecked,
+      ...uncheckedWrites(limits.places, fleets.after),
+    ],
     notSeen: [...notSeen, ...policy.notSeen],
     // A total of a part of a fleet would mislead.
     totals: fleets.isPartial ? undefined : totalsOf(fleets, views.common, options),

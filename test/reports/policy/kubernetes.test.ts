@@ -30,6 +30,7 @@ const route = (...backendRefs: object[]) => ({
 });
 const to = (name: string, weight?: number) => ({ name, port: 80, weight });
 const [A, B, ROUTE] = [workload("kyc-a", 2), workload("kyc-b", 2), route(to("kyc-a"))];
+const OTHER = { ...ROUTE, metadata: { name: "other", namespace } };
 const SET = workload("kyc-set", 2, 1, "StatefulSet");
 const scaler = (kind: string, spec: object) => ({
   kind,
@@ -80,6 +81,22 @@ async function world() {
   const review = (plan: object, ...flags: string[]) => run(["review", "-", ...withRules(...RULES), ...flags], plan);
   return { ...cluster, stack, run, review, steps: JSON.parse(await stack.plan(HOURS)).steps };
 }
+
+test.for<[string, Change[], string[]]>([
+  ["a new image", [[A, A]], []],
+  ["a deleted target", [[A, undefined]], ["kyc-a"]],
+  ["a target that is stopped", [[A, workload("kyc-a", 0)]], ["kyc-a"]],
+  ["a deleted workload that is no target", [[B, undefined]], []],
+  ["another backend for the scheduled route", [[ROUTE, route(to("llm"))]], []],
+  ["another backend for another route", [[OTHER, { ...route(to("llm")), metadata: OTHER.metadata }]], ["other"]],
+])("with no policy, a review does not pass what the same apply may break: %s", async ([, changes, unchecked]) => {
+  const { run, stack } = await world();
+  const inputs = { namespace, endpoint: "score", defaultTarget: "kyc-a", windows: [daily("day", 9, 17, "llm")] };
+  const { steps } = JSON.parse(await stack.plan({ ...HOURS, routes: ["EndpointSchedule", inputs] }));
+  const { exitCode, notChecked } = await run(["review", "-"], { steps: [...steps, ...pulumiSteps(changes)] });
+  expect(notChecked).toMatchObject(unchecked.map((name) => ({ what: expect.stringContaining(`"${name}"`) })));
+  expect(exitCode).toBe(unchecked.length > 0 ? 1 : 0);
+});
 
 describe("a plan's own workloads and routes are checked, also where it has no schedule", () => {
   test.for<[string, Change[], string[]]>([
