@@ -1,13 +1,15 @@
 import { chmod, readdir, stat, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { VERSION } from "../../../provider/frontends/plugin/names.js";
 import { ensurePulumi } from "../../../tools/pulumi/engine.js";
 import { isolatedEnvironment } from "../../../tools/pulumi/environment.js";
+import { ARCH, OS } from "../../../tools/release/platform.js";
 import { mlsched } from "../../support/cli.js";
+import { fencedBlocks } from "../../support/docs.js";
 import { scratchFolder } from "../../support/package.js";
-import { pathWithoutNode, standalone } from "../../support/release.js";
+import { pathWithoutNode, releaseFolder, standalone } from "../../support/release.js";
 
 const PLUGIN = "pulumi-resource-mlsched";
 
@@ -27,11 +29,14 @@ async function machine() {
 }
 
 test("the standalone program and the npm package replace each other's plugin", async () => {
-  const { env, folder, install, schema } = await machine();
+  const { env, folder, schema } = await machine();
   await mlsched(["pulumi", "install"], { env });
   const scripts = await readdir(folder);
 
-  await install();
+  const HOME = await scratchFolder();
+  const PATH = join(HOME, ".local/bin") + delimiter + pathWithoutNode;
+  const commands = fencedBlocks("docs/pulumi-plugin.md", "sh")[0]!.replace("linux-amd64", `${OS}-${ARCH}`);
+  await execa("bash", ["-ec", commands], { cwd: releaseFolder, env: { ...env, HOME, PATH }, extendEnv: false });
   expect(await readdir(folder)).toEqual(["LICENSES.txt", PLUGIN]);
   const ours = await schema();
 
