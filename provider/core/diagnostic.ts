@@ -6,6 +6,8 @@ export interface Terms {
   input(key: string): string;
   /** Inputs with their values, as they are written in code, such as `adopt: true`. */
   code(inputs: object): string;
+  /** An item of a list, if that is not its `code` in braces. */
+  item?(inputs: object): string;
   /** A resource's type, such as `DeploymentSchedule`. */
   resource(kind: string): string;
   /** Starts a sentence that tells the user to apply again with a refresh. */
@@ -28,6 +30,10 @@ export const TYPESCRIPT_TERMS: Terms = {
   forget: "the option retainOnDelete",
   scaleWithTraffic: "scaleWithTraffic()",
 };
+
+export function itemIn(terms: Terms, inputs: object): string {
+  return terms.item?.(inputs) ?? `{ ${terms.code(inputs)} }`;
+}
 
 /** Whole sentences. Write a function when they name an input, a resource or a command. */
 export type Message = string | ((terms: Terms) => string);
@@ -81,15 +87,19 @@ export function under(prefix: Path, diagnostics: readonly Diagnostic[]): Diagnos
   return diagnostics.map((diagnostic) => ({ ...diagnostic, path: [...prefix, ...diagnostic.path] }));
 }
 
+/** The keys of the maps `services` and `metadata` are the user's own. */
+export function pathIn(terms: Terms, path: Path): Path {
+  const isInputKey = (step: string | number, position: number): step is string =>
+    typeof step === "string" && !(position === 1 && path[0] === "services") && path[position - 1] !== "metadata";
+  return path.map((step, position) => (isInputKey(step, position) ? terms.input(step) : step));
+}
+
 /** The diagnostic in another front end's terms. */
 export function translated(diagnostic: Diagnostic, terms: Terms): Diagnostic {
   const { path, messages } = diagnostic;
-  // The keys of the map `services` are the user's own names.
-  const isInputKey = (step: string | number, position: number): step is string =>
-    typeof step === "string" && !(position === 1 && path[0] === "services");
   return {
     ...diagnostic,
-    path: path.map((step, position) => (isInputKey(step, position) ? terms.input(step) : step)),
+    path: pathIn(terms, path),
     problem: inTerms(messages.problem, terms),
     fix: inTerms(messages.fix, terms),
   };

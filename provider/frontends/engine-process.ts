@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
 
-/** Set while `mlsched review` or `mlsched drift` runs the engine. */
+/** Set while `mlsched review` or `mlsched drift` runs Pulumi. */
 export const REVIEW_VARIABLE = "MLSCHED_IN_REVIEW";
 
 export function orEmpty(read: () => string): string {

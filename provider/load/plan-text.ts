@@ -73,11 +73,11 @@ function refuseLongInput({ address, inputs, stored }: PlannedResource): void {
   throw new Failure("too-long", problem, "Correct that input in the code, and make the plan again.");
 }
 
-/** `source` starts the sentence of an error, as in `"plan.json"` or `Standard input`. */
-export function parsePlan(text: string, source: string): Plan {
+/** `source` starts the sentence of an error, as in `"plan.json"` or `Standard input`. An error hides the secrets of `env`. */
+export function parsePlan(text: string, source: string, env: NodeJS.ProcessEnv): Plan {
   const json = parseJson(text);
   for (const reader of isTree(json) ? READERS : []) {
-    const plan = reader.read(json as object);
+    const plan = reader.read(json as object, env);
     plan?.resources.forEach(refuseLongAddress);
     plan?.resources.forEach(refuseLongInput);
     // A preview lists its steps in the order in which they finish, which differs from run to run.

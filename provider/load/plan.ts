@@ -35,10 +35,10 @@ function withSafeSettings({ settings, ...provider }: PlannedProvider): PlannedPr
 }
 
 /** `-` means standard input. */
-async function readPlanFile(file: string, { stdin, cwd }: Host): Promise<Plan> {
+async function readPlanFile(file: string, { stdin, cwd, env }: Host): Promise<Plan> {
   const source = file === "-" ? "Standard input" : quote(file);
   const text = await (file === "-" ? streamText(stdin, source) : fileText(resolve(cwd, file), source));
-  return withProviders(parsePlan(text, source), withSafeSettings);
+  return withProviders(parsePlan(text, source, env), withSafeSettings);
 }
 
 const PULUMI_FILE = /^Pulumi\.(ya?ml|json)$/;

@@ -88,7 +88,7 @@ function trafficOf(inOneZone: readonly RoutingWindow[], deployment: string): Spa
     else {
       throw new Failure(
         "bad-days",
-        `The window ${quote(window.name)} names a day of the month or a month, but scaleWithTraffic can only write weekly windows.`,
+        `The window ${quote(window.name)} names a day of the month or a month, but only weekly windows can be followed.`,
         "Write it as an exception, or write its scaling window by hand.",
       );
     }
@@ -184,7 +184,7 @@ function scalingFor(routing: Routing, options: ScaleWithTrafficOptions): Scaling
     throw new Failure(
       "too-many",
       `The traffic moves so often that it takes ${serving.length + 1} windows to follow it, but a schedule can have only ${LIMITS.windows}.`,
-      "Give a longer warmUp or drain.",
+      ({ input }) => `Give a longer ${input("warmUp")} or ${input("drain")}.`,
     );
   }
   refuseSkippedEdges(windows, serving, deployment);

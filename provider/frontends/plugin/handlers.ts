@@ -12,7 +12,10 @@ import { claimsOfEngine, isTargetedUp } from "../pulumi/claims.js";
 import { Provider, withUserErrors } from "../pulumi/provider.js";
 import { asSecret } from "../pulumi/wire.js";
 import { isDefaultProvider, kindOf, nameIn, sdkCommand, TOKEN_PREFIX, VERSION } from "./names.js";
-import { Deadlines, type Handlers, structOf, valuesIn, warningsTo } from "./protocol.js";
+import { Deadlines, type Handlers, structOf, valuesIn, messagesTo } from "./protocol.js";
+import { runtimeOfProject } from "./project.js";
+import { Refusals } from "./refusals.js";
+import { termsOfRuntime } from "./terms.js";
 import { packageSchema } from "./schema.js";
 import {
   checkedInputs,
@@ -87,8 +90,10 @@ const noDiff = (): rpc.DiffResponse => new rpc.DiffResponse().setChanges(DIFF_NO
 /** The engine starts a process for each provider, and configures it before it asks about a resource. */
 export function pluginHandlers(engineAddress: string): Handlers {
   let run: Run;
-  const warn = warningsTo(engineAddress);
-  const providers = byKind((kind) => new Provider(kind, () => run, warn));
+  const warn = messagesTo(engineAddress, "WARNING");
+  const refusals = new Refusals(messagesTo(engineAddress, "ERROR"));
+  const terms = termsOfRuntime(runtimeOfProject(process.cwd()));
+  const providers = byKind((kind) => new Provider(kind, () => run, warn, refusals.failLater.bind(refusals), terms));
   const deadlines = new Deadlines();
   /**
    * The engine compares ids as text. So when a program gets or imports its own resource by an id with names in it, the
@@ -124,7 +129,7 @@ export function pluginHandlers(engineAddress: string): Handlers {
       const [kind, urn, olds] = [kindIn(request), request.getUrn(), valuesIn(request.getOlds())];
       const news = withDeclaredKeys(SCHEMAS[kind].shape, valuesIn(request.getNews()));
       const previous = Object.keys(olds).length > 0 ? declaredProps(urn, olds) : {};
-      const { failures = [] } = await deadlines.run(0, () => providers[kind].check(previous, declaredProps(urn, news)));
+      const { failures = [] } = await refusals.checking(() => deadlines.run(0, () => providers[kind].check(previous, declaredProps(urn, news))));
       return checkResponse(
         checkedInputs(nameIn(urn), news),
         failures.map(({ reason }) => reason),
@@ -143,6 +148,7 @@ export function pluginHandlers(engineAddress: string): Handlers {
 
     // In a preview, a write returns only the inputs. The other outputs are not known yet.
     async create(request) {
+      if (providers[kindIn(request)].isRefused(request.getUrn())) await refusals.fail(request.getPreview());
       if (request.getPreview()) return new rpc.CreateResponse().setProperties(request.getProperties());
       const news = declaredProps(request.getUrn(), valuesIn(request.getProperties()));
       const { id, outs = {} } = await deadlines.write(request.getTimeout(), () =>
@@ -174,12 +180,12 @@ export function pluginHandlers(engineAddress: string): Handlers {
         storedProps(urn, valuesIn(request.getOlds())),
         declaredProps(urn, valuesIn(request.getNews())),
       ];
-      if (request.getPreview()) {
-        await deadlines.run(0, () => withUserErrors(news, () => providers[kindIn(request)].checkUpdate(olds, news)));
-        return new rpc.UpdateResponse().setProperties(request.getNews());
-      }
+      const provider = providers[kindIn(request)];
+      if (request.getPreview()) await refusals.checking(() => deadlines.run(0, () => provider.checkUpdate(olds, news)));
+      if (provider.isRefused(urn)) await refusals.fail(request.getPreview());
+      if (request.getPreview()) return new rpc.UpdateResponse().setProperties(request.getNews());
       const { outs = {} } = await deadlines.write(request.getTimeout(), () =>
-        providers[kindIn(request)].update(request.getId(), olds, news),
+        provider.update(request.getId(), olds, news),
       );
       return new rpc.UpdateResponse().setProperties(structOf(withSecrets(outs, news.__secrets)));
     },
@@ -198,7 +204,7 @@ export function pluginHandlers(engineAddress: string): Handlers {
         Object.entries(FUNCTIONS).find(([name]) => TOKEN_PREFIX + name === token) ?? unknownToken(token);
       const props = declaredProps("", withDeclaredKeys(called.arguments, valuesIn(request.getArgs())));
       const { __urn, __secrets, ...given } = props;
-      const values = await deadlines.run(0, () => withUserErrors(props, () => called.call(run, given)));
+      const values = await deadlines.run(0, () => withUserErrors(props, () => called.call(run, given), terms));
       const result = Object.keys(called.result)
         .filter((key) => values[key] !== undefined)
         .map((key) => [key, __secrets ? asSecret(values[key]) : values[key]]);

@@ -99,14 +99,14 @@ export function serve(handlers: Handlers): Promise<number> {
   return promisify(server.bindAsync.bind(server))("127.0.0.1:0", ServerCredentials.createInsecure());
 }
 
-/** Returns a function that shows warnings under the resource with this URN. */
-export function warningsTo(engineAddress: string): Warn {
+/** Returns a function that shows messages under the resource with this URN. */
+export function messagesTo(engineAddress: string, level: "WARNING" | "ERROR"): Warn {
   // The engine is on this machine, whatever the proxy variables say.
   const engine = new EngineClient(engineAddress, credentials.createInsecure(), { "grpc.enable_http_proxy": 0 });
   const log = promisify<LogRequest, unknown>(engine.log.bind(engine));
   return async (urn = "", messages) => {
     for (const message of messages) {
-      await log(new LogRequest().setSeverity(LogSeverity.WARNING).setUrn(urn).setMessage(message));
+      await log(new LogRequest().setSeverity(LogSeverity[level]).setUrn(urn).setMessage(message));
     }
   };
 }

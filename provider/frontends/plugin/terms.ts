@@ -26,6 +26,33 @@ export const PYTHON_TERMS: Terms = {
     Object.entries(inputs)
       .map(([key, value]) => `${snakeCase(key)}=${inPython(value, key)}`)
       .join(", "),
+  item: (inputs) => inPython(inputs),
   forget: "the option retain_on_delete",
   scaleWithTraffic: "scale_with_traffic()",
 };
+
+const capitalized = (key: string): string => key.charAt(0).toUpperCase() + key.slice(1);
+
+/** Go's type of a list or an object depends on where it is, so those stay in JSON. */
+function inGo(value: unknown): string {
+  if (typeof value === "number") return `pulumi.${Number.isInteger(value) ? "Int" : "Float64"}(${value})`;
+  if (typeof value === "boolean") return `pulumi.Bool(${value})`;
+  return typeof value === "string" ? `pulumi.String(${quote(value)})` : quote(value);
+}
+
+const GO_TERMS: Terms = {
+  ...TYPESCRIPT_TERMS,
+  input: capitalized,
+  code: (inputs) =>
+    Object.entries(inputs)
+      .map(([key, value]) => `${capitalized(key)}: ${inGo(value)}`)
+      .join(", "),
+  forget: "the option RetainOnDelete",
+  scaleWithTraffic: "ScaleWithTraffic()",
+};
+
+/** `runtime` is as in Pulumi.yaml. */
+export function termsOfRuntime(runtime: unknown): Terms {
+  if (runtime === "python") return PYTHON_TERMS;
+  return runtime === "go" ? GO_TERMS : TYPESCRIPT_TERMS;
+}

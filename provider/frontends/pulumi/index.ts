@@ -26,7 +26,8 @@ async function show(level: "warn" | "error", urn: string | undefined, messages: 
 }
 
 /** Shows errors, and creates the file that makes the program fail the preview. False if it cannot create that file. */
-async function failLater(urn: string | undefined, messages: readonly string[], file: string): Promise<boolean> {
+async function failLater(urn: string | undefined, messages: readonly string[], file?: string): Promise<boolean> {
+  if (!file) return false;
   try {
     writeFileSync(file, "", { flag: "a" });
   } catch {

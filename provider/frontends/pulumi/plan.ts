@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
 import {
   type Connection,
@@ -8,7 +9,7 @@ import {
 } from "../../backends/settings.js";
 import { groupBy } from "../../core/collections.js";
 import { Failure, TYPESCRIPT_TERMS } from "../../core/diagnostic.js";
-import { printable, quote, shellQuote } from "../../core/text.js";
+import { quote, shellQuote } from "../../core/text.js";
 import type { Step } from "../../model/fleet/index.js";
 import { DEFINITIONS, type Kind } from "../../model/kinds.js";
 import type { PlannedWorkload } from "../../model/policy/limits.js";
@@ -28,7 +29,9 @@ import {
 } from "../plan.js";
 import { patchChanges, workloadChanges } from "../planned-workloads.js";
 import { isDefaultProvider, nameIn, PROVIDER_TYPE, TOKEN_PREFIX } from "../plugin/names.js";
-import { givenIn, MASKED, mapTree, type Props, TYPE_PREFIX, UNKNOWN_VALUE } from "./wire.js";
+import { failedRun } from "../failed-run.js";
+import { termsOfRuntime } from "../plugin/terms.js";
+import { givenIn, MASKED, mapTree, type Props, TYPE_PREFIX, UNKNOWN_VALUE, WILL_BE_REFUSED } from "./wire.js";
 
 // The providers of a preview: the stack's config as each kind of provider reads it, and the plugin's explicit providers.
 
@@ -97,7 +100,6 @@ class PlanProviders {
 export const PREVIEW_ARGUMENTS: readonly string[] = ["preview", "--json", "--show-sames", "--show-replacement-steps"];
 
 const STACK_TYPE = "pulumi:pulumi:Stack";
-const LONGEST_ERROR = 400;
 const command = `pulumi ${PREVIEW_ARGUMENTS.join(" ")}`;
 
 export const PULUMI: Engine = {
@@ -120,6 +122,7 @@ const resourceState = z.object({
   external: z.boolean().optional(),
   retainOnDelete: z.boolean().optional(),
   dependencies: z.array(z.string()).optional(),
+  sourcePosition: z.string().optional(),
 });
 const digestSchema = z.object({
   config: z.record(z.string(), z.string()).optional(),
@@ -269,29 +272,55 @@ function contextIn(
     dependsOn: resource.step === "same" ? undefined : dependenciesOf(resource.address).filter(isChanging),
     warnings: byOwner.get(resource.address)?.flatMap(({ message: text }) => {
       const [, message, code] = /^warning: (.*) \[([a-z\d-]+)\]$/s.exec(text.trim()) ?? [];
-      return message && code ? { code, message } : [];
+      if (!message || !code) return [];
+      if (!message.startsWith(WILL_BE_REFUSED)) return { code, message };
+      return { code, message: message.slice(WILL_BE_REFUSED.length), isError: true };
     }),
   });
 }
 
-/** A preview stops at its first error, so its steps would look like a plan that leaves resources out. */
-function refuseFailed({ diagnostics }: Digest): void {
-  const error = diagnostics.find(({ severity }) => severity === "error");
-  if (error === undefined) return;
-  const [text = ""] = error.message.replace(/^error: /, "").split(/\n\s+at /);
-  const cause = printable(text.replace(/\s+/g, " ").trim().slice(0, LONGEST_ERROR));
-  throw new Failure(
-    "failed-preview",
-    `The preview failed: ${cause}`,
-    "Fix that error first. `pulumi preview` shows it in full.",
-  );
+/** Of a long text, the start has Go's and Node.js's message, and the end has Python's. */
+const [FIRST_LINES, LAST_LINES] = [5, 15];
+
+/** Of Node.js's stack, only the program's own calls stay. */
+function usefulPart(text: string): string {
+  const lines = stripVTControlCharacters(text)
+    .replace(/^error: /, "")
+    .split("\n")
+    .filter((line) => line.trim() !== "" && !/^\s+at .*(node_modules|node:|<anonymous>\)$)/.test(line));
+  if (lines.length > FIRST_LINES + LAST_LINES) lines.splice(FIRST_LINES, lines.length - FIRST_LINES - LAST_LINES, "...");
+  return lines.join("\n");
 }
 
-function read(json: object): Plan | undefined {
+/** The steps of a failed preview would look like a plan that leaves resources out. */
+function refuseFailed({ diagnostics }: Digest, env: NodeJS.ProcessEnv): void {
+  const errors = diagnostics.filter(({ severity }) => severity === "error");
+  if (errors.length === 0) return;
+  // The engine may only know that the program has ended. The cause is then in the program's error output.
+  const hasNoCause = errors.some(({ message }) => /exited with non-zero exit code|exit status \d/.test(message));
+  const output = diagnostics.filter(({ severity }) => hasNoCause && severity === "info#err");
+  const texts = errors.map(({ urn = "", message }) => {
+    const name = urn.includes(STACK_TYPE) || message.includes(" has a problem: ") ? "" : nameIn(urn);
+    return (name && `${name}: `) + usefulPart(message);
+  });
+  const printed = usefulPart(output.map(({ message }) => message).join("\n"));
+  throw failedRun("The preview", [printed, ...texts], "Fix that first.", env);
+}
+
+/** A preview does not name the program's language, but it has the file of each resource. */
+function engineOf(steps: readonly DigestStep[]): Engine {
+  const position = steps.map(({ newState }) => newState?.sourcePosition).find(Boolean) ?? "";
+  const [, ending] = /\.(py|go)#/.exec(position) ?? [];
+  if (ending === undefined) return PULUMI;
+  const terms = termsOfRuntime(ending === "py" ? "python" : ending);
+  return { ...PULUMI, terms, dependsOn: terms.input(PULUMI.dependsOn) };
+}
+
+function read(json: object, env: NodeJS.ProcessEnv = {}): Plan | undefined {
   if (!["steps", "changeSummary", "diagnostics"].some((key) => key in json)) return undefined;
   const digest = digestSchema.safeParse(json).data;
   if (digest === undefined) return undefined;
-  refuseFailed(digest);
+  refuseFailed(digest, env);
   const { steps, changeSummary, config = {} } = digest;
   steps.forEach(refuseUnknownStep);
   const isMain = ({ op }: DigestStep): boolean => MAIN_STEPS.includes(op);
@@ -308,7 +337,7 @@ function read(json: object): Plan | undefined {
   );
   const refreshed = new Map(steps.filter(({ op }) => op === "refresh").map((step) => [step.urn, step]));
   return {
-    engine: PULUMI,
+    engine: engineOf(main),
     resources: [...main, ...pendingDeletes(steps)]
       .flatMap((step) => resourceOf(step, providers, refreshed))
       .map(contextIn(main, digest)),

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { dynamic } from "@pulumi/pulumi";
-import { type Diagnostic, Failure, isError, throwErrors } from "../../core/diagnostic.js";
+import { type Diagnostic, Failure, isError, type Terms, throwErrors } from "../../core/diagnostic.js";
 import { remove } from "../../lifecycle/delete.js";
 import { checkCluster } from "../../lifecycle/locate.js";
 import type { Result } from "../../lifecycle/outputs.js";
@@ -13,8 +13,9 @@ import type { OnWait } from "../../lifecycle/waiting.js";
 import { apply } from "../../lifecycle/write.js";
 import { DEFINITIONS, type Kind } from "../../model/kinds.js";
 import { compact } from "../../model/unknown.js";
+import { REVIEW_VARIABLE } from "../engine-process.js";
 import { formatHidingSecrets, messageFor } from "./secrets.js";
-import { asSecret, givenIn, type Props } from "./wire.js";
+import { asSecret, givenIn, type Props, WILL_BE_REFUSED } from "./wire.js";
 
 // Translates between Pulumi's calls and the lifecycle, for the dynamic provider and for the native plugin.
 
@@ -41,11 +42,11 @@ function outputProps(result: Result, props: Props): Props {
   return compact({ ...inputProps(result, props), status, lastModifiedTime, ...Object.fromEntries(derived) });
 }
 
-export async function withUserErrors<T>(props: Props, work: () => Promise<T>): Promise<T> {
+export async function withUserErrors<T>(props: Props, work: () => Promise<T>, terms?: Terms): Promise<T> {
   try {
     return await work();
   } catch (error) {
-    const message = messageFor(error, props);
+    const message = messageFor(error, props, terms);
     if (message === undefined) throw error;
     // Pulumi would print the message twice, and the stack too. A user needs only the message.
     throw Object.assign(new Error(message), { stack: "", toString: () => "mlsched stopped" });
@@ -56,12 +57,11 @@ export async function withUserErrors<T>(props: Props, work: () => Promise<T>): P
 export type Warn = (urn: string | undefined, messages: readonly string[]) => Promise<void>;
 
 /** Shows errors, and makes the preview fail at its end. Returns false, and shows nothing, if it cannot. */
-export type FailLater = (urn: string | undefined, messages: readonly string[], file: string) => Promise<boolean>;
+export type FailLater = (urn: string | undefined, messages: readonly string[], file?: string) => Promise<boolean>;
 
 /** Translates Pulumi's calls for one kind of resource. */
 export class Provider implements dynamic.ResourceProvider<Props, Props> {
   private readonly warned = new Set<string>();
-  /** The resources whose errors were shown, in a preview that goes on. */
   private readonly refused = new Set<string | undefined>();
   /** A refresh calls `diff` with no check before it. */
   private readonly checked = new Set<string | undefined>();
@@ -72,6 +72,7 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
     private readonly run: () => Run,
     private readonly showWarnings: Warn,
     private readonly failLater?: FailLater,
+    private readonly terms?: Terms,
   ) {}
 
   async check(olds: Props, props: Props): Promise<dynamic.CheckResult<Props>> {
@@ -88,12 +89,12 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
     // With a property, the engine would print its whole value, or "<nil>" for a nested one.
     const failures = diagnostics
       .filter(isError)
-      .map((each) => ({ property: "", reason: formatHidingSecrets(each, news) }));
+      .map((each) => ({ property: "", reason: formatHidingSecrets(each, news, this.terms) }));
     return { inputs: news, failures };
   }
 
   diff(_id: string, olds: Props, news: Props): Promise<dynamic.DiffResult> {
-    return withUserErrors(news, async () => {
+    return this.withUserErrors(news, async () => {
       if (this.refused.has(news.__urn)) return { changes: true };
       try {
         const action = await diff(this.run(), this.kind, storedIn(olds), declaredIn(news));
@@ -112,7 +113,7 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
   }
 
   create(news: Props): Promise<dynamic.CreateResult<Props>> {
-    return withUserErrors(news, async () => {
+    return this.withUserErrors(news, async () => {
       const result = await apply(this.run(), this.kind, undefined, declaredIn(news), this.onWait(news));
       await this.warn(result.warnings, news);
       // Pulumi never encrypts an id, so an id must not reveal a secret name.
@@ -124,7 +125,7 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
   }
 
   read(id: string, olds: Props = {}): Promise<dynamic.ReadResult<Props> & { inputs?: Props }> {
-    return withUserErrors(olds, async () => {
+    return this.withUserErrors(olds, async () => {
       const stored = storedIn(olds);
       const result = await read(this.run(), this.kind, stored);
       if (result === undefined) return { id: "" };
@@ -142,7 +143,7 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
   }
 
   update(_id: string, olds: Props, news: Props): Promise<dynamic.UpdateResult<Props>> {
-    return withUserErrors(news, async () => {
+    return this.withUserErrors(news, async () => {
       const result = await apply(this.run(), this.kind, storedIn(olds), declaredIn(news), this.onWait(news));
       await this.warn(result.warnings, news);
       return { outs: outputProps(result, news) };
@@ -152,7 +153,7 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
   delete(_id: string, olds: Props, isTargeted = false): Promise<void> {
     // A resource that has left the program may have a new name there, which a targeted run does not show.
     const doubt = isTargeted && !this.checked.has(olds.__urn) ? "targeted run" : undefined;
-    return withUserErrors(olds, async () =>
+    return this.withUserErrors(olds, async () =>
       this.warn(await remove(this.run(), this.kind, storedIn(olds), this.onWait(olds), doubt), olds),
     );
   }
@@ -161,25 +162,40 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
     return (notice) => this.warn([notice], props);
   }
 
-  /** For a preview. It throws a `Failure` if the update would meet an edit. */
-  async checkUpdate(olds: Props, news: Props): Promise<void> {
-    const diagnostics = await previewUpdate(this.run(), this.kind, storedIn(olds), declaredIn(news));
-    await this.warn(diagnostics, news);
-    throwErrors(diagnostics);
+  /** For a preview. It refuses an update that would meet an edit. A review gets a warning, so that it still has a plan. */
+  checkUpdate(olds: Props, news: Props): Promise<void> {
+    return this.withUserErrors(news, async () => {
+      if (this.isRefused(news.__urn)) return;
+      const diagnostics = await previewUpdate(this.run(), this.kind, storedIn(olds), declaredIn(news));
+      await this.warn(diagnostics, news);
+      if (process.env[REVIEW_VARIABLE]) {
+        const messages = diagnostics.filter(isError).map((each) => formatHidingSecrets(each, news, this.terms));
+        await this.showWarnings(news.__urn, messages.map((message) => WILL_BE_REFUSED + message));
+      } else if (!(await this.refuseLater(diagnostics, news))) throwErrors(diagnostics);
+    });
+  }
+
+  /** Whether the resource's errors were shown, in a preview that goes on. */
+  isRefused(urn: string | undefined): boolean {
+    return this.refused.has(urn);
+  }
+
+  private withUserErrors<T>(props: Props, work: () => Promise<T>): Promise<T> {
+    return withUserErrors(props, work, this.terms);
   }
 
   /** True if there are errors, and they were shown in a way that lets the preview go on to the other resources. */
   private async refuseLater(diagnostics: readonly Diagnostic[], props: Props): Promise<boolean> {
-    const messages = diagnostics.filter(isError).map((each) => formatHidingSecrets(each, props));
+    const messages = diagnostics.filter(isError).map((each) => formatHidingSecrets(each, props, this.terms));
     const file = this.preview?.failedFile;
-    if (messages.length === 0 || !file || !(await this.failLater?.(props.__urn, messages, file))) return false;
+    if (messages.length === 0 || !(await this.failLater?.(props.__urn, messages, file))) return false;
     this.refused.add(props.__urn);
     return true;
   }
 
   /** Shows each warning once, although both a check and a write return it. */
   private warn(diagnostics: readonly Diagnostic[], props: Props): Promise<void> {
-    const messages = diagnostics.filter((each) => !isError(each)).map((each) => formatHidingSecrets(each, props));
+    const messages = diagnostics.filter((each) => !isError(each)).map((each) => formatHidingSecrets(each, props, this.terms));
     const fresh = messages.filter((message) => !this.warned.has(`${props.__urn} ${message}`));
     for (const message of fresh) this.warned.add(`${props.__urn} ${message}`);
     return this.showWarnings(props.__urn, fresh);

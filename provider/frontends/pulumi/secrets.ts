@@ -1,5 +1,5 @@
 import { withoutCiCommands } from "../../core/ci-commands.js";
-import { type Diagnostic, Failure, formatDiagnostic, formatPath } from "../../core/diagnostic.js";
+import { type Diagnostic, Failure, formatDiagnostic, formatPath, pathIn, type Terms, TYPESCRIPT_TERMS, translated } from "../../core/diagnostic.js";
 import { CODES_THAT_SHOW_CONFIG } from "../../lifecycle/conflicts.js";
 import { byPath, MASKED, type Props } from "./wire.js";
 
@@ -28,26 +28,26 @@ function redact(text: string, props: Props): string {
 }
 
 /** The secrets are hidden first, because breaking a CI command changes the text that they are found by. */
-export function formatHidingSecrets(diagnostic: Diagnostic, props: Props): string {
-  return withoutCiCommands(withoutSecrets(diagnostic, props));
+export function formatHidingSecrets(diagnostic: Diagnostic, props: Props, terms: Terms = TYPESCRIPT_TERMS): string {
+  return withoutCiCommands(withoutSecrets(diagnostic, props, terms));
 }
 
 /** A message about a secret value could reveal it in many ways, so only its path and its code are shown. */
-function withoutSecrets(diagnostic: Diagnostic, props: Props): string {
+function withoutSecrets(diagnostic: Diagnostic, props: Props, terms: Terms): string {
   const { __secrets: secrets = [] } = props;
   const { code, path } = diagnostic;
   if (secrets.length > 0 && CODES_THAT_SHOW_CONFIG.includes(code)) {
     const problem = "The server holds another config, which is not shown because an input is secret.";
-    return formatDiagnostic({ ...diagnostic, problem });
+    return formatDiagnostic({ ...translated(diagnostic, terms), problem });
   }
   if (![1, 2].some((steps) => secrets.includes(formatPath(path.slice(0, steps))))) {
-    return redact(formatDiagnostic(diagnostic), props);
+    return redact(formatDiagnostic(translated(diagnostic, terms)), props);
   }
-  return `${formatPath(path)} = ${MASKED}: The details are hidden, because the value is secret. Look up the code in docs/diagnostics.md. [${code}]`;
+  return `${formatPath(pathIn(terms, path))} = ${MASKED}: The details are hidden, because the value is secret. Look up the code in docs/diagnostics.md. [${code}]`;
 }
 
 /** The message for a `Failure`. Undefined for any other error. */
-export function messageFor(error: unknown, props: Props): string | undefined {
-  if (error instanceof Failure) return error.diagnostics.map((each) => formatHidingSecrets(each, props)).join("\n");
+export function messageFor(error: unknown, props: Props, terms?: Terms): string | undefined {
+  if (error instanceof Failure) return error.diagnostics.map((each) => formatHidingSecrets(each, props, terms)).join("\n");
   return undefined;
 }

@@ -27,6 +27,9 @@ export function asSecret(value: unknown): unknown {
 /** What a saved preview shows in place of a secret. */
 export const MASKED = "[secret]";
 
+/** Starts a warning that a review shows as an error. */
+export const WILL_BE_REFUSED = "The apply would be refused. ";
+
 /** Pulumi leaves properties that start with two underscores out of its diffs. */
 export interface HiddenInputs {
   /** A dynamic provider is not told which resource a call is for. */

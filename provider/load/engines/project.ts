@@ -4,7 +4,6 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import type { Connection } from "../../backends/settings.js";
-import { REVIEW_VARIABLE } from "../../frontends/engine-process.js";
 import { streamText } from "../plan-text.js";
 import type { Host } from "../snapshot.js";
 
@@ -51,7 +50,7 @@ export async function runEngine(
   signal?.throwIfAborted();
   const child = spawn(program, args, {
     cwd: folder,
-    env: { ...host.env, [REVIEW_VARIABLE]: "1", ...env },
+    env: { ...host.env, ...env },
     stdio: ["ignore", "pipe", "pipe"],
   });
   signal?.addEventListener("abort", () => child.kill("SIGINT"));

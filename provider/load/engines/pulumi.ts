@@ -1,6 +1,7 @@
 import { type Connection, givenSettings, type SettingName } from "../../backends/settings.js";
 import { Failure } from "../../core/diagnostic.js";
-import { printable } from "../../core/text.js";
+import { failedRun } from "../../frontends/failed-run.js";
+import { REVIEW_VARIABLE } from "../../frontends/engine-process.js";
 import { type Plan, type PlannedProvider, SERVER_SETTINGS, withProviders } from "../../frontends/plan.js";
 import { isDefaultProvider } from "../../frontends/plugin/names.js";
 import { isHiddenSetting, PREVIEW_ARGUMENTS, settingsInConfig } from "../../frontends/pulumi/plan.js";
@@ -76,18 +77,13 @@ const SOURCE = "Pulumi's output";
 /** Returns the standard output. A preview that fails still prints a plan, which says why. */
 async function pulumi(args: readonly string[], project: Project): Promise<string> {
   const stack = project.stack ? [`--stack=${project.stack}`] : [];
-  const outcome = await runEngine("pulumi", [...args, "--non-interactive", ...stack], project);
+  const outcome = await runEngine("pulumi", [...args, "--non-interactive", ...stack], project, { env: { [REVIEW_VARIABLE]: "1" } });
   if (!outcome) throw new Failure("no-pulumi", "There is no `pulumi` on PATH.", "Install it, or give a plan file.");
   const { stdout, stderr, hasFailed } = outcome;
   if (!hasFailed) return stdout;
-  if (stdout.startsWith("{")) parsePlan(stdout, SOURCE);
-  const cause = printable(
-    stderr
-      .replace(/^error: /m, "")
-      .replace(/\s+/g, " ")
-      .trim(),
-  );
-  throw new Failure("failed-preview", `\`pulumi ${args[0]}\` failed: ${cause}`, "Fix that error, or give a plan file.");
+  const { env } = project.host;
+  if (stdout.startsWith("{")) parsePlan(stdout, SOURCE, env);
+  throw failedRun(`\`pulumi ${args[0]}\``, [stderr.replace(/^error: /m, "")], "Fix that, or give a plan file.", env);
 }
 
 /** A preview of the project, with the settings that its provider uses. It writes no state. */
@@ -98,7 +94,7 @@ export async function previewProject(project: Project): Promise<Plan> {
     throw new Failure("failed-preview", problem, "Leave them out, or choose Terraform with --cwd or --engine.");
   }
   host.progress("Running pulumi preview");
-  const plan = parsePlan(await pulumi(PREVIEW_ARGUMENTS, project), SOURCE);
+  const plan = parsePlan(await pulumi(PREVIEW_ARGUMENTS, project), SOURCE, host.env);
   const secrets = new ProjectSecrets((args) => pulumi(args, project));
   const settings = await Promise.all(plan.providers.map((provider) => secrets.settingsOf(provider)));
   const withSettings = withProviders(plan, (provider) => ({

@@ -112,7 +112,7 @@ export async function planModule(project: Project): Promise<Plan> {
     ];
     const log = await run("plan", ...flags, ...variables, `-out=${file}`);
     const json = await run("show", file);
-    const plan = parsePlan(json, `The output of ${program}`);
+    const plan = parsePlan(json, `The output of ${program}`, host.env);
     return {
       ...withOwnSettings(plan, { json, diagnostics: diagnosticsIn(log), folder }, project),
       engine: asPlanned(plan.engine, program, project),

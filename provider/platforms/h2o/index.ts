@@ -1,6 +1,6 @@
 import { type Constraints, compilesExactly } from "../../core/compile.js";
 import { type Cron, cronFields, isWeekly } from "../../core/cron.js";
-import { type Diagnostic, errorAt, Fault, type Message, warningAt } from "../../core/diagnostic.js";
+import { type Diagnostic, errorAt, Fault, type Message, warningAt , itemIn } from "../../core/diagnostic.js";
 import { LIMITS } from "../../core/limits.js";
 import { quote } from "../../core/text.js";
 import { horizonFrom, minuteOf } from "../../core/time.js";
@@ -59,16 +59,17 @@ function weeklyFix(edges: Edges): Message {
     compilesExactly(weekSpans(weekly), edges.zone, SCALING, horizonFrom(SAMPLE_SUNDAY));
   const isShown = windows.length <= MOST_WINDOWS_SHOWN;
   const mustMove = isShown && !windows.every(isExact);
-  return ({ code, input }) => {
+  return (terms) => {
+    const { code, input } = terms;
     const form = `the weekly form (days, ${input("opensAt")}, ${input("closesAt")})`;
     if (!isShown) return `Write each period in ${form}. That takes ${windows.length} windows.`;
     if (mustMove) {
       return `H2O cannot keep exactly these times in ${edges.zone.name}. Write ${form}, and mlsched names the nearest times that work.`;
     }
-    const written = windows.map((weekly) => code(formatWeekly(weekly)));
+    const written = windows.map((weekly) => formatWeekly(weekly));
     return written.length === 1
-      ? `Replace the two crons with the weekly form of the same times: ${written[0]}.`
-      : `Replace the window with ${written.length} weekly windows, each with its own name, and this window's count and time zone: ${written.map((each) => `{ ${each} }`).join(" and ")}.`;
+      ? `Replace the two crons with the weekly form of the same times: ${code(written[0] as object)}.`
+      : `Replace the window with ${written.length} weekly windows, each with its own name, and this window's count and time zone: ${written.map((each) => itemIn(terms, each)).join(" and ")}.`;
   };
 }
 

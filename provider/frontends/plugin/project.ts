@@ -1,0 +1,12 @@
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { parse } from "yaml";
+
+/** No call says which language the program is in. The engine starts a plugin in the project's folder, or below it. */
+export function runtimeOfProject(folder: string): unknown {
+  const file = ["yaml", "yml", "json"].map((ending) => join(folder, `Pulumi.${ending}`)).find(existsSync);
+  if (file === undefined) return dirname(folder) === folder ? undefined : runtimeOfProject(dirname(folder));
+  // The engine has read this file, so a fault that it allows must not stop the run.
+  const runtime = parse(readFileSync(file, "utf8"), { logLevel: "silent" })?.runtime;
+  return runtime?.name ?? runtime;
+}
