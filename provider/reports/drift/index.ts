@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Live } from "../../backends/backend.js";
-import { Failure, type Terms } from "../../core/diagnostic.js";
+import { Failure, type Terms, TYPESCRIPT_TERMS } from "../../core/diagnostic.js";
 import { plural } from "../../core/text.js";
 import { type Minute, minuteOf } from "../../core/time.js";
 import type { Plan } from "../../frontends/plan.js";
@@ -65,6 +65,8 @@ interface Outcome {
   readonly onServer?: Inputs;
   /** The inputs that the server differs from. */
   readonly differs?: readonly string[];
+  /** The names that its code uses. */
+  readonly terms?: Terms;
   readonly brokenTargets?: readonly BrokenTarget[];
 }
 
@@ -138,12 +140,12 @@ function outcomeOf({ entry, side, live, deployments }: Reading, now: Minute): Ou
   return { live, ...compared, result, brokenTargets: broken };
 }
 
-function checkResource(reading: Reading, now: Minute): Checked {
+function checkResource(reading: Reading, now: Minute, engine: Plan["engine"]): Checked {
   const { entry, side } = reading;
-  const { kind, name, address, after } = entry;
+  const { kind, name, address, after, terms = engine.terms } = entry;
   const outcome = outcomeOf(reading, now);
   const parentId = outcome.result === "failed" ? undefined : side?.parentId;
-  return { kind, name, address, side, parentId, isInCode: after !== undefined, ...outcome };
+  return { kind, name, address, side, parentId, terms, isInCode: after !== undefined, ...outcome };
 }
 
 function checkUnmanaged({ live, neighbour: side, snapshot }: Unmanaged): Checked {
@@ -205,10 +207,10 @@ const isDrift = ({ result }: Checked): boolean => result in CAUSES;
 
 function driftInWords(checked: Checked, view: View): string[] {
   if (!isDrift(checked)) return [];
-  const { kind, result, live, differs = [], brokenTargets = [] } = checked;
+  const { kind, result, live, differs = [], brokenTargets = [], terms = TYPESCRIPT_TERMS } = checked;
   const { noun, parentKey } = DEFINITIONS[kind];
   const cause = CAUSES[result as Drift](parentKey);
-  const which = result === "edited" && differs.length > 0 ? ` (${differs.join(", ")})` : "";
+  const which = result === "edited" && differs.length > 0 ? ` (${differs.map(terms.input).join(", ")})` : "";
   const changed = new Date(live?.lastModifiedTime ?? Number.NaN);
   const when = changed.toJSON()
     ? ` It last changed on ${instantInWords(view.instant(minuteOf(changed)))} (${view.zone.name}).`
@@ -339,7 +341,7 @@ export function drift(plan: Plan, snapshot: DriftSnapshot, options: DriftOptions
   const view = new View(options);
   const isPartial = plan.partial !== undefined;
   const all = [
-    ...readings.map((each) => checkResource(each, view.horizon.from)),
+    ...readings.map((each) => checkResource(each, view.horizon.from, plan.engine)),
     ...(unmanaged ?? []).map(checkUnmanaged),
   ];
   const { verdict, title } = summary(all, isPartial);

@@ -1,8 +1,13 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { Readable } from "node:stream";
+import { loadPlan } from "../../../provider/load/plan.js";
 import { existsSync } from "node:fs";
 import { readdir, readFile, symlink } from "node:fs/promises";
-import { basename, delimiter, join } from "node:path";
+import { basename, delimiter, dirname, join } from "node:path";
 import { execa } from "execa";
-import { afterEach, expect, test, vi } from "vitest";
+import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { actionsIn, resultsIn } from "../../frontends/plugin/reports.js";
 import { Module, terraformProgram } from "../../frontends/terraform/module.js";
 import { CLI } from "../../support/cli.js";
@@ -152,4 +157,50 @@ test("a review runs beside an apply, and Ctrl-C leaves no plan", async () => {
   await vi.waitUntil(async () => (await leftOver()).length > 0, { timeout: 60_000, interval: 5 });
   review.kill("SIGINT");
   expect([(await review).signal, await leftOver()]).toEqual(["SIGINT", []]);
+});
+
+test("a backend that cannot save a plan says what to do", async () => {
+  // As much of HCP Terraform's API as a run needs before it starts.
+  const attributes = { name: "models", operations: true, "execution-mode": "remote", "terraform-version": "latest", permissions: { "can-queue-run": true } };
+  const server = createServer(({ url = "" }, response) => {
+    const type = url.endsWith("entitlement-set") ? "entitlement-sets" : "workspaces";
+    const headers = { "content-type": "application/vnd.api+json", "tfp-api-version": "2.6" };
+    response.writeHead(url.includes("state-version") ? 404 : 200, headers);
+    response.end(JSON.stringify({ data: { id: "ws-1", type, attributes } }));
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+
+  const { module } = await withPrograms(await Module.bare({ TF_CLI_CONFIG_FILE: "cli.tfrc" }));
+  const api = `"http://127.0.0.1:${port}/api/v2/"`;
+  await module.write(`host "localhost" {\n services = { "tfe.v2.1" = ${api}, "tfe.v2" = ${api} }\n}`, "cli.tfrc");
+  await module.write(`
+    terraform {
+      backend "remote" {
+        hostname     = "localhost"
+        organization = "example"
+        token        = "test"
+        workspaces { name = "models" }
+      }
+    }`);
+  await module.succeed("init");
+  expect(await refusal(module, "--engine", NAME)).toContain("This backend runs its plans elsewhere.");
+});
+
+test("the commands of a fix apply the plan that was reviewed, and show no variable's value", async () => {
+  const { module } = await withPrograms(await Module.create((await testSandbox()).env));
+  await module.write(`variable "idle" {}${idle("a", "explainer")}${idle("b", "scorer-cpu")}`);
+  await module.succeed("workspace", "new", "prod");
+  await module.succeed("workspace", "select", "default");
+  const host = { env: module.env, cwd: dirname(module.directory), stdin: Readable.from([]), progress() {} };
+  const source = { host, cwd: basename(module.directory), stack: "prod", variables: ["-var=idle=7m"] };
+  const command = (await loadPlan(undefined, source)).engine.apply(["mlsched_on_demand_config.a"]);
+  expect(command).not.toContain("7m");
+
+  const shell = (env: object) =>
+    execa("sh", ["-c", `${command} -auto-approve`], { cwd: host.cwd, env: { ...module.env, ...env }, extendEnv: false, reject: false });
+  expect((await shell({})).failed).toBe(true);
+  expect((await shell({ idle: "7m" })).stdout).toContain("1 added");
+  expect(await module.read("terraform.tfstate.d/prod/terraform.tfstate")).toMatch(/"idle_timeout": ?"7m"/);
 });
