@@ -48,8 +48,8 @@ export interface PlannedResource {
   readonly dependsOn?: readonly string[];
   /** The names that its own code uses, if they can differ from the engine's. */
   readonly terms?: Terms;
-  /** What the preview warned of. Terraform's plan does not hold its warnings. */
-  readonly warnings?: readonly { readonly code: string; readonly message: string }[];
+  /** What the preview warned of, or said that the apply would refuse. Terraform's plan does not hold its warnings. */
+  readonly warnings?: readonly { readonly code: string; readonly message: string; readonly isError?: boolean }[];
 }
 
 /** A stack's config, an explicit provider of the Pulumi plugin, or one Terraform provider block. */
@@ -120,7 +120,7 @@ export interface Plan {
 
 export interface PlanReader {
   /** Undefined when the JSON is not this engine's plan. Throws a `Failure` for a plan that cannot be used. */
-  read(json: object): Plan | undefined;
+  read(json: object, env?: NodeJS.ProcessEnv): Plan | undefined;
   /** Names another output of this engine, such as "a Pulumi stack's state". */
   mistakenFor(json: object): string | undefined;
   /** The command that makes a plan. */

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Backend } from "../backends/backend.js";
 import { Backends } from "../backends/index.js";
 import { type Connection, SETTINGS, type SettingName } from "../backends/settings.js";
-import { Failure, formatPath, isError, type Path } from "../core/diagnostic.js";
+import { Failure, formatPath, isError, type Path, pathIn, type Terms, TYPESCRIPT_TERMS } from "../core/diagnostic.js";
 import { printable, quote } from "../core/text.js";
 import {
   type Plan,
@@ -213,21 +213,21 @@ export function sidesIn<S extends Side>(entries: readonly Pick<Entry<S>, "before
 const MOST_REASONS = 3;
 
 /** A sentence for each value that is secret or not known. */
-function hiddenValues(value: unknown, path: Path = []): string[] {
-  if (value === SECRET) return [`${formatPath(path)} is a secret.`];
-  if (value === UNKNOWN) return [`${formatPath(path)} is not known yet.`];
+function hiddenValues(value: unknown, terms: Terms, path: Path = []): string[] {
+  if (value === SECRET) return [`${formatPath(pathIn(terms, path))} is a secret.`];
+  if (value === UNKNOWN) return [`${formatPath(pathIn(terms, path))} is not known yet.`];
   if (!isTree(value)) return [];
   const items = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
-  return items.flatMap(([key, item]) => hiddenValues(item, [...path, key]));
+  return items.flatMap(([key, item]) => hiddenValues(item, terms, [...path, key]));
 }
 
-function parseSide(kind: Kind, { given }: PlannedInputs): Pick<Side, "parsed" | "reason"> {
+function parseSide(kind: Kind, { given }: PlannedInputs, terms: Terms): Pick<Side, "parsed" | "reason"> {
   const parsed = parse(kind, given, PLATFORMS);
   if (parsed.spec) return { parsed };
   const invalid = parsed.diagnostics
     .filter(isError)
-    .map(({ path, code }) => `${formatPath(path)} is not valid [${code}].`);
-  return { parsed, reason: [...hiddenValues(given), ...invalid].slice(0, MOST_REASONS).join(" ") };
+    .map(({ path, code }) => `${formatPath(pathIn(terms, path))} is not valid [${code}].`);
+  return { parsed, reason: [...hiddenValues(given, terms), ...invalid].slice(0, MOST_REASONS).join(" ") };
 }
 
 /** Unchanged inputs are parsed once. Two sides that share a parse are also quick to compare. */
@@ -259,14 +259,14 @@ function choiceOf(
 
 /** `env` has the credentials. Without it, no server is contacted. */
 export async function entriesOf(
-  { resources, providers }: Pick<Plan, "resources" | "providers">,
+  { resources, providers, engine }: Pick<Plan, "resources" | "providers"> & Partial<Pick<Plan, "engine">>,
   env?: NodeJS.ProcessEnv,
 ): Promise<Entry[]> {
   const servers = new Servers(providers, env);
   // Record every state's server first. New resources can then use those servers.
   const pending = resources.map((resource) => {
     const { stored, inputs, provider: _, kubeconfig: __, ...about } = resource;
-    const { kind, step } = about;
+    const { kind, step, terms = engine?.terms ?? TYPESCRIPT_TERMS } = about;
     const state = stateIn(resource);
     const sideOf = (side: Pick<Side, "parsed" | "reason">, given: PlannedInputs, isAsStored: boolean) => {
       const choice = choiceOf(resource, side.parsed, given, isAsStored);
@@ -279,8 +279,8 @@ export async function entriesOf(
     };
     // The engine replaces a resource that moves, so any other resource stays on its server and its parent.
     const stays = step === "same" || step === "update";
-    const code = inputs && parseSide(kind, inputs);
-    const old = state ? parseApplied(kind, state, code?.parsed) : stored && parseSide(kind, stored);
+    const code = inputs && parseSide(kind, inputs, terms);
+    const old = state ? parseApplied(kind, state, code?.parsed) : stored && parseSide(kind, stored, terms);
     const before = old && stored && sideOf(old, (stays && inputs) || stored, true);
     const after = code && sideOf(code, inputs, stays);
     return async (): Promise<Entry> => ({

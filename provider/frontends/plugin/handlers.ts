@@ -12,11 +12,11 @@ import { claimsOfEngine, isTargetedUp } from "../pulumi/claims.js";
 import { Provider, withUserErrors } from "../pulumi/provider.js";
 import { asSecret } from "../pulumi/wire.js";
 import { isDefaultProvider, kindOf, nameIn, sdkCommand, TOKEN_PREFIX, VERSION } from "./names.js";
-import { Deadlines, type Handlers, structOf, valuesIn, messagesTo } from "./protocol.js";
 import { runtimeOfProject } from "./project.js";
+import { Deadlines, type Handlers, messagesTo, structOf, valuesIn } from "./protocol.js";
 import { Refusals } from "./refusals.js";
-import { termsOfRuntime } from "./terms.js";
 import { packageSchema } from "./schema.js";
+import { termsOfRuntime } from "./terms.js";
 import {
   checkedInputs,
   declaredProps,
@@ -129,7 +129,9 @@ export function pluginHandlers(engineAddress: string): Handlers {
       const [kind, urn, olds] = [kindIn(request), request.getUrn(), valuesIn(request.getOlds())];
       const news = withDeclaredKeys(SCHEMAS[kind].shape, valuesIn(request.getNews()));
       const previous = Object.keys(olds).length > 0 ? declaredProps(urn, olds) : {};
-      const { failures = [] } = await refusals.checking(() => deadlines.run(0, () => providers[kind].check(previous, declaredProps(urn, news))));
+      const { failures = [] } = await refusals.checking(() =>
+        deadlines.run(0, () => providers[kind].check(previous, declaredProps(urn, news))),
+      );
       return checkResponse(
         checkedInputs(nameIn(urn), news),
         failures.map(({ reason }) => reason),

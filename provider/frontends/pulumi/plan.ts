@@ -14,6 +14,7 @@ import type { Step } from "../../model/fleet/index.js";
 import { DEFINITIONS, type Kind } from "../../model/kinds.js";
 import type { PlannedWorkload } from "../../model/policy/limits.js";
 import { isTree, SECRET } from "../../model/unknown.js";
+import { failedRun } from "../failed-run.js";
 import {
   allDependencies,
   type Engine,
@@ -29,7 +30,6 @@ import {
 } from "../plan.js";
 import { patchChanges, workloadChanges } from "../planned-workloads.js";
 import { isDefaultProvider, nameIn, PROVIDER_TYPE, TOKEN_PREFIX } from "../plugin/names.js";
-import { failedRun } from "../failed-run.js";
 import { termsOfRuntime } from "../plugin/terms.js";
 import { givenIn, MASKED, mapTree, type Props, TYPE_PREFIX, UNKNOWN_VALUE, WILL_BE_REFUSED } from "./wire.js";
 
@@ -288,7 +288,8 @@ function usefulPart(text: string): string {
     .replace(/^error: /, "")
     .split("\n")
     .filter((line) => line.trim() !== "" && !/^\s+at .*(node_modules|node:|<anonymous>\)$)/.test(line));
-  if (lines.length > FIRST_LINES + LAST_LINES) lines.splice(FIRST_LINES, lines.length - FIRST_LINES - LAST_LINES, "...");
+  if (lines.length > FIRST_LINES + LAST_LINES)
+    lines.splice(FIRST_LINES, lines.length - FIRST_LINES - LAST_LINES, "...");
   return lines.join("\n");
 }
 

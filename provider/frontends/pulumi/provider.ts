@@ -170,7 +170,10 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
       await this.warn(diagnostics, news);
       if (process.env[REVIEW_VARIABLE]) {
         const messages = diagnostics.filter(isError).map((each) => formatHidingSecrets(each, news, this.terms));
-        await this.showWarnings(news.__urn, messages.map((message) => WILL_BE_REFUSED + message));
+        await this.showWarnings(
+          news.__urn,
+          messages.map((message) => WILL_BE_REFUSED + message),
+        );
       } else if (!(await this.refuseLater(diagnostics, news))) throwErrors(diagnostics);
     });
   }
@@ -195,7 +198,9 @@ export class Provider implements dynamic.ResourceProvider<Props, Props> {
 
   /** Shows each warning once, although both a check and a write return it. */
   private warn(diagnostics: readonly Diagnostic[], props: Props): Promise<void> {
-    const messages = diagnostics.filter((each) => !isError(each)).map((each) => formatHidingSecrets(each, props, this.terms));
+    const messages = diagnostics
+      .filter((each) => !isError(each))
+      .map((each) => formatHidingSecrets(each, props, this.terms));
     const fresh = messages.filter((message) => !this.warned.has(`${props.__urn} ${message}`));
     for (const message of fresh) this.warned.add(`${props.__urn} ${message}`);
     return this.showWarnings(props.__urn, fresh);

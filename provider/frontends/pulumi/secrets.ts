@@ -1,5 +1,14 @@
 import { withoutCiCommands } from "../../core/ci-commands.js";
-import { type Diagnostic, Failure, formatDiagnostic, formatPath, pathIn, type Terms, TYPESCRIPT_TERMS, translated } from "../../core/diagnostic.js";
+import {
+  type Diagnostic,
+  Failure,
+  formatDiagnostic,
+  formatPath,
+  pathIn,
+  type Terms,
+  TYPESCRIPT_TERMS,
+  translated,
+} from "../../core/diagnostic.js";
 import { CODES_THAT_SHOW_CONFIG } from "../../lifecycle/conflicts.js";
 import { byPath, MASKED, type Props } from "./wire.js";
 
@@ -48,6 +57,7 @@ function withoutSecrets(diagnostic: Diagnostic, props: Props, terms: Terms): str
 
 /** The message for a `Failure`. Undefined for any other error. */
 export function messageFor(error: unknown, props: Props, terms?: Terms): string | undefined {
-  if (error instanceof Failure) return error.diagnostics.map((each) => formatHidingSecrets(each, props, terms)).join("\n");
+  if (error instanceof Failure)
+    return error.diagnostics.map((each) => formatHidingSecrets(each, props, terms)).join("\n");
   return undefined;
 }

@@ -16,6 +16,7 @@ import { isTree, UNKNOWN } from "../../model/unknown.js";
 import { PLATFORMS, platformOf } from "../../platforms/index.js";
 import { type Attribute, blockOf, type Values } from "./attributes.js";
 import type { Note, PlanClaims } from "./plan-claims.js";
+import { DRIFT_VARIABLE } from "./review.js";
 import { movesInUpdate, parseStates, RESOURCES, STATE_ATTRIBUTE } from "./schemas.js";
 import { readInputs, toInputs, toValues } from "./values.js";
 
@@ -146,7 +147,7 @@ export class Resources {
     if (diagnostics.some(isError)) return { state: prior, diagnostics };
 
     const action = stored ? await diff(this.run, kind, stored, declared) : "create";
-    if (stored && action === "update") {
+    if (stored && action === "update" && !this.connection.env[DRIFT_VARIABLE]) {
       diagnostics.push(...this.#notShownYet(owner, await previewUpdate(this.run, kind, stored, declared)));
       if (diagnostics.some(isError)) return { state: prior, diagnostics };
     }

@@ -14,6 +14,9 @@ import { parseStates } from "./schemas.js";
 /** Names the plan's private folder. The provider then writes nothing to the user's own. */
 export const FOLDER_VARIABLE = "MLSCHED_PLAN_FOLDER";
 
+/** Set for `drift`, whose plan must not fail on the edit that it is to report. */
+export const DRIFT_VARIABLE = "MLSCHED_PLAN_FOR_DRIFT";
+
 export const SETTINGS_FILE: RegExp = /^mlsched-settings-[\da-f-]{36}\.v1\.json$/;
 
 export type SavedSettings = Pick<Connection, "given" | "pending">;

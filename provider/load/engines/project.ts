@@ -17,7 +17,7 @@ export interface PlanSource {
   readonly engine?: "pulumi" | "terraform" | "tofu";
   /** Terraform's `-var` and `-var-file` arguments, in the user's order. */
   readonly variables?: readonly string[];
-  /** The caller reads the servers itself, and needs only the code and the state. */
+  /** For drift, which reads the servers itself, and needs only the code and the state. */
   readonly skipsRefresh?: boolean;
   readonly host: Host;
 }

@@ -1,7 +1,7 @@
 import { type Connection, givenSettings, type SettingName } from "../../backends/settings.js";
 import { Failure } from "../../core/diagnostic.js";
-import { failedRun } from "../../frontends/failed-run.js";
 import { REVIEW_VARIABLE } from "../../frontends/engine-process.js";
+import { failedRun } from "../../frontends/failed-run.js";
 import { type Plan, type PlannedProvider, SERVER_SETTINGS, withProviders } from "../../frontends/plan.js";
 import { isDefaultProvider } from "../../frontends/plugin/names.js";
 import { isHiddenSetting, PREVIEW_ARGUMENTS, settingsInConfig } from "../../frontends/pulumi/plan.js";
@@ -77,7 +77,9 @@ const SOURCE = "Pulumi's output";
 /** Returns the standard output. A preview that fails still prints a plan, which says why. */
 async function pulumi(args: readonly string[], project: Project): Promise<string> {
   const stack = project.stack ? [`--stack=${project.stack}`] : [];
-  const outcome = await runEngine("pulumi", [...args, "--non-interactive", ...stack], project, { env: { [REVIEW_VARIABLE]: "1" } });
+  const outcome = await runEngine("pulumi", [...args, "--non-interactive", ...stack], project, {
+    env: { [REVIEW_VARIABLE]: "1" },
+  });
   if (!outcome) throw new Failure("no-pulumi", "There is no `pulumi` on PATH.", "Install it, or give a plan file.");
   const { stdout, stderr, hasFailed } = outcome;
   if (!hasFailed) return stdout;

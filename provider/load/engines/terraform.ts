@@ -1,10 +1,12 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { Failure } from "../../core/diagnostic.js";
 import { quote, shellQuote } from "../../core/text.js";
 import type { Engine, Plan } from "../../frontends/plan.js";
-import { FOLDER_VARIABLE } from "../../frontends/terraform/review.js";
+import { LOCK_FILE } from "../../frontends/terraform/mirror/lock-file.js";
+import { PROVIDER_SOURCE } from "../../frontends/terraform/names.js";
+import { DRIFT_VARIABLE, FOLDER_VARIABLE } from "../../frontends/terraform/review.js";
 import { parsePlan } from "../plan-text.js";
 import { type Outcome, type Project, type RunOptions, runEngine } from "./project.js";
 import { diagnosticsIn, failureOf } from "./terraform-log.js";
@@ -12,18 +14,26 @@ import { withOwnSettings } from "./terraform-settings.js";
 
 // Gets a plan by running Terraform or OpenTofu.
 
-/** What `init` leaves in the lock file. Each program also takes a provider with no host from its own registry. */
 const TOFU_IN_LOCK = /^provider "registry\.opentofu\.org\/|^#.*"tofu init"/m;
 
+/** OpenTofu's `init` names itself in a lock file that it writes, and leaves a .lock file beside each provider. */
+function hasMarksOfTofu({ folder, files, host }: Project): boolean {
+  const lock = join(folder, LOCK_FILE);
+  const provider = resolve(folder, host.env.TF_DATA_DIR || ".terraform", "providers", PROVIDER_SOURCE);
+  return (
+    files.includes(".opentofu-version") ||
+    (existsSync(lock) && TOFU_IN_LOCK.test(readFileSync(lock, "utf8"))) ||
+    (existsSync(provider) &&
+      readdirSync(provider, { recursive: true, encoding: "utf8" }).some((name) => name.endsWith(".lock")))
+  );
+}
+
 /** The programs that may plan the folder, the best one first. */
-function candidates({ engine, folder, files }: Project): string[] {
-  if (engine !== undefined) return [engine];
+function candidates(project: Project): string[] {
+  if (project.engine !== undefined) return [project.engine];
   // Terraform skips these files, so it would plan to destroy their resources.
-  if (files.some((file) => /\.tofu(\.json)?$/.test(file))) return ["tofu"];
-  const lock = join(folder, ".terraform.lock.hcl");
-  const isTofu =
-    files.includes(".opentofu-version") || (existsSync(lock) && TOFU_IN_LOCK.test(readFileSync(lock, "utf8")));
-  return isTofu ? ["tofu", "terraform"] : ["terraform", "tofu"];
+  if (project.files.some((file) => /\.tofu(\.json)?$/.test(file))) return ["tofu"];
+  return hasMarksOfTofu(project) ? ["tofu", "terraform"] : ["terraform", "tofu"];
 }
 
 async function programOf(project: Project): Promise<string> {
@@ -97,7 +107,10 @@ export async function planModule(project: Project): Promise<Plan> {
   const workspace = project.stack || host.env.TF_WORKSPACE;
   if (workspace) await refuseNewWorkspace(program, workspace, project);
   return inPrivateFolder(async (folder, signal) => {
-    const options: RunOptions = { signal, env: { [FOLDER_VARIABLE]: folder, TF_WORKSPACE: workspace } };
+    const options: RunOptions = {
+      signal,
+      env: { [FOLDER_VARIABLE]: folder, [DRIFT_VARIABLE]: skipsRefresh ? "1" : "", TF_WORKSPACE: workspace },
+    };
     const run = async (command: string, ...args: string[]): Promise<string> => {
       const outcome = (await runEngine(program, [command, "-json", "-no-color", ...args], project, options)) as Outcome;
       if (outcome.hasFailed) throw failureOf(program, command, outcome, project);

@@ -1,6 +1,6 @@
 import { type Constraints, compilesExactly } from "../../core/compile.js";
 import { type Cron, cronFields, isWeekly } from "../../core/cron.js";
-import { type Diagnostic, errorAt, Fault, type Message, warningAt , itemIn } from "../../core/diagnostic.js";
+import { type Diagnostic, errorAt, Fault, itemIn, type Message, warningAt } from "../../core/diagnostic.js";
 import { LIMITS } from "../../core/limits.js";
 import { quote } from "../../core/text.js";
 import { horizonFrom, minuteOf } from "../../core/time.js";

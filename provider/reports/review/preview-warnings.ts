@@ -89,12 +89,14 @@ function reportedOf(entry: ReviewedEntry, engine: Engine): ReportedDiagnostic[] 
     ...FINDING_CODES.filter((code) => !GIVEN_BY_CHECK.includes(code)),
     ...found.map(({ code }) => code),
   ]);
-  const onlyInPlan = warnings.filter(({ code }) => !known.has(code));
+  const onlyInPlan = warnings.filter(({ code, isError: isRefused }) =>
+    isRefused ? !found.some(({ severity }) => severity === "error") : !known.has(code),
+  );
   return [
     ...found,
-    ...onlyInPlan.map(({ code, message }) => ({
+    ...onlyInPlan.map(({ code, message, isError: isRefused }) => ({
       code,
-      severity: "warning" as const,
+      severity: isRefused ? ("error" as const) : ("warning" as const),
       ...where,
       problem: oneLine(message),
     })),

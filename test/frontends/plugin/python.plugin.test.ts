@@ -81,7 +81,11 @@ down(30)`);
   expect(review).toMatchObject({
     exitCode: 2,
     diagnostics: [
-      { code: "edited-elsewhere", severity: "error", problem: expect.stringContaining('enabled=True, idle_timeout="1h"') },
+      {
+        code: "edited-elsewhere",
+        severity: "error",
+        problem: expect.stringContaining('enabled=True, idle_timeout="1h"'),
+      },
     ],
     findings: [{ code: "idle-target", fix: expect.stringContaining("scale_with_traffic()") }],
   });

@@ -1,11 +1,12 @@
+import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { testSandbox } from "../../support/sandbox.js";
 import { hcl } from "./hcl.js";
-import { Module } from "./module.js";
+import { Module, terraformProgram } from "./module.js";
 
 const office = { days: "mon-fri", opensAt: "09:00", closesAt: "17:00" };
 
-test("Terraform gives the same advice in its own names, and a review in its folder gives its two commands", async () => {
+test("Terraform gives the same advice in its own names, and a review in its folder shows the errors", async () => {
   const windows = [
     { ...office, timezone: "Asia/Bangalore" },
     { ...office, timezone: "EST" },
@@ -25,8 +26,9 @@ test("Terraform gives the same advice in its own names, and a review in its fold
     expect.stringMatching(/^window\[4\]\.name.{1,200}\[too-long\] error: .{1,200}$/),
   ]);
 
+  module.env.PATH = `${dirname(await terraformProgram())}:${module.env.PATH}`;
   const { stderr } = await module.mlsched("review");
-  expect(stderr).toContain("`terraform plan -out=plan` and `terraform show -json plan > plan.json`");
+  expect(stderr.match(/main.tf:\d+, .*window\[\d\]/g)).toHaveLength(3);
 });
 
 test("one plan shows the offline faults of all resources, and the next one those that need the server", async () => {

@@ -34,10 +34,10 @@ test("the same code gives the same review and the same drift report in Pulumi an
     const both = [await report(command, await stack.plan(), sandboxes[0].env), await reportOn(module, command)];
     const [ofPulumi, ofTerraform] = both.map(({ now, notices, resources, ...rest }, index) =>
       JSON.parse(
-        JSON.stringify({ ...rest, resources: resources?.toSorted((a, b) => a.name.localeCompare(b.name)) }).replaceAll(
-          "The data source mlsched_scale_with_traffic",
-          "scaleWithTraffic()",
-        ),
+        JSON.stringify({ ...rest, resources: resources?.toSorted((a, b) => a.name.localeCompare(b.name)) })
+          .replaceAll("The data source mlsched_scale_with_traffic", "scaleWithTraffic()")
+          .replaceAll("(idle_timeout)", "(idleTimeout)")
+          .replaceAll("(window)", "(windows)"),
         (key, value) => (key === "address" ? undefined : value === sandboxes[index].url ? "its sandbox" : value),
       ),
     );

@@ -1,13 +1,13 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { Readable } from "node:stream";
-import { loadPlan } from "../../../provider/load/plan.js";
 import { existsSync } from "node:fs";
 import { readdir, readFile, symlink } from "node:fs/promises";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { basename, delimiter, dirname, join } from "node:path";
+import { Readable } from "node:stream";
 import { execa } from "execa";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { loadPlan } from "../../../provider/load/plan.js";
 import { actionsIn, resultsIn } from "../../frontends/plugin/reports.js";
 import { Module, terraformProgram } from "../../frontends/terraform/module.js";
 import { CLI } from "../../support/cli.js";
@@ -109,7 +109,7 @@ test("each resource is checked on its provider's server, and nothing in the fold
   expect([second.exitCode, actionsIn(second), serversIn(second)]).toEqual([0, { eu: "delete" }, { eu: eu.url }]);
 
   us.setOnDemand({ deployment: "explainer", idleTimeout: "1h" });
-  const drift = await report(module, "drift", ...inProd);
+  const drift = await report(module, "drift", ...inProd, "--var", "idle=30m");
   expect([drift.exitCode, resultsIn(drift)]).toEqual([2, { us: "edited", eu: "removed" }]);
 
   expect(await refusal(module, "--stack", "prd", ...variables)).toMatch(/no Terraform workspace "prd".*"prod"/);
@@ -161,7 +161,13 @@ test("a review runs beside an apply, and Ctrl-C leaves no plan", async () => {
 
 test("a backend that cannot save a plan says what to do", async () => {
   // As much of HCP Terraform's API as a run needs before it starts.
-  const attributes = { name: "models", operations: true, "execution-mode": "remote", "terraform-version": "latest", permissions: { "can-queue-run": true } };
+  const attributes = {
+    name: "models",
+    operations: true,
+    "execution-mode": "remote",
+    "terraform-version": "latest",
+    permissions: { "can-queue-run": true },
+  };
   const server = createServer(({ url = "" }, response) => {
     const type = url.endsWith("entitlement-set") ? "entitlement-sets" : "workspaces";
     const headers = { "content-type": "application/vnd.api+json", "tfp-api-version": "2.6" };
@@ -199,7 +205,12 @@ test("the commands of a fix apply the plan that was reviewed, and show no variab
   expect(command).not.toContain("7m");
 
   const shell = (env: object) =>
-    execa("sh", ["-c", `${command} -auto-approve`], { cwd: host.cwd, env: { ...module.env, ...env }, extendEnv: false, reject: false });
+    execa("sh", ["-c", `${command} -auto-approve`], {
+      cwd: host.cwd,
+      env: { ...module.env, ...env },
+      extendEnv: false,
+      reject: false,
+    });
   expect((await shell({})).failed).toBe(true);
   expect((await shell({ idle: "7m" })).stdout).toContain("1 added");
   expect(await module.read("terraform.tfstate.d/prod/terraform.tfstate")).toMatch(/"idle_timeout": ?"7m"/);
