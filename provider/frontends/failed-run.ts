@@ -24,6 +24,8 @@ export function failedRun(what: string, errors: readonly string[], fix: string, 
     .split("\n")
     .map((line) => line.trimEnd().replaceAll("\t", "  "))
     .filter(Boolean)
-    .map((line) => `  ${printable(line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}...` : line)}\n`);
-  return new Failure("failed-preview", `${what} failed:\n${lines.join("")}`, fix);
+    .map((line) => printable(line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}...` : line));
+  const cause =
+    lines.length > 1 ? `\n${lines.map((line) => `  ${line}\n`).join("")}` : ` ${lines[0] ?? "It gave no reason."}`;
+  return new Failure("failed-preview", `${what} failed:${cause}`, fix);
 }

@@ -215,9 +215,9 @@ describe("input that is not a plan gives a one-line error", () => {
 
   test("no Pulumi, no such stack, and a preview that fails", async () => {
     expect(await refusal([], "", {})).toContain("[no-pulumi]");
-    expect(await refusal(["--stack", "absent"])).toMatch(/no stack named 'absent'.*\[failed-preview\]/s);
+    expect(await refusal(["--stack", "absent"])).toMatch(/no stack named 'absent'.*\[failed-preview\]/);
     const broken = await createStack({ env: sandbox.env });
     await broken.declare([scaling("new", { days: "mon-fry" })]);
-    expect(await refusal(["--cwd", broken.directory], "", broken.env)).toMatch(/mon-fry.*\[failed-preview\]/s);
+    expect(await refusal(["--cwd", broken.directory], "", broken.env)).toMatch(/mon-fry.*\[failed-preview\]/);
   });
 });
