@@ -2,7 +2,7 @@ import type { Live } from "../backends/backend.js";
 import { UNNAMED } from "../backends/backend.js";
 import type { FrontEnd } from "../backends/settings.js";
 import type { Diagnostic, Message, Terms } from "../core/diagnostic.js";
-import { errorAt, Failure, Fault, inTerms, isError, warningAt } from "../core/diagnostic.js";
+import { errorAt, Failure, Fault, inTerms, isError, itemIn, warningAt } from "../core/diagnostic.js";
 import { printable, quote, shellQuote } from "../core/text.js";
 import { printableConfig } from "../model/config.js";
 import { DEFINITIONS, type Kind } from "../model/kinds.js";
@@ -32,12 +32,12 @@ function resourceError(code: string, problem: Message, fix: Message): Diagnostic
   return errorAt([], undefined, new Fault(code, problem, fix));
 }
 
-function configAsCode(kind: Kind, live: Live<Kind>, deployments: readonly Named[], { code }: Terms): string {
+function configAsCode(kind: Kind, live: Live<Kind>, deployments: readonly Named[], terms: Terms): string {
   const { config, leftOut } = printableConfig(live.config);
   const { windows = [], exceptions = [], ...settings } = inputsFor(kind, config, deployments);
   const lines = [
-    code(settings),
-    ...[...windows, ...exceptions].map((window) => `{ ${code(window)} }`),
+    terms.code(settings),
+    ...[...windows, ...exceptions].map((window) => itemIn(terms, window)),
     ...leftOut,
     ...(live.handEdits ?? []),
   ];

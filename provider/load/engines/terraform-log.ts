@@ -39,7 +39,7 @@ function fixFor(errors: string, program: string): string {
   if (errors.includes("No value for required variable")) {
     return "Give each variable with --var NAME=VALUE, with --var-file FILE, or in TF_VAR_NAME.";
   }
-  if (/Saving a generated plan is currently not supported|does not support saving/.test(errors)) {
+  if (/Saving a generated plan is currently not supported|Saved plans not allowed/.test(errors)) {
     return "This backend runs its plans elsewhere. Download the JSON of a run's plan, and give that file to this command.";
   }
   return "Fix that first.";
