@@ -156,7 +156,9 @@ export async function previewUpdate(
     const edits = await findEdit(backend, live, { parsed, state, now });
     return edits.length > 0 ? edits : plannedRenewal(parsed.known.location, live, now);
   });
-  return found ?? [];
+  // Terraform's destroy begins with a plan of updates, so this error would keep a trial stack from being destroyed.
+  const waitsForWrite = ({ code }: Diagnostic): boolean => run.frontEnd === "terraform" && code === "not-owner";
+  return (found ?? []).map((each) => (waitsForWrite(each) ? { ...each, severity: "warning" } : each));
 }
 
 /** For Terraform's plan: a warning if the delete will wait for traffic. */

@@ -75,7 +75,8 @@ export async function checkTwoStacks(start: (env: NodeJS.ProcessEnv) => Promise<
   succeeded(await other.apply([...common, ...declare("changedInTrial", "adoptedLater")]));
   const adopted = t.adoptedLater.declare(3, adopt);
   const changed = await other.apply([...common, ...t.changedInTrial.declare(4), ...adopted]);
-  expect([changed.ok, changed.count("not-owner"), t.changedInTrial.levels()]).toEqual([false, 3, thrice(3)]);
+  expect([changed.ok, t.changedInTrial.levels()]).toEqual([false, thrice(3)]);
+  expect(changed.output).toMatch(/adopt ?[:=] true.*\[not-owner\]/);
   succeeded(await other.apply([...common, ...declare("changedInTrial"), ...adopted]));
 
   // Production gives up the resources that have moved, with no `retainOnDelete`, and renames another.

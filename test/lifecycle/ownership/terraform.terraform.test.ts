@@ -21,6 +21,7 @@ test("40 renames without `moved`, and `-replace`, write nothing, also when a cro
   for (const endpoint of endpoints) {
     sandbox.setEndpointSchedule({ endpoint, windows: [{ ...window, target: "scorer-gpu" }] });
   }
+  sandbox.setClock({ to: new Date().toISOString() });
   const program = (prefix: string) =>
     endpoints.map((endpoint) => ({
       type: "EndpointSchedule",
