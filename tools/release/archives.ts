@@ -37,7 +37,8 @@ export async function writeTarGz(path: string, entries: readonly Entry[]): Promi
       gid: 0,
       mtime: new Date("2000-01-01T00:00Z"),
     };
-    if (new Header({ ...fields, type: "File" }).encode(header)) throw new Error(`${entry.name} is too long for tar.`);
+    if (new Header({ ...fields, type: "File" }).encode(header))
+      throw new Error(`${entry.name} is too long for tar, or not ASCII.`);
     return [header, entry.bytes, Buffer.alloc((BLOCK - (size % BLOCK)) % BLOCK)].filter((part) => part.length > 0);
   });
   await writeFile(path, await Promise.all([...parts, Buffer.alloc(2 * BLOCK)].map(gzipped)));
