@@ -1,4 +1,5 @@
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Failure } from "../../core/diagnostic.js";
@@ -61,7 +62,7 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 async function inPrivateFolder<Result>(
   work: (folder: string, signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
-  const folder = mkdtempSync(join(tmpdir(), "mlsched-plan-"));
+  const folder = join(tmpdir(), `mlsched-plan-${randomUUID()}`);
   const remove = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
   const stopping = new AbortController();
   const end = (): void => {
@@ -69,10 +70,15 @@ async function inPrivateFolder<Result>(
     for (const signal of SIGNALS) process.off(signal, stop);
     if (stopping.signal.aborted) process.kill(process.pid, stopping.signal.reason);
   };
-  // A second signal does not wait for the engine.
-  const stop = (signal: NodeJS.Signals): void => (stopping.signal.aborted ? end() : stopping.abort(signal));
+  // The engine may be slow to stop, and CI then kills us. A second signal does not wait for it.
+  const stop = (signal: NodeJS.Signals): void => {
+    remove();
+    if (stopping.signal.aborted) end();
+    else stopping.abort(signal);
+  };
   for (const signal of SIGNALS) process.on(signal, stop);
   try {
+    mkdirSync(folder, { mode: 0o700 });
     return await work(folder, stopping.signal);
   } finally {
     end();

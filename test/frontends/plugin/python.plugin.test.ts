@@ -94,7 +94,7 @@ down(30)`);
   expect(JSON.stringify(drift.changes)).toContain("edited on the server (idle_timeout)");
   expect((await stack.fail(["preview"])).output).toContain("[edited-elsewhere]");
 
-  // The review cannot repeat the check of a secret input, or any check with no server.
+  // With no server, the review cannot repeat the check. The preview's result still counts.
   const offline = await mlsched(["review", "--offline"], { env, cwd: directory });
   expect([offline.exitCode, offline.stdout]).toEqual([2, expect.stringContaining("edited-elsewhere")]);
 });
