@@ -2,6 +2,7 @@ import { Command, CommanderError } from "commander";
 import { withoutCiCommands } from "../core/ci-commands.js";
 import { register as controller } from "./controller.js";
 import { register as drift } from "./drift.js";
+import { register as evaluate } from "./evaluate.js";
 import { warnOfDroppedValues } from "./flags/index.js";
 import { register as importCommand } from "./import.js";
 import { Invocation, type Io } from "./invocation.js";
@@ -31,6 +32,7 @@ const COMMANDS = [
   terraform,
   controller,
   sandbox,
+  evaluate,
 ];
 
 export function createProgram(cli: Invocation): Command {
