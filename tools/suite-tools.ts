@@ -11,6 +11,8 @@ export const node24Bin = (): Promise<string> => condaBin("nodejs=24");
 export const h2oPython = (): Promise<string> => pythonWith("h2o-mlops", "1.6.5");
 export const holidaysPython = (): Promise<string> => pythonWith("holidays", "0.111");
 export const mypyPython = (): Promise<string> => pythonWith("mypy", "2.5.0");
+export const ruffPython = (): Promise<string> => pythonWith("ruff", "0.17.8");
+export const uvPython = (): Promise<string> => pythonWith("uv", "0.14.0");
 
 /** The outside tools of each test suite. */
 const SUITE_TOOLS: Readonly<Record<string, readonly (() => Promise<unknown>)[]>> = {
@@ -21,7 +23,7 @@ const SUITE_TOOLS: Readonly<Record<string, readonly (() => Promise<unknown>)[]>>
   install: [ensurePulumi, node24Bin],
   plugin: [ensurePulumi, yamlHost, sdkGenerator, pythonHostBin, mypyPython],
   "plugin-lifecycle": [ensurePulumi, sdkGenerator],
-  release: [ensurePulumi, node24Bin, opentofuBin, yamlHost, sdkGenerator, pythonHostBin],
+  release: [ensurePulumi, node24Bin, opentofuBin, yamlHost, sdkGenerator, pythonHostBin, mypyPython, uvPython],
   cluster: [ensurePulumi, opentofuBin, sdkGenerator, installPrograms],
 };
 

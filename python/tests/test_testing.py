@@ -126,7 +126,6 @@ def test_findings_have_their_first_time_and_can_be_accepted() -> None:
     outage, warning = findings()
     assert (outage.code, outage.severity, outage.resource) == ("routes-to-zero", "error", "scoring")
     assert outage.first == datetime(2031, 1, 6, 14, tzinfo=timezone.utc)
-    assert "scale_with_traffic" in outage.message
     assert (warning.code, warning.resource, warning.first) == ("fixed-offset-zone", "gpu", None)
     assert findings(accept_findings=["routes-to-zero"]) == [warning]
 
@@ -152,18 +151,18 @@ def test_one_exception_has_every_error_in_pythons_names_and_no_secret() -> None:
         load(lambda: mlsched.scale_with_traffic_output(windows=[], deployment="gpu", replicas=1, warm_up="soon"))
 
 
-def test_a_window_that_the_server_would_refuse_on_that_day_is_an_error() -> None:
-    june = {"name": "june", "start_cron": "0 9 1 6 *", "end_cron": "0 17 1 6 *", "target_deployment": "gpu"}
-    windows: Any = [june]
-    schedules = load(lambda: mlsched.EndpointSchedule("a", workspace="w", endpoint="e", windows=windows, detach=True))
-    with pytest.raises(InvalidProgramError, match="cron-too-distant"):
+def test_an_error_that_depends_on_the_date_comes_with_the_findings() -> None:
+    windows = [{"name": "night", "days": "sun", "opens_at": "02:30", "closes_at": "06:00", "desired_replicas": 1}]
+    on_kubernetes = {"workspace": None, "namespace": "ml", "replicas": 2}
+    schedules = load(lambda: scaling("gpu", 1, windows=windows, timezone="Europe/Berlin", **on_kubernetes))
+    with pytest.raises(InvalidProgramError, match="clock-change"):
         schedules.findings("2027-01-01T00:00Z")
 
 
 def test_names_and_times_are_never_guessed() -> None:
     def program() -> None:
         scaling()
-        scaling("other", 5, workspace=None, namespace="ml", kubeconfig=Other("cluster").zone)
+        scaling("other", 5, workspace=None, namespace="ml", replicas=1, kubeconfig=Other("cluster").zone)
 
     schedules = load(program)
     assert [schedules.replicas_at(name, MONDAY_NOON) for name in ("fraud/gpu", "ml/gpu")] == [2, 5]

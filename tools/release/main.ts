@@ -11,6 +11,7 @@ import { writeGoSdk, writeNpmPackage, writePluginArchive, writeProgramArchive } 
 import { buildProgram } from "./program.js";
 import { type Release, releaseOf } from "./release.js";
 import { writeMirror, writeRegistryFiles, writeTerraformZip } from "./terraform.js";
+import { writeWheel } from "./wheel.js";
 
 /** The parts that are made from the build, all at once. */
 const PARTS: readonly ((release: Release) => Promise<unknown>)[] = [
@@ -19,6 +20,7 @@ const PARTS: readonly ((release: Release) => Promise<unknown>)[] = [
   writeTerraformZip,
   writeNpmPackage,
   writeGoSdk,
+  writeWheel,
 ];
 
 /** The parts that cover all systems. They read the files of the first parts in the folder, one after another. */

@@ -1,16 +1,10 @@
 import { z } from "zod";
 import { groupBy } from "../../core/collections.js";
-import {
-  Failure,
-  formatFault,
-  inTerms,
-  isError,
-  TYPESCRIPT_TERMS as PYTHON_TERMS,
-  throwErrors,
-} from "../../core/diagnostic.js";
+import { Failure, formatFault, inTerms, isError, throwErrors } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
 import { horizonFrom, type Minute, type Span } from "../../core/time.js";
 import { TOKEN_PREFIX } from "../../frontends/plugin/names.js";
+import { PYTHON_TERMS } from "../../frontends/plugin/terms.js";
 import { declaredProps, type Values, withDeclaredKeys } from "../../frontends/plugin/values.js";
 import { formatHidingSecrets } from "../../frontends/pulumi/secrets.js";
 import { givenIn } from "../../frontends/pulumi/wire.js";

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { Failure, formatPath, type Path } from "../../core/diagnostic.js";
 import { parseJson } from "../../core/text.js";
 
-// What `pulumi_mlsched.testing` asks of `mlsched evaluate`. docs/formats.md describes it.
+// What `pulumi_mlsched.testing` asks of `mlsched evaluate`.
 
 export const EVALUATE_VERSION = 1;
 

@@ -75,7 +75,15 @@ class Monitor(MockMonitor):
         return MockMonitor(_Fixed(result)).Invoke(request)  # type: ignore[no-untyped-call]
 
     def run(self, declare: Callable[[], Any], project: str, root: str, stack: str, config: dict[str, str]) -> None:
+        # Pulumi's mocks need an event loop in each worker thread, and would never close one that they made.
+        loops: list[asyncio.AbstractEventLoop] = []
+
+        def start_worker() -> None:
+            loops.append(loop := asyncio.new_event_loop())
+            asyncio.set_event_loop(loop)
+
         async def preview() -> None:
+            asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(initializer=start_worker))
             # A failed program leaves futures that nobody reads. The exception itself is raised.
             asyncio.get_running_loop().set_exception_handler(lambda *_: None)
             runtime.reset_options(project=project, stack=stack, root_directory=root, preview=True)
@@ -84,5 +92,9 @@ class Monitor(MockMonitor):
             await runtime.run_in_stack(declare)
 
         # The test may have its own event loop and its own mocks, which Pulumi keeps in context variables.
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(contextvars.Context().run, asyncio.run, preview()).result()
+        try:
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(contextvars.Context().run, asyncio.run, preview()).result()
+        finally:
+            for loop in loops:
+                loop.close()

@@ -7,6 +7,7 @@ import re
 import runpy
 import site
 import sys
+import sysconfig
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,7 +29,7 @@ for _tag, _pattern in {
     "float": r"-?\d+\.\d+",
     "merge": "<<",
 }.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
 
 
 def _file(folder: Path, stem: str) -> Path | None:
@@ -119,7 +120,7 @@ class Project:
 
 def _take_own_modules(root: Path) -> dict[str, Any]:
     """Removes the project's own modules from Python's cache, and returns them."""
-    installed = [*site.getsitepackages(), site.getusersitepackages(), Path(os.__file__).parent]
+    installed = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
     # A virtual environment is often inside the project.
     outside = tuple(f"{Path(each).resolve()}{os.sep}" for each in installed)
 

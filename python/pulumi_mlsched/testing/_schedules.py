@@ -106,14 +106,13 @@ class Schedules:
     def target_at(self, endpoint: str, at: datetime | str) -> str | None:
         """The deployment that gets the traffic if it is healthy. None when the endpoint has no target."""
         __tracebackhide__ = True
-        target: str | None
         state, target = self._value_at("endpoint", endpoint, at)
         if state == "unknown":
             raise NotKnownError(
                 f"At {at}, {endpoint!r} routes to its default target, which only the server knows. "
                 f"Give it to load: endpoints={{{endpoint!r}: Endpoint(default_target=...)}}."
             )
-        return target
+        return None if state == "detached" else str(target)
 
     def findings(self, at: datetime | str) -> list[Finding]:
         """The findings and warnings of a review made at that time, errors first. Accepted findings are left out."""
