@@ -85,6 +85,7 @@ test("Pulumi needs no other step and never asks the internet, also on a new mach
   const shell = (script: string) => execa("bash", ["-ec", script], { cwd: project, env: stack.env, extendEnv: false });
   const moveToNewMachine = async () => {
     stack.env.PULUMI_HOME = await scratchFolder();
+    await stack.succeed(["stack", "select", "test"]);
   };
 
   expect((await stack.up()).steps).toEqual({ scoring: "create", gpu: "create", explainer: "create" });

@@ -63,6 +63,14 @@ async function unpack(): Promise<void> {
   assert.match(await run(work, program, "controller", "manifest", "--namespace", "ml"), /endpoint controller/);
 }
 
+/** pip accepts the wheel's tag on this system. Its dependencies would need the network. */
+async function wheel(): Promise<void> {
+  await run(work, OS === "windows" ? "python" : "python3", "-m", "venv", "venv");
+  const script = (name: string): string => join(work, "venv", OS === "windows" ? "Scripts" : "bin", executableName(name));
+  await run(work, script("pip"), "install", "--no-index", "--no-deps", "--find-links", release, "pulumi_mlsched");
+  assert.equal(await run(work, script("mlsched"), "--version"), VERSION);
+}
+
 /** Pulumi downloads the plugin by the name that it expects. */
 async function pulumi(): Promise<void> {
   const server = createServer(({ url = "" }, response) => {
@@ -116,6 +124,7 @@ async function step(check: () => Promise<void>): Promise<void> {
 try {
   await step(checksums);
   await step(unpack);
+  await step(wheel);
   await onSandbox(pulumi, terraform);
 } finally {
   await rm(work, { recursive: true, force: true, maxRetries: 5 });

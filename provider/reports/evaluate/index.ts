@@ -39,7 +39,12 @@ type Answer = { readonly errors: readonly Reported[] } | Readonly<Record<string,
 
 function reported({ resource, diagnostic }: Remark): Reported {
   const { code, severity } = diagnostic;
-  return { code, severity, resource: resource?.name, message: formatHidingSecrets(diagnostic, resource?.props ?? {}) };
+  return {
+    code,
+    severity,
+    resource: resource?.name,
+    message: formatHidingSecrets(diagnostic, resource?.props ?? {}, PYTHON_TERMS),
+  };
 }
 
 function errorsIn(remarks: readonly Remark[]): Answer | undefined {

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pulumi
 import yaml
 
 
@@ -121,6 +122,7 @@ class Project:
 def _take_own_modules(root: Path) -> dict[str, Any]:
     """Removes the project's own modules from Python's cache, and returns them."""
     installed = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
+    installed.append(str(Path(pulumi.__file__).parent.parent))
     # A virtual environment is often inside the project.
     outside = tuple(f"{Path(each).resolve()}{os.sep}" for each in installed)
 
