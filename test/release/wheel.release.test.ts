@@ -103,7 +103,7 @@ test("Pulumi needs no other step and never asks the internet, also on a new mach
   await shell(pluginInstall);
   await stack.succeed(["refresh"]);
   await stack.destroy();
-  expect(sandbox.deployment("explainer").onDemand).toBeUndefined();
+  expect(sandbox.deployment("explainer").onDemand).toBeNull();
   expect(asked).toEqual([]);
 });
 

@@ -66,7 +66,8 @@ async function unpack(): Promise<void> {
 /** pip accepts the wheel's tag on this system. Its dependencies would need the network. */
 async function wheel(): Promise<void> {
   await run(work, OS === "windows" ? "python" : "python3", "-m", "venv", "venv");
-  const script = (name: string): string => join(work, "venv", OS === "windows" ? "Scripts" : "bin", executableName(name));
+  const script = (name: string): string =>
+    join(work, "venv", OS === "windows" ? "Scripts" : "bin", executableName(name));
   await run(work, script("pip"), "install", "--no-index", "--no-deps", "--find-links", release, "pulumi_mlsched");
   assert.equal(await run(work, script("mlsched"), "--version"), VERSION);
 }

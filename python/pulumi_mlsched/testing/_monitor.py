@@ -9,6 +9,7 @@ from typing import Any
 from google.protobuf.json_format import MessageToDict
 from pulumi import runtime
 from pulumi.runtime.mocks import MockCallArgs, MockMonitor, MockResourceArgs, Mocks
+from pulumi.runtime.proto.resource_pb2_grpc import ResourceMonitorStub
 from pulumi.runtime.settings import SETTINGS
 
 from ._evaluate import Finding, InvalidProgramError, ask
@@ -33,7 +34,8 @@ class _Fixed(Mocks):
         return None, args.inputs
 
 
-class Monitor(MockMonitor):
+# An older Pulumi refuses a program with transforms unless the monitor is a stub.
+class Monitor(MockMonitor, ResourceMonitorStub):
     """It reads the requests themselves, because `Mocks` get no sign of an input that is not known."""
 
     def __init__(self, mocks: Mocks | None, presets: Presets | None) -> None:
