@@ -30,7 +30,7 @@ async function run(cli: Invocation): Promise<void> {
   const home = (process.platform !== "win32" && HOME) || homedir();
   const folder = await installPlugin(cli.path(PULUMI_HOME || join(home, ".pulumi")));
   await cli.write(`Installed in ${folder}
-A YAML project needs nothing more. For a typed SDK, run this in the project, with python, go or nodejs:
+YAML, and Python with the wheel, need nothing more. For another SDK, run this in the project, with python, go or nodejs:
   ${sdkCommand("python")}
 `);
 }
