@@ -14,7 +14,7 @@ import { generateSdk } from "./sdks.js";
 const PACKAGE = "pulumi_mlsched";
 
 /** The oldest releases that `pulumi_mlsched.testing` works with. The generated SDK alone asks for less. */
-const NEEDS = { python: ">=3.10", pulumi: "pulumi>=3.165.0,<4.0.0" };
+const NEEDS = { python: ">=3.10", pulumi: "pulumi>=3.248.0,<4.0.0" };
 
 /** The minor number of the newest glibc whose symbols a Linux program uses. */
 function neededGlibc(program: Buffer): number {
