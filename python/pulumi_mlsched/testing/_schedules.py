@@ -43,6 +43,11 @@ class Endpoint:
     default_target: str | None
     """None means that it has no default target."""
 
+    def __post_init__(self) -> None:
+        target: object = self.default_target
+        if target is not None and not (isinstance(target, str) and target.strip()):
+            raise ValueError(f"default_target={target!r} is not a name. Write a deployment's name, or None.")
+
 
 class NotKnownError(Exception):
     """The answer depends on the load, or on something that only the server knows."""
@@ -133,7 +138,7 @@ class Schedules:
             raise LookupError(f"Several {kind}s are called {name!r}. Write {' or '.join(map(repr, unique))}.")
         known = sorted({each["names"][0] for each in self._subjects if each["type"] == kind})
         similar = difflib.get_close_matches(name, known, 1)
-        hint = f"Did you mean {similar[0]!r}?" if similar else f"They name {known[:10]}."
+        hint = f"Did you mean {similar[0]!r}?" if similar else f"They name {', '.join(map(repr, known[:10])) or 'none'}."
         raise LookupError(f"No schedule of the program names the {kind} {name!r}. {hint}")
 
     def _value_at(self, kind: str, name: str, at: datetime | str) -> list[Any]:
