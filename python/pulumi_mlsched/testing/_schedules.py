@@ -138,7 +138,9 @@ class Schedules:
             raise LookupError(f"Several {kind}s are called {name!r}. Write {' or '.join(map(repr, unique))}.")
         known = sorted({each["names"][0] for each in self._subjects if each["type"] == kind})
         similar = difflib.get_close_matches(name, known, 1)
-        hint = f"Did you mean {similar[0]!r}?" if similar else f"They name {', '.join(map(repr, known[:10])) or 'none'}."
+        hint = (
+            f"Did you mean {similar[0]!r}?" if similar else f"They name {', '.join(map(repr, known[:10])) or 'none'}."
+        )
         raise LookupError(f"No schedule of the program names the {kind} {name!r}. {hint}")
 
     def _value_at(self, kind: str, name: str, at: datetime | str) -> list[Any]:
