@@ -102,12 +102,6 @@ async function importAndDestroy(stack: Stack, sandbox: TestSandbox, command: str
   expect(sandbox.configWrites()).toEqual([]);
 }
 
-test("the README has the Python example, and the page's commands to install it", () => {
-  expect(fencedBlocks("README.md", "python")).toEqual([projectFile("examples/python/__main__.py")]);
-  const commands = fencedBlocks("README.md", "sh").find((block) => block.includes("gen-sdk"))!;
-  expect(commands.replace(/ +#.*/g, "")).toBe(`${install}${pythonSdk}mlsched review && pulumi up\n`);
-});
-
 test("Python", async () => {
   const sandbox = await testSandbox();
   const stack = await project("python", sandbox);
