@@ -77,11 +77,11 @@ runs:
       working-directory: ${{ inputs.folder }}
       # The checksum comes from the repository, so the URL cannot change what runs.
       run: |
-        cd vendor
-        if ! sum=$(grep -E " mlsched-\S+-linux-$ARCH\.tar\.gz" SHA256SUMS); then
-          echo "::error::Commit the release's SHA256SUMS in $PWD. It must list the program for linux-$ARCH."
+        if ! sum=$(grep -E " mlsched-\S+-linux-$ARCH\.tar\.gz" vendor/SHA256SUMS); then
+          echo "::error::Commit the release's SHA256SUMS in $PWD/vendor. It must list the program for linux-$ARCH."
           exit 1
         fi
+        cd vendor
         archive=$(grep -oE 'mlsched-\S+\.tar\.gz' <<< "$sum")
         if [ -n "$RELEASE_URL" ]; then curl --fail --silent --show-error --location --retry 3 --remote-name "${RELEASE_URL%/}/$archive"; fi
         tr -d '\r' <<< "$sum" | sha256sum --check --strict
@@ -90,7 +90,7 @@ runs:
         ARCH: ${{ runner.arch == 'ARM64' && 'arm64' || 'amd64' }}
         RELEASE_URL: ${{ inputs.release-url }}
 
-    # For OpenTofu, use opentofu/setup-opentofu with tofu_wrapper, and run `tofu init`.
+    # For OpenTofu, use opentofu/setup-opentofu with `tofu_wrapper: false`, and run `tofu init`.
     - if: steps.project.outputs.kind == 'terraform' && inputs.command-only != 'true'
       uses: hashicorp/setup-terraform@v3
       with:
