@@ -20,7 +20,7 @@ import { pathWithoutNode, releaseFolder } from "../support/release.js";
 import { testSandbox } from "../support/sandbox.js";
 import { runWorkflow } from "./runner.js";
 
-const NOW = "2027-01-05T12:00:00Z";
+const NOW = "2027-01-09T12:00:00Z";
 const released = (name: RegExp) => readdirSync(releaseFolder).find((file) => name.test(file))!;
 const [WHEEL, PACKAGE, ARCHIVE] = [/\.whl$/, /\.tgz$/, /^mlsched-.*-linux-.*\.tar\.gz$/].map(released);
 const COMMIT = "git add -A && git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m change";
@@ -95,7 +95,7 @@ async function repository(kind: keyof typeof PROJECTS) {
     github: { token: "token", event: { pull_request: { number: 7 } } },
     runner: { arch: process.arch.toUpperCase() },
     vars: { H2O_CLOUD_ENVIRONMENT },
-    secrets: { H2O_READ_ONLY_TOKEN: token, H2O_WRITE_TOKEN: token },
+    secrets: { H2O_READ_ONLY_TOKEN: sandbox.issueToken({ access: "read" }).token, H2O_WRITE_TOKEN: token },
   };
   const shell = (script: string, more: NodeJS.ProcessEnv) =>
     execa("bash", ["-ec", script], { cwd, env: { ...env, ...more }, extendEnv: false, stdin: "ignore" });
@@ -113,7 +113,6 @@ test.for(["Python", "TypeScript", "Terraform"] as const)("review, drift and rene
   const { cwd, sandbox, shell, run } = await repository(kind);
   const { apply, uses } = PROJECTS[kind];
 
-  sandbox.configure({ access: "read" });
   const review = await run("review", 0);
   expect(review.used).toEqual(["actions/checkout", ...uses]);
   expect(await readFile(join(cwd, "comment.md"), "utf8")).toMatch(/^## Schedule review.*scorer\\?-gpu/s);
@@ -121,13 +120,10 @@ test.for(["Python", "TypeScript", "Terraform"] as const)("review, drift and rene
   expect(node !== "").toBe(kind === "TypeScript");
   expect(existsSync(join(cwd, "script-ran"))).toBe(kind === "TypeScript");
 
-  sandbox.configure({ access: "write" });
   await shell(apply, { ...review.env, ...sandbox.env });
   sandbox.setOnDemand({ deployment: "explainer", idleTimeout: "1h" });
-  sandbox.configure({ access: "read" });
   expect((await run("drift", 2)).summary).toMatch(/^## Drift in 1 of 3 resources/);
 
-  sandbox.configure({ access: "write" });
   const windows = () => sandbox.deployment("scorer-gpu").schedule!.windows;
   const applied = windows();
   freezeClock(NOW);
