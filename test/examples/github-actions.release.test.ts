@@ -12,7 +12,6 @@ import { isolatedEnvironment } from "../../tools/pulumi/environment.js";
 import { pythonHostBin } from "../../tools/pulumi/languages.js";
 import { terraformProgram } from "../frontends/terraform/module.js";
 import { mlsched } from "../support/cli.js";
-import { freezeClock } from "../support/clock.js";
 import { projectFile } from "../support/docs.js";
 import { scratchFolder } from "../support/package.js";
 import { writeFiles } from "../support/pulumi/project.js";
@@ -126,7 +125,6 @@ test.for(["Python", "TypeScript", "Terraform"] as const)("review, drift and rene
 
   const windows = () => sandbox.deployment("scorer-gpu").schedule!.windows;
   const applied = windows();
-  freezeClock(NOW);
   const override = ["override", "-w", "fraud", "--deployment", "scorer-gpu", "--replicas", "4", "--for", "1h"];
   expect(await mlsched(override, { env: sandbox.env })).toMatchObject({ exitCode: 0 });
   expect(windows()).not.toEqual(applied);
