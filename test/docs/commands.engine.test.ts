@@ -136,7 +136,9 @@ describe("after an edit on the server", () => {
     expect(await shell(script)).toMatchObject({ exitCode: 0, stdout: "Drift: see drift.json\n" });
     expect(JSON.parse(await written("drift.json")).verdict).toBe("drift");
     expect(await written("review.html")).toContain("<html");
-    expect(await shell(script, { H2O_CLOUD_CLIENT_PLATFORM_TOKEN: "" })).toMatchObject({
+    // Without a token, the review would stop the script first.
+    const onlyDrift = script!.replace(/^mlsched review .*/m, "");
+    expect(await shell(onlyDrift, { H2O_CLOUD_CLIENT_PLATFORM_TOKEN: "" })).toMatchObject({
       exitCode: 1,
       stdout: "Could not tell\n",
     });
