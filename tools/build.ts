@@ -1,5 +1,5 @@
-import { chmodSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, cpSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
 import { execaSync } from "execa";
 import { bundleController, bundleLargeDependencies, bundlePlugin, bundleTerraform, bundleWatcher } from "./bundles.js";
 import { root } from "./paths.js";
@@ -13,5 +13,9 @@ await bundleController(join(dist, "controller"));
 await bundleWatcher(join(dist, "watch"));
 await bundlePlugin(join(dist, "plugin"));
 await bundleTerraform(join(dist, "terraform"));
+// What `mlsched init` writes.
+for (const file of ["python/__main__.py", "quickstart/index.ts", "terraform/main.tf"]) {
+  cpSync(join(root, "examples", file), join(dist, "quickstarts", basename(file)));
+}
 
 chmodSync(join(dist, "provider/cli/main.js"), 0o755);

@@ -4,6 +4,8 @@ import { pathToFileURL } from "node:url";
 import { execa } from "execa";
 import { beforeAll, expect, test } from "vitest";
 import { root } from "../../tools/paths.js";
+import { ensurePulumi } from "../../tools/pulumi/engine.js";
+import { isolatedEnvironment } from "../../tools/pulumi/environment.js";
 import { node24Bin } from "../../tools/suite-tools.js";
 import { fencedBlocks, projectFile } from "../support/docs.js";
 import { packedTarball, scratchFolder } from "../support/package.js";
@@ -76,11 +78,10 @@ test.for([
 test("the README's steps work in a new project", async () => {
   const [sandbox, directory] = await Promise.all([testSandbox(), newProject("CommonJS")]);
   const steps = fencedBlocks("README.md", "sh").find((block) => block.includes("pulumi config set"))!;
-  const script = steps.replace(/\S+\/(mlsched-\S+\.tgz)/, (_, name) => join(tarball, "..", name));
   const stack = await createStack({ directory });
-  const { stdout } = await execa("bash", ["-e", "-c", script.replace("https://cloud.example.com", sandbox.url)], {
+  const { stdout } = await execa("bash", ["-e", "-c", steps.replace("https://cloud.example.com", sandbox.url)], {
     cwd: directory,
-    env: { ...stack.env, PLATFORM_TOKEN: sandbox.env.H2O_CLOUD_CLIENT_PLATFORM_TOKEN },
+    env: { ...stack.env, RELEASE: dirname(tarball), PLATFORM_TOKEN: sandbox.env.H2O_CLOUD_CLIENT_PLATFORM_TOKEN },
     extendEnv: false,
     stdin: "ignore",
   });
@@ -93,16 +94,24 @@ test("the README's steps work in a new project", async () => {
 test("after the README's install, npm ci works in a checkout that has only the project", async () => {
   const [parent, elsewhere, cache] = await Promise.all([scratchFolder(), scratchFolder(), scratchFolder()]);
   const [project, checkout] = [join(parent, "project"), join(elsewhere, "project")];
-  await cp(dirname(tarball), join(parent, "mlsched"), { recursive: true });
   await writeFiles(parent, { "project/package.json": "{}" });
   const steps = fencedBlocks("README.md", "sh").find((block) => block.includes("pulumi config set"))!;
-  const env = { npm_config_legacy_peer_deps: "true", npm_config_audit: "false" };
+  const env = { RELEASE: dirname(tarball), npm_config_legacy_peer_deps: "true", npm_config_audit: "false" };
   await execa("bash", ["-e", "-c", steps.slice(0, steps.indexOf("pulumi "))], { cwd: project, env });
 
   await cp(project, checkout, { recursive: true, filter: (path) => !path.endsWith("node_modules") });
   // With the usual cache, npm would find the package there.
   await execa("npm", ["ci", "--cache", cache], { cwd: checkout, env });
   expect((await execa(join(checkout, "node_modules/.bin/mlsched"), ["--help"])).stdout).toContain("review");
+});
+
+test("`mlsched init typescript` makes a project that a review can read", async () => {
+  const [cwd, home] = await Promise.all([scratchFolder(), scratchFolder()]);
+  const inProject = execa({ cwd, env: await isolatedEnvironment(await ensurePulumi(), home), extendEnv: false });
+  await writeFiles(cwd, { "package.json": "{}" });
+  await inProject`npm install --no-audit ${tarball} typescript@5`;
+  await inProject`node_modules/.bin/mlsched init typescript`;
+  expect((await inProject`node_modules/.bin/mlsched review --offline`).stdout).toContain("Schedule review: 3 changes");
 });
 
 test("it works under pnpm, on a later Node.js, with the newest Pulumi SDK", async () => {

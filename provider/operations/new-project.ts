@@ -1,0 +1,82 @@
+// What `mlsched init` writes and runs. The programs are the quickstarts of examples/.
+
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { stringify } from "yaml";
+import { Failure } from "../core/diagnostic.js";
+import { quote } from "../core/text.js";
+import { installProvider, REQUIRED_PROVIDERS } from "../frontends/terraform/install.js";
+import { shippedFile } from "../standalone/shipped.js";
+
+export type ProjectKind = "python" | "typescript" | "terraform";
+
+interface Place {
+  readonly cwd: string;
+  readonly env: NodeJS.ProcessEnv;
+}
+
+type Files = Readonly<Record<string, string>>;
+
+/** An example among a project's own resources would be applied with them. */
+const PROJECT_FILE = /^Pulumi\.(ya?ml|json)$|\.(tf|tofu)(\.json)?$|\.tfstate$/;
+
+const example = (name: string): string => shippedFile(`quickstarts/${name}`).toString();
+
+function pulumiYaml(folder: string, project: object): string {
+  const name =
+    basename(folder)
+      .replace(/[^\w.-]+/g, "-")
+      .slice(0, 100) || "schedules";
+  return stringify({ name, ...project });
+}
+
+function virtualenvIn(folder: string): string {
+  const found = readdirSync(folder).filter((name) => existsSync(join(folder, name, "pyvenv.cfg")));
+  if (found[0] !== undefined)
+    return found.find((name) => process.execPath.startsWith(join(folder, name, "/"))) ?? found[0];
+  const fix = "Run `python3 -m venv venv`, install mlsched's wheel with that venv's pip, and run this command again.";
+  throw new Failure("cannot-start-project", "This folder has no virtual environment for Python.", fix);
+}
+
+const FILES: Readonly<Record<ProjectKind, (folder: string) => Files>> = {
+  python: (folder) => ({
+    "Pulumi.yaml": pulumiYaml(folder, { runtime: { name: "python", options: { virtualenv: virtualenvIn(folder) } } }),
+    "__main__.py": example("__main__.py"),
+  }),
+  typescript: (folder) => ({
+    "Pulumi.yaml": pulumiYaml(folder, { runtime: "nodejs", main: "index.ts" }),
+    "index.ts": example("index.ts"),
+  }),
+  terraform: () => ({
+    // In a file of its own, which an upgrade writes again.
+    "mlsched.tf": REQUIRED_PROVIDERS,
+    "main.tf": example("main.tf").replace(/^terraform \{$.*?^\}\n+/ms, ""),
+  }),
+};
+
+/** Never an existing stack, because an apply of the example would delete its resources. Pulumi may ask the user to log in. */
+export function createStack({ cwd, env }: Place): void {
+  const { status, error } = spawnSync("pulumi", ["stack", "init", "dev"], { cwd, env, stdio: "inherit" });
+  if (status === 0) return;
+  const problem = `The files are written, but ${error ? "there is no `pulumi` on PATH" : "Pulumi did not create the stack"}.`;
+  const first = error ? "Install Pulumi" : "Fix the error above";
+  throw new Failure("cannot-start-project", problem, `${first}, and run \`pulumi stack init NAME\` with a new name.`);
+}
+
+function refuseFile(folder: string, isInTheWay: (name: string) => boolean): void {
+  const name = readdirSync(folder).find(isInTheWay);
+  if (name === undefined) return;
+  const fix = "Run this command in an empty folder. To add mlsched to a project, see the manual's install steps.";
+  throw new Failure("cannot-start-project", `This folder already has ${quote(name)}.`, fix);
+}
+
+/** Returns the names of the files. */
+export async function writeProject(kind: ProjectKind, { cwd, env }: Place): Promise<string[]> {
+  refuseFile(cwd, (name) => PROJECT_FILE.test(name));
+  const files = FILES[kind](cwd);
+  refuseFile(cwd, (name) => Object.hasOwn(files, name));
+  if (kind === "terraform") await installProvider({ module: cwd, env });
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text, { flag: "wx" });
+  return Object.keys(files);
+}

@@ -1,0 +1,43 @@
+import { mkdir, readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { mlsched } from "../support/cli.js";
+import { scratchFolder } from "../support/package.js";
+import { writeFiles } from "../support/pulumi/project.js";
+
+// The projects that it makes are applied in test/docs/quickstarts.release.test.ts.
+
+test.for([
+  ["terraform", "network.tf"],
+  ["terraform", "terraform.tfstate"],
+  ["terraform", "Pulumi.yaml"],
+  ["typescript", "index.ts"],
+  ["typescript", "Pulumi.yml"],
+  ["python", "main.tf"],
+])("init %s writes nothing beside %s", async ([kind, file]) => {
+  const cwd = await scratchFolder();
+  await writeFiles(cwd, { [file!]: "mine" });
+  const { exitCode, stderr } = await mlsched(["init", kind!], { cwd, env: { PATH: "" } });
+  expect([exitCode, await readdir(cwd), await readFile(join(cwd, file!), "utf8")]).toEqual([1, [file], "mine"]);
+  expect(stderr).toContain(`already has "${file}"`);
+});
+
+test("init python writes nothing without a virtual environment", async () => {
+  const cwd = await scratchFolder();
+  const { exitCode, stderr } = await mlsched(["init", "python"], { cwd, env: { PATH: "" } });
+  expect([exitCode, await readdir(cwd)]).toEqual([1, []]);
+  expect(stderr).toContain("python3 -m venv venv");
+});
+
+test("init python names the folder's own virtual environment, and says what is left when Pulumi is missing", async () => {
+  const cwd = join(await scratchFolder(), "Müller's GPUs: 2027");
+  await mkdir(cwd);
+  await writeFiles(cwd, { ".venv/pyvenv.cfg": "" });
+  const { exitCode, stderr } = await mlsched(["init", "python"], { cwd, env: { PATH: cwd } });
+  expect(parse(await readFile(join(cwd, "Pulumi.yaml"), "utf8"))).toEqual({
+    name: "M-ller-s-GPUs-2027",
+    runtime: { name: "python", options: { virtualenv: ".venv" } },
+  });
+  expect([exitCode, stderr]).toEqual([1, expect.stringContaining("Install Pulumi, and run `pulumi stack init NAME`")]);
+});
