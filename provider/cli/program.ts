@@ -7,18 +7,20 @@ import { warnOfDroppedValues } from "./flags/index.js";
 import { register as importCommand } from "./import.js";
 import { Invocation, type Io } from "./invocation.js";
 import { register as override } from "./override.js";
-import { register as pulumi } from "./pulumi.js";
 import { register as renew } from "./renew.js";
 import { register as review } from "./review.js";
 import { register as sandbox } from "./sandbox.js";
 import { register as savings } from "./savings.js";
+import { register as init } from "./setup/init.js";
+import { register as pulumi } from "./setup/pulumi.js";
+import { register as terraform } from "./setup/terraform.js";
 import { register as status } from "./status.js";
 import { register as suggest } from "./suggest.js";
-import { register as terraform } from "./terraform.js";
 import { register as watch } from "./watch/index.js";
 
 // In the order of the help. Each command imports its heavy code only when it runs, so that `--help` stays fast.
 const COMMANDS = [
+  init,
   review,
   drift,
   status,

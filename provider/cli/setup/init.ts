@@ -1,7 +1,7 @@
 import { Argument, type Command } from "commander";
-import { listInWords } from "../core/text.js";
-import type { ProjectKind } from "../operations/new-project.js";
-import type { Invocation } from "./invocation.js";
+import { listInWords } from "../../core/text.js";
+import type { ProjectKind } from "../../operations/new-project.js";
+import type { Invocation } from "../invocation.js";
 
 const KINDS: readonly ProjectKind[] = ["python", "typescript", "terraform"];
 
@@ -24,7 +24,7 @@ export function register(program: Command, cli: Invocation): void {
 }
 
 async function run(cli: Invocation, kind: ProjectKind): Promise<void> {
-  const { createStack, writeProject } = await import("../operations/new-project.js");
+  const { createStack, writeProject } = await import("../../operations/new-project.js");
   await cli.write(`Wrote ${listInWords(await writeProject(kind, cli.io))}.\n`);
   if (kind !== "terraform") createStack(cli.io);
   const first = kind === "terraform" ? "`terraform init` or `tofu init`, and then " : "";

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
-import type { Invocation } from "./invocation.js";
+import type { Invocation } from "../invocation.js";
 
 const example = `
 It installs in $PULUMI_HOME, or else in ~/.pulumi.
@@ -23,8 +23,8 @@ export function register(program: Command, cli: Invocation): void {
 }
 
 async function run(cli: Invocation): Promise<void> {
-  const { installPlugin } = await import("../frontends/plugin/install.js");
-  const { sdkCommand } = await import("../frontends/plugin/names.js");
+  const { installPlugin } = await import("../../frontends/plugin/install.js");
+  const { sdkCommand } = await import("../../frontends/plugin/names.js");
   const { PULUMI_HOME, HOME } = cli.io.env;
   // On Windows, Pulumi ignores the HOME that Git Bash sets.
   const home = (process.platform !== "win32" && HOME) || homedir();

@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { type Command, Option } from "commander";
-import { listInWords } from "../core/text.js";
-import type { Invocation } from "./invocation.js";
+import { listInWords } from "../../core/text.js";
+import type { Invocation } from "../invocation.js";
 
 interface Flags {
   readonly cwd?: string;
@@ -42,7 +42,7 @@ function userPlugins({ APPDATA, HOME }: NodeJS.ProcessEnv): string {
 }
 
 async function run(cli: Invocation, { cwd = ".", user, pluginDir, from }: Flags): Promise<void> {
-  const { installProvider } = await import("../frontends/terraform/install.js");
+  const { installProvider } = await import("../../frontends/terraform/install.js");
   const { env, stderr } = cli.io;
   const pathOf = (typed?: string): string | undefined => (typed === undefined ? undefined : cli.path(typed));
   const shared = pathOf(user ? userPlugins(env) : pluginDir);
