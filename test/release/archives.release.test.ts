@@ -13,17 +13,17 @@ const entries = () => [
 ];
 
 test.each([
-  ["tar", writeTarGz, "-xzf"],
-  ["unzip", writeZip, "-q"],
-])("%s unpacks what we write, and a later build gives the same bytes", async (tool, write, flag) => {
+  ["tar", writeTarGz, "-xzf", "tar.gz"],
+  ["unzip", writeZip, "-q", "zip"],
+])("%s unpacks what we write, and a later build gives the same bytes", async (tool, write, flag, ending) => {
   const cwd = await scratchFolder();
   freezeClock("2027-01-04T09:00Z");
-  await write(join(cwd, "first.archive"), entries());
+  await write(join(cwd, `first.${ending}`), entries());
   vi.setSystemTime("2028-05-06T10:00Z");
-  await write(join(cwd, "second.archive"), entries());
-  expect(await readFile(join(cwd, "second.archive"))).toEqual(await readFile(join(cwd, "first.archive")));
+  await write(join(cwd, `second.${ending}`), entries());
+  expect(await readFile(join(cwd, `second.${ending}`))).toEqual(await readFile(join(cwd, `first.${ending}`)));
 
-  expect((await execa(tool, [flag, "first.archive"], { cwd })).stderr).toBe("");
+  expect((await execa(tool, [flag, `first.${ending}`], { cwd })).stderr).toBe("");
   for (const { name, bytes, executable = false } of entries()) {
     expect(await readFile(join(cwd, name))).toEqual(bytes);
     expect(((await stat(join(cwd, name))).mode & 0o100) !== 0).toBe(executable);

@@ -3,11 +3,10 @@
 import { mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { create } from "tar";
 import { Mirror } from "../../provider/frontends/terraform/mirror/folder.js";
 import { platformOf, releasedPackages } from "../../provider/frontends/terraform/mirror/release-files.js";
 import { PROGRAM_NAME, RELEASE_NAME, sha256, zipName } from "../../provider/frontends/terraform/mirror/zip.js";
-import { writeTarGz, writeZip } from "./archives.js";
+import { writeTar, writeTarGz, writeZip } from "./archives.js";
 import { ARCH, executableName, OS } from "./platform.js";
 import { type Release, VERSION } from "./release.js";
 import { registryPages } from "./terraform-pages.js";
@@ -39,8 +38,7 @@ export async function writeMirror(folder: string): Promise<void> {
     const mirror = new Mirror(cwd);
     await mirror.add(packages);
     await mirror.list(packages);
-    const file = join(folder, `mlsched-${VERSION}-terraform-mirror.tar`);
-    await create({ cwd, file, portable: true, mtime: new Date("2000-01-01T00:00Z") }, await readdir(cwd));
+    await writeTar(join(folder, `mlsched-${VERSION}-terraform-mirror.tar`), cwd, await readdir(cwd));
   } finally {
     await rm(cwd, { recursive: true, force: true });
   }
