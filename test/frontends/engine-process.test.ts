@@ -4,6 +4,8 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { readProcess } from "../../provider/frontends/engine-process.js";
+import { isTargetedUp } from "../../provider/frontends/pulumi/claims.js";
+import { Command } from "../../provider/frontends/terraform/plan-claims.js";
 import { scratchFolder } from "../support/package.js";
 
 /** Puts a script on PATH in place of a program of another system. */
@@ -49,4 +51,11 @@ test("on Windows, it splits the command line at the spaces outside quotes", asyn
     id: "5",
     startedAt: "639000",
   });
+});
+
+test("a command line that cannot be read counts as a targeted run, in which a doubtful delete is refused", async () => {
+  await standIn("powershell", "exit 1");
+  const { args } = readProcess(7, "win32");
+  expect([isTargetedUp(args), new Command({}, args).isTargeted]).toEqual([true, true]);
+  expect([isTargetedUp(["up"]), new Command({}, ["apply"]).isTargeted]).toEqual([false, false]);
 });

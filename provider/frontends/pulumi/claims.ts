@@ -56,6 +56,8 @@ export function engineAddressIn(argv: readonly string[]): string | undefined {
 
 /** Whether the engine leaves some of the program's resources out of this run. A destroy is not about the program. */
 export function isTargetedUp(args: readonly string[] = engineArguments()): boolean {
+  // A command line that cannot be read may have any flag.
+  if (args.length === 0) return true;
   const isTargeted = args.some((argument) =>
     /^(-[a-z]*t($|=|urn:|\*)|--(target|target-replace|exclude)($|=))/.test(argument),
   );

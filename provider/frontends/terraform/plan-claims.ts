@@ -194,7 +194,8 @@ export class Command {
   ) {
     this.#words = wordsOf(args, env);
     this.isTest = this.#words[0] === "test";
-    this.isTargeted = this.#words.some((word) => /^-(target|exclude)(-file)?($|=)/.test(word));
+    // A command line that cannot be read may have any flag.
+    this.isTargeted = args.length === 0 || this.#words.some((word) => /^-(target|exclude)(-file)?($|=)/.test(word));
   }
 
   /** Call it for each resource block that Terraform validates before it plans. */
