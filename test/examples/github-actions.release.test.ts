@@ -162,3 +162,17 @@ test("the program's archive can come from a URL, and must match the committed ch
   await rm(join(cwd, "main.tf"));
   expect((await run("renew", 1)).log).toContain("Set this action's input 'folder'");
 });
+
+test("a Python project must give the wheel's path, so that pip never looks for its name on PyPI", async () => {
+  const { cwd, run } = await repository("Python");
+  const file = join(cwd, "requirements.txt");
+  const refusal = "must give the path or URL of mlsched's wheel";
+  for (const line of ["pulumi-mlsched==0.2.0", "Pulumi_MLsched # not.whl", `# ./vendor/${WHEEL}`]) {
+    await writeFile(file, `--no-index\n--find-links vendor\n${line}\n`);
+    expect((await run("renew", 1)).log).toContain(refusal);
+  }
+  // `mlsched init python` cannot know where the wheel will be, so it writes no such file.
+  await rm(file);
+  expect((await run("drift", 1)).log).toContain(refusal);
+  expect(existsSync(join(cwd, "venv"))).toBe(false);
+});

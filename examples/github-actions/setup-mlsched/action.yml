@@ -21,14 +21,14 @@ runs:
       shell: bash
       working-directory: ${{ inputs.folder }}
       run: |
-        if [ -f Pulumi.yaml ] && [ -f requirements.txt ] && grep -qw python Pulumi.yaml; then
+        if [ -f Pulumi.yaml ] && grep -qw python Pulumi.yaml && { [ -f requirements.txt ] || [ ! -f package.json ]; }; then
           kind=python
         elif [ -f Pulumi.yaml ] && [ -f package.json ]; then
           kind=typescript
         elif [ ! -f Pulumi.yaml ] && compgen -G '*.tf' > /dev/null; then
           kind=terraform
         else
-          echo "::error::$PWD has no Pulumi.yaml with requirements.txt or package.json, and is no Terraform module. Set this action's input 'folder'."
+          echo "::error::$PWD has no Pulumi.yaml for Python or with a package.json, and is no Terraform module. Set this action's input 'folder'."
           exit 1
         fi
         echo "kind=$kind" >> "$GITHUB_OUTPUT"
@@ -46,11 +46,14 @@ runs:
       shell: bash
       working-directory: ${{ inputs.folder }}
       run: |
+        # pip looks for a bare name on PyPI, even with --find-links. Anyone could publish that name there.
+        if ! grep -siE '^[^#]*pulumi[-_.]+mlsched' requirements.txt > "$RUNNER_TEMP/wheel.txt" || grep -vE '^[^#]*\.whl' "$RUNNER_TEMP/wheel.txt"; then
+          echo "::error::$PWD/requirements.txt must give the path or URL of mlsched's wheel for Linux, and not the package's name. Commit the wheel in vendor/, and write the line ./vendor/FILE.whl."
+          exit 1
+        fi
         python3 -m venv venv
         if [ "$COMMAND_ONLY" = true ]; then
-          # Only mlsched's wheel, and the options that say where it is.
-          grep -iE '^(-[fi]|--(find-links|index-url|no-index)|[^#]*pulumi.mlsched)' requirements.txt > "$RUNNER_TEMP/wheel.txt"
-          venv/bin/pip install --no-deps --only-binary :all: -r "$RUNNER_TEMP/wheel.txt"
+          venv/bin/pip install --no-index --no-deps --only-binary :all: -r "$RUNNER_TEMP/wheel.txt"
         else
           venv/bin/pip install -r requirements.txt
           venv/bin/mlsched pulumi install
