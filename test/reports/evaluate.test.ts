@@ -23,6 +23,19 @@ test("a request of version 1 gives each count from its first minute, and null fo
   ]);
 });
 
+test("there is no count for a window that a preview would refuse because of a clock change", async () => {
+  const windows = [{ name: "night", days: "sun", opensAt: "02:15", closesAt: "02:45", desiredReplicas: 2 }];
+  const answerIn = async (timezone: string) => {
+    const inputs = { workspace: "fraud", deployment: "gpu", timezone, windows };
+    const resources = [{ type: "mlsched:index:DeploymentSchedule", name: "gpu", inputs }];
+    const program = { resources, deployments: {}, endpoints: {} };
+    const { stdout } = await evaluate({ version: 1, ask: "timelines", ...program, from: minute("2027-01-01T00:00Z") });
+    return JSON.parse(stdout);
+  };
+  expect((await answerIn("Europe/Berlin")).errors).toMatchObject([{ code: "clock-change", resource: "gpu" }]);
+  expect((await answerIn("UTC")).timelines).toHaveLength(1);
+});
+
 test("a request of another version is refused", async () => {
   const { exitCode, stdout, stderr } = await evaluate({ version: 2, ask: "call", token: "", inputs: {} });
   expect([exitCode, stdout]).toEqual([1, ""]);

@@ -96,13 +96,18 @@ function notCheckedIn(fleet: Fleet): string[] {
   ];
 }
 
-/** What the preview of a new stack and its review would say at `now`. */
-function findingsOf({ resources, fleet, remarks }: Loaded, now: Minute): Answer {
-  const ofClock = resources.flatMap((resource) => {
+/** The diagnostics that depend on the date. */
+function remarksAt(resources: Loaded["resources"], now: Minute): Remark[] {
+  return resources.flatMap((resource) => {
     const parsed = resource.parsed as ValidResource;
     const { diagnostics } = compile(parsed.spec, managedFields(parsed), parsed.platform, now);
     return diagnostics.map((diagnostic) => ({ resource, diagnostic }));
   });
+}
+
+/** What the preview of a new stack and its review would say at `now`. */
+function findingsOf({ resources, fleet, remarks }: Loaded, now: Minute): Answer {
+  const ofClock = remarksAt(resources, now);
   const found = [...findingsIn(fleet, horizonFrom(now))].filter((finding) => !isAccepted(finding));
   const findings = found.map((finding): Reported => {
     const { code, problem, fix } = finding;
@@ -128,8 +133,12 @@ async function answer(request: Request): Promise<Answer> {
   if (request.ask === "subjects")
     return { subjects: subjects.map((each) => ({ type: each.type, names: namesOf(each) })) };
   if (request.ask === "findings") return findingsOf(loaded, request.from);
+  // No server can hold such a window. The other errors depend on the day of the apply, which this question does not give.
+  const inexact = remarksAt(loaded.resources, request.from).filter(({ diagnostic }) =>
+    ["clock-change", "inexact-window"].includes(diagnostic.code),
+  );
   const range = horizonFrom(request.from);
-  return { timelines: subjects.map((each) => timelineOf(each, fleet, range)) };
+  return errorsIn(inexact) ?? { timelines: subjects.map((each) => timelineOf(each, fleet, range)) };
 }
 
 export async function evaluate(request: Request): Promise<object> {
