@@ -21,9 +21,7 @@ export function register(program: Command, cli: Invocation): void {
   const command = program
     .command("import")
     .summary("print existing schedules as a program")
-    .description(
-      "Print the schedules and on-demand configs of a workspace or namespace as a program that manages them.",
-    );
+    .description("Print the schedules and on-demand configs of a workspace or namespace as a program.");
   addScopeFlags(command)
     .addOption(new Option("--format <name>", "the output format").choices(FORMATS).default("typescript"))
     .addHelpText("after", example)

@@ -32,6 +32,9 @@ Examples:
 
 Exit codes: 0 no error, 1 the command failed or could not check everything, 2 an error that is not accepted.`;
 
+const UNCHECKED =
+  'error: The review cannot rule out an outage. Fix what it lists under "Not checked", or add --allow-unchecked to take that risk.\n';
+
 export function register(program: Command, cli: Invocation): void {
   const command = program
     .command("review")
@@ -78,5 +81,9 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
   });
   await cli.write(renderReview(report, flags.format, cli.terminal(flags.output)), flags.output);
   if (hasErrors(report)) cli.exitCode = 2;
-  else if (isIncomplete(report) && (flags.failOnUnchecked || !(offline || flags.allowUnchecked))) cli.exitCode = 1;
+  else if (isIncomplete(report) && (flags.failOnUnchecked || !(offline || flags.allowUnchecked))) {
+    cli.exitCode = 1;
+    // In CI the report goes to a file, so the log would not say why the job failed. JSON is for a script.
+    if (flags.format !== "json" && !flags.failOnUnchecked) cli.io.stderr.write(UNCHECKED);
+  }
 }

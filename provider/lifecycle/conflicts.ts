@@ -58,7 +58,7 @@ export function alreadyExists(kind: Kind, live: Live<Kind>, deployments: readonl
 export function takenOver(kind: Kind, parent: Named): Diagnostic {
   const problem = `The ${subject(kind, parent)} already has an identical ${DEFINITIONS[kind].noun}. It stays with whoever wrote it, so this resource does not change it or delete it.`;
   const fix: Message = ({ code }) =>
-    `After a rename, or in a trial stack, there is nothing to do. To make this resource the only owner, apply it with ${code({ adopt: true })}.`;
+    `After a rename, or in a trial stack, there is nothing to do. To manage it from here, as after \`mlsched import\`, apply once with ${code({ adopt: true })}, and then remove that.`;
   return warning("taken-over", problem, fix);
 }
 

@@ -194,7 +194,8 @@ export function serverCases(start: (env: NodeJS.ProcessEnv) => Promise<Engine>) 
       const { notSeen, findings } = JSON.parse((await run("--format", "json")).stdout);
       expect(notSeen.map(({ what }) => what).sort()).toEqual(WORKSPACES.map((name) => `workspace "${name}"`).sort());
       expect(codesIn("plain", findings)).toEqual([]);
-      const { stdout, exitCode } = await run();
+      const { stdout, stderr, exitCode } = await run();
+      expect(stderr.includes("--allow-unchecked")).toBe(exitCode === 1);
       expect(stdout.split("\n").slice(-2).join(" ")).toContain("could not check the server");
       const [strict, lenient] = [await run("--fail-on-unchecked"), await run("--allow-unchecked")];
       expect([exitCode, strict.exitCode, lenient.exitCode]).toEqual([flags.length > 0 ? 0 : 1, 1, 0]);
