@@ -21,6 +21,9 @@ type Files = Readonly<Record<string, string>>;
 /** An example among a project's own resources would be applied with them. */
 const PROJECT_FILE = /^Pulumi\.(ya?ml|json)$|\.(tf|tofu)(\.json)?$|\.tfstate$/;
 
+/** A state holds every input as plain text. The program and its unpacked copy are larger than GitHub accepts. */
+const TERRAFORM_IGNORES = "/mlsched\n/mlsched.exe\n.terraform/\n*.tfstate\n*.tfstate.*\n";
+
 const example = (name: string): string => shippedFile(`quickstarts/${name}`).toString();
 
 function pulumiYaml(folder: string, project: object): string {
@@ -48,10 +51,11 @@ const FILES: Readonly<Record<ProjectKind, (folder: string) => Files>> = {
     "Pulumi.yaml": pulumiYaml(folder, { runtime: "nodejs", main: "index.ts" }),
     "index.ts": example("index.ts"),
   }),
-  terraform: () => ({
+  terraform: (folder) => ({
     // In a file of its own, which an upgrade writes again.
     "mlsched.tf": REQUIRED_PROVIDERS,
     "main.tf": example("main.tf").replace(/^terraform \{$.*?^\}\n+/ms, ""),
+    ...(!existsSync(join(folder, ".gitignore")) && { ".gitignore": TERRAFORM_IGNORES }),
   }),
 };
 

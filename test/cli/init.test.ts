@@ -1,5 +1,6 @@
 import { mkdir, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { execa } from "execa";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { mlsched } from "../support/cli.js";
@@ -21,6 +22,23 @@ test.for([
   const { exitCode, stderr } = await mlsched(["init", kind!], { cwd, env: { PATH: "" } });
   expect([exitCode, await readdir(cwd), await readFile(join(cwd, file!), "utf8")]).toEqual([1, [file], "mine"]);
   expect(stderr).toContain(`already has "${file}"`);
+});
+
+test("init terraform keeps the program and the state out of git, and leaves an existing .gitignore alone", async () => {
+  const [cwd, other] = [await scratchFolder(), await scratchFolder()];
+  await writeFiles(other, { ".gitignore": "mine" });
+  for (const folder of [cwd, other]) expect((await mlsched(["init", "terraform"], { cwd: folder })).exitCode).toBe(0);
+  expect(await readFile(join(other, ".gitignore"), "utf8")).toBe("mine");
+
+  await writeFiles(cwd, { mlsched: "", ".terraform/a": "", "terraform.tfstate": "", "terraform.tfstate.backup": "" });
+  const { stdout } = await execa("sh", ["-c", "git init -q && git add . && git ls-files"], { cwd });
+  expect(stdout.split("\n")).toEqual([
+    ".gitignore",
+    ".terraform.lock.hcl",
+    "main.tf",
+    "mlsched.tf",
+    expect.stringMatching(/^terraform\.d\/.*\.zip$/),
+  ]);
 });
 
 test("init python writes nothing without a virtual environment", async () => {
