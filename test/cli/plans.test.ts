@@ -92,6 +92,7 @@ describe.for(COMMANDS)("%s", (command) => {
     [["infra/main.tf", "infra/Pulumi.yaml"], [], /\[no-pulumi\]$/],
     [["infra/main.tf", "infra/Pulumi.yaml"], ["--engine", "terraform"], /no `terraform` on PATH/],
     [["infra/notes.md", "Pulumi.yaml"], [], /\[no-pulumi\]$/],
+    [["infra/prod/main.tf"], [], /For Terraform, give the root module's folder in --cwd/],
     [["infra/Pulumi.yaml"], ["--var", "a=b"], /--var and --var-file are for Terraform/],
   ] as const)("chooses the engine for %s %s", async ([files, flags, expected]) => {
     const cwd = await scratchFolder();

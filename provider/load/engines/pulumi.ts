@@ -80,7 +80,12 @@ async function pulumi(args: readonly string[], project: Project): Promise<string
   const outcome = await runEngine("pulumi", [...args, "--non-interactive", ...stack], project, {
     env: { [REVIEW_VARIABLE]: "1" },
   });
-  if (!outcome) throw new Failure("no-pulumi", "There is no `pulumi` on PATH.", "Install it, or give a plan file.");
+  if (!outcome)
+    throw new Failure(
+      "no-pulumi",
+      "There is no `pulumi` on PATH.",
+      "Install it, or give a plan file. For Terraform, give the root module's folder in --cwd.",
+    );
   const { stdout, stderr, hasFailed } = outcome;
   if (!hasFailed) return stdout;
   const { env } = project.host;
