@@ -77,7 +77,8 @@ function withDiagnostics(handlers: Handlers): Handlers {
     (request: Request) =>
       handler(request).catch((error) => ({
         state: request.prior,
-        diagnostics: diagnosticsOf(error, wholeListsOf(request)),
+        // A request with a key that cannot be unpacked would fail here again.
+        diagnostics: diagnosticsOf(error, hasCode(error, "unknown-key") ? [] : wholeListsOf(request)),
       })),
   ]);
   return Object.fromEntries(wrapped);
@@ -125,8 +126,8 @@ export function providerHandlers(env: NodeJS.ProcessEnv): Handlers {
     async UpgradeResourceState(request) {
       const { inputs, computed } = RESOURCES[kindIn(request)];
       const stored = unpackJson(request.stored.json);
-      // Refuses a state that is damaged, or newer than this release.
-      storedIn(stored);
+      // Refuses a state that is damaged, or newer than this release. `tofu test` also sends what a mock has made up.
+      if (!command.isTest) storedIn(stored);
       return { state: pack(fromState([...inputs, ...computed], stored)) };
     },
 

@@ -91,6 +91,7 @@ test("a faulty list is refused at its line, under the name that the code gives i
   await module.write(
     [
       schedule("typo", `windows = [\n${LATE},\n${withKey('timzone = "Europe/Berlin"')},\n]`),
+      schedule("proto", `windows = [${withKey("__proto__ = 1")}]`),
       schedule("camel", `windows = [${DAY.replace("opens_at", "opensAt")}]`),
       schedule("count", `windows = [${DAY.replace("4", '"four"')}]`),
       schedule("zone", `windows = [${withKey('timezone = ""')}]`),
@@ -124,6 +125,7 @@ test("a faulty list is refused at its line, under the name that the code gives i
     "mixed window[0].days [bad-days]",
     "off windows[0].name [wrong-type]",
     "order windows [wrong-type]",
+    "proto A key cannot be named __proto__. [unknown-key]",
     "trigger autoscaling.triggers[0].metric_typ [unknown-key]",
     "typo windows[1].timzone [unknown-key]",
     "zone windows[0].timezone [unknown-zone]",

@@ -13,7 +13,9 @@ test("`terraform test` with a mocked provider checks the example, and sends noth
   await module.mlsched("terraform", "install");
   await module.succeed("init");
   await module.succeed("fmt", "-check", "-diff");
-  expect((await module.succeed("test")).all).toContain("1 passed, 0 failed");
+  // OpenTofu also exits with 0 if it cannot clean up, and says so only here.
+  const { stdout, stderr } = await module.succeed("test");
+  expect([stdout, stderr]).toEqual([expect.stringContaining("1 passed, 0 failed"), ""]);
 
   await module.write(CODE.replace("timezone ", "timzone  "));
   expect(await module.fail("test")).toContain("Did you mean timezone?");

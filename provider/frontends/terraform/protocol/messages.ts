@@ -1,6 +1,7 @@
 import type { ServiceDefinition } from "@grpc/grpc-js";
 import { fromJSON } from "@grpc/proto-loader";
-import { decode, ExtData, encode } from "@msgpack/msgpack";
+import { DecodeError, decode, ExtData, encode } from "@msgpack/msgpack";
+import { Failure } from "../../../core/diagnostic.js";
 import { UNKNOWN } from "../../../model/unknown.js";
 import { type Attribute, blockOf, type Type, type Values } from "../attributes.js";
 import type { Schema } from "../schemas.js";
@@ -155,7 +156,12 @@ const extensionCodec = {
 
 /** Null stands for a resource that does not exist. */
 export function unpack({ msgpack }: Packed): Values | null {
-  return decode(msgpack, { extensionCodec }) as Values | null;
+  try {
+    return decode(msgpack, { extensionCodec }) as Values | null;
+  } catch (error) {
+    if (!(error instanceof DecodeError && error.message.includes("__proto__"))) throw error;
+    throw new Failure("unknown-key", "A key cannot be named __proto__.", "Rename it or remove it.");
+  }
 }
 
 /** A stored state. A fraction stays text, as Terraform sends it too: as a double, 0.1 would be another number. */
