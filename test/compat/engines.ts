@@ -26,6 +26,12 @@ function reportOf({ stdout, stderr }: { stdout: string; stderr: string }) {
   return JSON.parse(stdout);
 }
 
+const verdictOf = ({ changes, notChecked, resources }) => ({
+  changed: changes.map(({ subject }) => subject.name),
+  notChecked,
+  results: resources?.map(({ result }) => result),
+});
+
 function onStack(name: Engine["name"], stack: Stack): Engine {
   return {
     name,
@@ -61,6 +67,10 @@ export async function plugin(env: NodeJS.ProcessEnv): Promise<Engine> {
 /** `drift` reads no kubeconfig from a plan file, so it gets the variables `forDrift` as well. */
 export async function terraform(env: NodeJS.ProcessEnv, forDrift: NodeJS.ProcessEnv = {}): Promise<Engine> {
   const module = await Module.create(env);
+  async function report(command: string, ...flags: string[]) {
+    const options = { env: { ...module.env, ...forDrift }, input: await module.read("plan.json") };
+    return reportOf(await mlsched([command, "-", "--format", "json", ...flags], options));
+  }
   return {
     name: "terraform",
     programFile: "main.tf",
@@ -70,16 +80,26 @@ export async function terraform(env: NodeJS.ProcessEnv, forDrift: NodeJS.Process
       await module.write(state, "terraform.tfstate");
     },
     async expectNoChanges() {
-      await module.expectNoChanges("-refresh=false");
+      const reports = async () => [await report("review", "--offline"), await report("drift")].map(verdictOf);
+      expect((await module.plan()).exitCode).toBe(0);
+      const refreshed = await reports();
+      // Only a refresh marks `applied_windows` as sensitive. Without one, Terraform shows that mark as an update.
+      await module.plan("-refresh=false");
+      expect(await reports()).toEqual(refreshed);
       await module.apply("-refresh-only");
       expect(await module.apply()).toContain("Resources: 0 added, 0 changed, 0 destroyed");
     },
     async drift(...flags) {
       await module.plan();
-      const options = { env: { ...module.env, ...forDrift }, input: await module.read("plan.json") };
-      return reportOf(await mlsched(["drift", "-", "--format", "json", ...flags], options));
+      return report("drift", ...flags);
     },
-    apply: async () => Number(/Resources: 0 added, (\d+) changed/.exec(await module.apply("-refresh=false"))?.[1]),
+    async apply() {
+      await module.plan("-refresh=false");
+      expect(await module.apply("plan")).toMatch(/Resources: 0 added, \d+ changed/);
+      // An update that only marks a value as sensitive does not reach the provider.
+      const { resource_changes } = JSON.parse(await module.read("plan.json"));
+      return resource_changes.filter(({ change }) => change.after_unknown?.internal_state).length;
+    },
     destroy: () => module.succeed("destroy", "-auto-approve", "-refresh=false"),
   };
 }

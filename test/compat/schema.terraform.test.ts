@@ -4,8 +4,8 @@ import { RELEASES, releasedLines } from "./release.js";
 
 const FLAGS = ["required", "optional", "computed", "sensitive"];
 
-/** It showed sensitive windows in a plan. The changelog says what to use instead. */
-const REMOVED = /^resource \w+\.applied_windows\b/;
+/** It showed sensitive windows in a plan. The changelog has the step for root outputs. */
+const NOW_SENSITIVE = /^resource \w+\.applied_windows: .*/;
 
 /** One line for each attribute and nested block, with its type and its flags. */
 function linesOf(path: string, { attributes = {}, block_types = {} }): string[] {
@@ -48,7 +48,9 @@ test("every attribute of a release is served with the same type and flags, and n
   const current = schemaLines((await module.succeed("providers", "schema", "-json")).stdout);
   const blockOf = (line: string) => line.replace(/\.\w+:.*/, "");
   for (const release of RELEASES) {
-    const old = releasedLines("terraform-schema.txt", release).filter((line) => !REMOVED.test(line));
+    const old = releasedLines("terraform-schema.txt", release).map((line) =>
+      line.replace(NOW_SENSITIVE, "$&, sensitive"),
+    );
     expect(old.filter((line) => !current.includes(line))).toEqual([]);
     const required = current.filter((line) => line.includes(", required") && !old.includes(line));
     expect(required.filter((line) => old.map(blockOf).includes(blockOf(line)))).toEqual([]);

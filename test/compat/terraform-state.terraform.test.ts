@@ -20,7 +20,9 @@ test("a state of 2bb56f7 shows no change after `mlsched renew` has changed its s
 
 test.for(["terraform-v1"])("%s opens whole: its drift is kept, and nothing else changes", async (folder) => {
   const { sandbox, module } = await open(folder);
-  expect(await module.apply("-refresh=false")).toContain("0 added, 1 changed, 0 destroyed");
+  await module.apply("-refresh=false");
+  const { id } = sandbox.deployment("scorer-cpu");
+  expect(sandbox.writes().filter(({ path }) => !path.includes(id))).toEqual([]);
   expect(sandbox.deployment("scorer-cpu").schedule?.windows).toMatchObject([{ desiredReplicas: 3 }]);
   await module.expectNoChanges();
   await module.succeed("destroy", "-auto-approve");

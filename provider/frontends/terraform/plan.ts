@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { groupBy } from "../../core/collections.js";
 import { Failure } from "../../core/diagnostic.js";
@@ -130,9 +131,11 @@ function storedOf(kind: Kind, { change }: ResourceChange, next?: PlannedInputs):
   return { ...inputs, state: isSecret ? undefined : String(change.before[STATE_ATTRIBUTE]) };
 }
 
-function stepOf(actions: readonly string[]): Step {
+function stepOf({ actions, before, after }: ResourceChange["change"]): Step {
   if (actions.length > 1) return "replace";
   const [action] = actions;
+  // Terraform also plans an update when a value only becomes sensitive. It does not call the provider for that.
+  if (action === "update" && isDeepStrictEqual(before, after)) return "same";
   if (action === "create" || action === "update") return action;
   return action === "delete" || action === "forget" ? "delete" : "same";
 }
@@ -150,8 +153,8 @@ function resourceOf(resource: ResourceChange, { config, provider, vanished }: Co
   const kind = kindOf(type);
   if (kind === undefined) throw unknownResource(type);
   // An update that gets a new id writes on another deployment, and deletes the old config.
-  const moves = stepOf(change.actions) === "update" && isTree(change.after_unknown) && change.after_unknown.id === true;
-  const step = moves ? "replace" : stepOf(change.actions);
+  const moves = stepOf(change) === "update" && isTree(change.after_unknown) && change.after_unknown.id === true;
+  const step = moves ? "replace" : stepOf(change);
   const after = change.after && step !== "delete" && marked(change.after, change.after_unknown, UNKNOWN);
   const inputs = after ? inputsOf(kind, after, change.after_sensitive, kubeconfigSource(resource, config)) : undefined;
   const gone = vanished && storedOf(kind, vanished, inputs);
@@ -269,7 +272,7 @@ function dependenciesIn(
     }),
   );
   const blocksBefore = allDependencies((block) => direct.get(block) ?? []);
-  const writing = changes.filter(({ change }) => !["same", "delete"].includes(stepOf(change.actions)));
+  const writing = changes.filter(({ change }) => !["same", "delete"].includes(stepOf(change)));
   const instances = groupBy(writing, blockOf);
   return (change) =>
     blocksBefore(blockOf(change)).flatMap((block) => instances.get(block)?.map(({ address }) => address) ?? []);

@@ -20,22 +20,19 @@ export interface Schema {
 /** The attribute that holds a resource's `State`. It is not private data, because a review needs it from the plan. */
 export const STATE_ATTRIBUTE = "internal_state";
 
+/** These repeat the inputs, and a provider is not told which inputs are sensitive. */
+const SENSITIVE_OUTPUTS = [STATE_ATTRIBUTE, "appliedWindows"];
+
 function computed(shape: z.ZodRawShape): Attribute[] {
-  // The state repeats the inputs, and a provider is not told which inputs are sensitive.
-  return attributesOf(shape).map((each) => ({ ...each, use: "computed", sensitive: each.key === STATE_ATTRIBUTE }));
+  return attributesOf(shape).map((each) => ({
+    ...each,
+    use: "computed",
+    sensitive: SENSITIVE_OUTPUTS.includes(each.key),
+  }));
 }
 
 function inputsOf(shape: z.ZodRawShape): Attribute[] {
   return withWholeLists(attributesOf(shape)).map((each) => ({ ...each, sensitive: isCredential(each.key) }));
-}
-
-/**
- * A plan would print `appliedWindows`, also where the windows are sensitive. To mark it as sensitive would be a change
- * in every older state. The data source has the same windows.
- */
-function outputsOf(kind: Kind): z.ZodRawShape {
-  const { appliedWindows: _repeatsInputs, ...outputs } = outputSchemas(kind);
-  return outputs;
 }
 
 export const PROVIDER: Schema = {
@@ -49,7 +46,7 @@ export const RESOURCES: Readonly<Record<Kind, Schema>> = byKind((kind) => ({
   inputs: inputsOf(SCHEMAS[kind].shape),
   computed: computed({
     id: z.string().describe(`The id of the ${DEFINITIONS[kind].parentKey}.`),
-    ...outputsOf(kind),
+    ...outputSchemas(kind),
     [STATE_ATTRIBUTE]: z.string().describe("What mlsched applied. For internal use."),
   }),
 }));

@@ -43,6 +43,7 @@ describe("the three resources", () => {
     });
     const { gpu, scoring } = await module.state();
     expect(gpu).toMatchObject({ id: sandbox.deployment("scorer-gpu").resourceName, configured_replicas: 2 });
+    expect(gpu.applied_windows.map(({ name }) => name)).toEqual(stored().gpu!.windows.map(({ name }) => name));
     expect(scoring).toMatchObject({ status: "enabled", effective_target_deployment: "scorer-cpu" });
     const state = await module.read("terraform.tfstate");
     expect(state).not.toContain(sandbox.env.H2O_CLOUD_CLIENT_PLATFORM_TOKEN);
