@@ -21,8 +21,12 @@ type Files = Readonly<Record<string, string>>;
 /** An example among a project's own resources would be applied with them. */
 const PROJECT_FILE = /^Pulumi\.(ya?ml|json)$|\.(tf|tofu)(\.json)?$|\.tfstate$/;
 
-/** A state holds every input as plain text. The program and its unpacked copy are larger than GitHub accepts. */
-const TERRAFORM_IGNORES = "/mlsched\n/mlsched.exe\n.terraform/\n*.tfstate\n*.tfstate.*\n";
+/** A state holds every input as plain text. The program, also in a venv, is larger than GitHub accepts. */
+const IGNORED: Readonly<Record<ProjectKind, (folder: string) => readonly string[]>> = {
+  python: (folder) => [`/${virtualenvIn(folder)}/`, "__pycache__/"],
+  typescript: () => ["node_modules/"],
+  terraform: () => ["/mlsched", "/mlsched.exe", ".terraform/", "*.tfstate", "*.tfstate.*"],
+};
 
 const example = (name: string): string => shippedFile(`quickstarts/${name}`).toString();
 
@@ -51,11 +55,10 @@ const FILES: Readonly<Record<ProjectKind, (folder: string) => Files>> = {
     "Pulumi.yaml": pulumiYaml(folder, { runtime: "nodejs", main: "index.ts" }),
     "index.ts": example("index.ts"),
   }),
-  terraform: (folder) => ({
+  terraform: () => ({
     // In a file of its own, which an upgrade writes again.
     "mlsched.tf": REQUIRED_PROVIDERS,
     "main.tf": example("main.tf").replace(/^terraform \{$.*?^\}\n+/ms, ""),
-    ...(!existsSync(join(folder, ".gitignore")) && { ".gitignore": TERRAFORM_IGNORES }),
   }),
 };
 
@@ -78,7 +81,8 @@ function refuseFile(folder: string, isInTheWay: (name: string) => boolean): void
 /** Returns the names of the files. */
 export async function writeProject(kind: ProjectKind, { cwd, env }: Place): Promise<string[]> {
   refuseFile(cwd, (name) => PROJECT_FILE.test(name));
-  const files = FILES[kind](cwd);
+  const files: Record<string, string> = { ...FILES[kind](cwd) };
+  if (!existsSync(join(cwd, ".gitignore"))) files[".gitignore"] = `${IGNORED[kind](cwd).join("\n")}\n`;
   refuseFile(cwd, (name) => Object.hasOwn(files, name));
   if (kind === "terraform") await installProvider({ module: cwd, env });
   for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text, { flag: "wx" });

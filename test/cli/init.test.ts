@@ -57,5 +57,6 @@ test("init python names the folder's own virtual environment, and says what is l
     name: "M-ller-s-GPUs-2027",
     runtime: { name: "python", options: { virtualenv: ".venv" } },
   });
+  expect(await readFile(join(cwd, ".gitignore"), "utf8")).toContain("/.venv/\n");
   expect([exitCode, stderr]).toEqual([1, expect.stringContaining("Install Pulumi, and run `pulumi stack init NAME`")]);
 });

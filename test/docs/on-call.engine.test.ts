@@ -27,7 +27,6 @@ test("the commands of the on-call page find an outage, and end it", async () => 
   const run = (line: string) => {
     const [tool, ...args] = line
       .trim()
-      .replace(/^npx /, "")
       .match(/"[^"]*"|\S+/g)!
       .map((word) => word.replaceAll('"', ""));
     return tool === "pulumi"

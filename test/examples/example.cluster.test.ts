@@ -27,7 +27,7 @@ test("the example runs by the page's commands and with the page's Role, and chan
   const commands = fencedBlocks(PAGE, "sh")[0]!.trim().split("\n");
   expect(commands.pop()).toBe("pulumi up");
   for (const command of commands) {
-    const line = command.replace("npx mlsched", '"$NODE" "$CLI"');
+    const line = command.replace(/^mlsched/, '"$NODE" "$CLI"');
     await execa("bash", ["-o", "pipefail", "-c", line], { cwd: stack.directory, env: { NODE: process.execPath, CLI } });
   }
 

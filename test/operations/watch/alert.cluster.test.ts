@@ -42,7 +42,7 @@ async function install(namespace: string, h2o: string) {
   await mkdir(join(cwd, "bin"));
   await symlink(CLI, join(cwd, "bin/mlsched"));
   await writeFile(join(cwd, "token.txt"), "a-platform-token\n");
-  const script = fencedBlocks("docs/watch.md", "sh")[2]!.replaceAll(" ml ", ` ${namespace} `).replace("npx ", "");
+  const script = fencedBlocks("docs/watch.md", "sh")[2]!.replaceAll(" ml ", ` ${namespace} `);
   const env = { H2O_CLOUD_ENVIRONMENT: h2o, PATH: join(cwd, "bin") + delimiter + process.env.PATH };
   await execa("bash", ["-eo", "pipefail", "-c", script], { cwd, env });
   return eventually(async () => {

@@ -105,7 +105,7 @@ test.for([
 
 test("each alert links to its row of the on-call page, and each row has an alert", async () => {
   const command = fencedBlocks("docs/watch.md", "sh")[1]!.split(" > ")[0]!;
-  const [{ rules }] = parse((await mlsched(command.split(" ").slice(2))).stdout).groups;
+  const [{ rules }] = parse((await mlsched(command.split(" ").slice(1))).stdout).groups;
   const rows = [...projectFile("docs/on-call.md").matchAll(/^\| <a id="(\w+)"><\/a>`(\w+)` \|/gm)];
   expect(rules.map(({ alert, annotations }) => [alert, annotations.runbook_url])).toEqual(
     rows.map(([, anchor, alert]) => [alert, `docs/on-call.md#${anchor}`]),

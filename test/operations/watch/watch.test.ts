@@ -141,7 +141,7 @@ describe.concurrent("on the real clock", () => {
 
   test("the manual's command stops on SIGTERM, also while a read hangs", async (context) => {
     const sandbox = await sandboxFor(context);
-    const [, , ...args] = fencedBlocks("docs/watch.md", "sh")[0]!.trim().replace("9464", "0").split(" ");
+    const [, ...args] = fencedBlocks("docs/watch.md", "sh")[0]!.trim().replace("9464", "0").split(" ");
     const running = spawnMlsched([...args, "--interval", "1s"], { env: sandbox.env });
     context.onTestFinished(() => void running.kill("SIGKILL"));
     let log = "";

@@ -54,9 +54,9 @@ test("the manual's change is reviewed as it shows, and exits with 2 until the fi
   sandbox.clearRequests();
   const run = (args: string[], env = {}) => mlsched(args, { env: { ...stack.env, ...env }, cwd: stack.directory });
 
-  const lines = commands!.split("\n").filter((line) => line.startsWith("npx mlsched"));
+  const lines = commands!.split("\n").filter((line) => line.startsWith("mlsched"));
   const results = [];
-  for (const line of lines) results.push(await run(line.split(" ").slice(2), { COLUMNS: "90" }));
+  for (const line of lines) results.push(await run(line.split(" ").slice(1), { COLUMNS: "90" }));
   expect(results.map(({ exitCode }) => exitCode)).toEqual([2, 2, 2]);
   const undated = (text: string) => text.replace(/(?<=First: ).*|(?<=[A-Z][a-z]{2} )\d\d\b/g, "");
   for (const paragraph of shown!.trimEnd().split("\n\n"))
