@@ -1,6 +1,6 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SANDBOX_CLOCK_HEADER } from "../core/sandbox.js";
+import { SANDBOX_CLOCK_HEADER } from "../platforms/h2o/sandbox.js";
 import { api } from "./api.js";
 import type { Controls, SandboxState } from "./control.js";
 import { faultReply } from "./faults.js";

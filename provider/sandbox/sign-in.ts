@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { SANDBOX_TOKEN } from "../core/sandbox.js";
+import { SANDBOX_TOKEN } from "../platforms/h2o/sandbox.js";
 import { ApiError, type Call, json, type Reply } from "./http.js";
 import type { Access, Settings } from "./settings.js";
 

@@ -6,7 +6,7 @@ import { timeOn } from "../../provider/backends/clock.js";
 import { Account } from "../../provider/backends/h2o/account.js";
 import { SandboxClock } from "../../provider/backends/h2o/sandbox-clock.js";
 import { Backends } from "../../provider/backends/index.js";
-import { SANDBOX_CLOCK_HEADER } from "../../provider/core/sandbox.js";
+import { SANDBOX_CLOCK_HEADER } from "../../provider/platforms/h2o/sandbox.js";
 import { reportOf } from "../reports/review/servers/engines.js";
 import { InProcessStack, type Program } from "../reports/review/servers/in-process.js";
 import { freezeClock } from "../support/clock.js";

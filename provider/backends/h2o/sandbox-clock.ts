@@ -1,5 +1,5 @@
 import { ignoreFailure } from "../../core/diagnostic.js";
-import { SANDBOX_CLOCK_HEADER } from "../../core/sandbox.js";
+import { SANDBOX_CLOCK_HEADER } from "../../platforms/h2o/sandbox.js";
 import { header, isLoopback, type Reply } from "../http.js";
 import { RunCache } from "../run-cache.js";
 import type { Connection } from "../settings.js";

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 
 import { proxyFor } from "../../../provider/backends/http.js";
-import { SANDBOX_TOKEN as platformToken } from "../../../provider/core/sandbox.js";
+import { SANDBOX_TOKEN as platformToken } from "../../../provider/platforms/h2o/sandbox.js";
 import { clientId } from "../../../provider/sandbox/sign-in.js";
 import { cpu, fraud } from "../../sandbox/demo.js";
 import { privateCa } from "../../support/private-ca.js";
