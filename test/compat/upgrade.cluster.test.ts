@@ -2,13 +2,16 @@
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { describe, type TestContext, test } from "vitest";
 import { parse, stringify } from "yaml";
+import { reaches } from "../backends/kubernetes/scaling/world.js";
 import { mlsched } from "../support/cli.js";
 import {
   admin,
   createWorkload,
+  eventually,
   freshNamespace,
   ownInterceptor,
   podsOf,
@@ -172,16 +175,26 @@ describe.concurrent("what 2bb56f7 applied to a cluster", () => {
           .map(({ metadata }) => metadata!.name)
           .sort();
       };
-      const [applied, pods] = [await objectsIn(namespace), await servingPods()];
-      const traffic = await startTraffic(context, namespace, { score: "gpu", waking: "sleeper", plain: "cpu" });
+      const applied = await objectsIn(namespace);
+      const served = { score: "gpu", waking: "sleeper", plain: "cpu" };
+      const trafficBefore = await startTraffic(context, namespace, served);
 
       await engine.load(program, state("state"));
       expect(await engine.drift()).toMatchObject({ verdict: "clean", resources: Array(6).fill({ result: "clean" }) });
       await engine.expectNoChanges();
       expect(await objectsIn(namespace)).toEqual(applied);
+      await trafficBefore.expectNoneFailed();
 
-      // The update undoes the edit that this state has seen, and moves a date in every schedule.
+      // This release's objects have no wait before zero, so KEDA can stop the pods while it takes in a hand edit.
       await admin.patch(ref("ScaledObject", namespace, "gpu"), { spec: { maxReplicaCount: 9 } });
+      const autoscaler = ref("HorizontalPodAutoscaler", namespace, "keda-hpa-gpu");
+      await eventually(async () => expect(await admin.get(autoscaler)).toMatchObject({ spec: { maxReplicas: 9 } }));
+      await sleep(3000);
+      await reaches(namespace, "gpu", 2);
+      const traffic = await startTraffic(context, namespace, served);
+      const pods = await servingPods();
+
+      // The update undoes that edit, which this state has seen, and moves a date in every schedule.
       await engine.load(program.replaceAll("2098-", "2097-"), state("state-drifted"));
       expect(await engine.apply()).toBe(5);
       const updated = await objectsIn(namespace);
