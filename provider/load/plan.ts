@@ -5,6 +5,7 @@ import { getSystemErrorMap } from "node:util";
 import { Failure } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
 import { type Plan, type PlannedProvider, withProviders } from "../frontends/plan.js";
+import { isModuleFile, isPulumiFile, isTerragruntFile } from "../frontends/project-files.js";
 import { isHiddenSetting } from "../frontends/pulumi/plan.js";
 import type { PlanSource, Project } from "./engines/project.js";
 import { previewProject } from "./engines/pulumi.js";
@@ -41,16 +42,11 @@ async function readPlanFile(file: string, { stdin, cwd, env }: Host): Promise<Pl
   return withProviders(parsePlan(text, source, env), withSafeSettings);
 }
 
-const PULUMI_FILE = /^Pulumi\.(ya?ml|json)$/;
-const TERRAFORM_FILE = /\.(tf|tofu)(\.json)?$/;
-const TERRAGRUNT_FILE = /^terragrunt(\.stack)?\.hcl(\.json)?$/;
-
 /** Pulumi also looks for its project file in the folders above, but the folder's own files come first. */
 function isTerraform({ files, engine }: Project): boolean {
   if (engine !== undefined) return engine !== "pulumi";
-  const has = (name: RegExp): boolean => files.some((file) => name.test(file));
-  if (has(PULUMI_FILE)) return false;
-  if (!has(TERRAGRUNT_FILE)) return has(TERRAFORM_FILE);
+  if (files.some(isPulumiFile)) return false;
+  if (!files.some(isTerragruntFile)) return files.some(isModuleFile);
   throw new Failure(
     "failed-preview",
     "The folder is Terragrunt's, and a plan without Terragrunt would miss its inputs and its state.",

@@ -6,6 +6,7 @@ import { basename, join } from "node:path";
 import { stringify } from "yaml";
 import { Failure } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
+import { isModuleFile, isPulumiFile, isTerragruntFile } from "../frontends/project-files.js";
 import { installProvider, REQUIRED_PROVIDERS } from "../frontends/terraform/install.js";
 import { shippedFile } from "../standalone/shipped.js";
 
@@ -19,7 +20,8 @@ interface Place {
 type Files = Readonly<Record<string, string>>;
 
 /** An example among a project's own resources would be applied with them. */
-const PROJECT_FILE = /^Pulumi\.(ya?ml|json)$|\.(tf|tofu)(\.json)?$|\.tfstate$/;
+const isProjectFile = (name: string): boolean =>
+  isPulumiFile(name) || isModuleFile(name) || isTerragruntFile(name) || name.endsWith(".tfstate");
 
 /** A state holds every input as plain text. The program, also in a venv, is larger than GitHub accepts. */
 const IGNORED: Readonly<Record<ProjectKind, (folder: string) => readonly string[]>> = {
@@ -80,7 +82,7 @@ function refuseFile(folder: string, isInTheWay: (name: string) => boolean): void
 
 /** Returns the names of the files. */
 export async function writeProject(kind: ProjectKind, { cwd, env }: Place): Promise<string[]> {
-  refuseFile(cwd, (name) => PROJECT_FILE.test(name));
+  refuseFile(cwd, isProjectFile);
   const files: Record<string, string> = { ...FILES[kind](cwd) };
   if (!existsSync(join(cwd, ".gitignore"))) files[".gitignore"] = `${IGNORED[kind](cwd).join("\n")}\n`;
   refuseFile(cwd, (name) => Object.hasOwn(files, name));

@@ -12,6 +12,7 @@ import { writeFiles } from "../support/pulumi/project.js";
 test.for([
   ["terraform", "network.tf"],
   ["terraform", "terraform.tfstate"],
+  ["terraform", "terragrunt.hcl"],
   ["terraform", "Pulumi.yaml"],
   ["typescript", "index.ts"],
   ["typescript", "Pulumi.yml"],

@@ -2,6 +2,7 @@ import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { Failure } from "../../core/diagnostic.js";
 import { isStandalone, shippedFile } from "../../standalone/shipped.js";
+import { isModuleFile } from "../project-files.js";
 import { ifMissing, Mirror } from "./mirror/folder.js";
 import { LOCK_FILE, lockedVersion, refuses, withHashes } from "./mirror/lock-file.js";
 import { releasedPackages } from "./mirror/release-files.js";
@@ -89,7 +90,7 @@ async function mayLock(lock: string, { module, shared, from }: InstallOptions): 
   if (version !== undefined) return version === VERSION || from !== undefined;
   if (shared === undefined) return true;
   const names = (await readdir(module).catch(ifMissing)) ?? [];
-  return from !== undefined && names.some((name) => /\.(tf|tofu)(\.json)?$/.test(name));
+  return from !== undefined && names.some(isModuleFile);
 }
 
 async function install(options: InstallOptions): Promise<Installed> {

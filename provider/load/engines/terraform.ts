@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { Failure } from "../../core/diagnostic.js";
 import { quote, shellQuote } from "../../core/text.js";
 import type { Engine, Plan } from "../../frontends/plan.js";
+import { isTofuFile } from "../../frontends/project-files.js";
 import { LOCK_FILE } from "../../frontends/terraform/mirror/lock-file.js";
 import { PROVIDER_SOURCE } from "../../frontends/terraform/names.js";
 import { DRIFT_VARIABLE, FOLDER_VARIABLE } from "../../frontends/terraform/review.js";
@@ -33,7 +34,7 @@ function hasMarksOfTofu({ folder, files, host }: Project): boolean {
 function candidates(project: Project): string[] {
   if (project.engine !== undefined) return [project.engine];
   // Terraform skips these files, so it would plan to destroy their resources.
-  if (project.files.some((file) => /\.tofu(\.json)?$/.test(file))) return ["tofu"];
+  if (project.files.some(isTofuFile)) return ["tofu"];
   return hasMarksOfTofu(project) ? ["tofu", "terraform"] : ["terraform", "tofu"];
 }
 
