@@ -17,18 +17,15 @@ interface Place {
   readonly env: NodeJS.ProcessEnv;
 }
 
-type Files = Readonly<Record<string, string>>;
+interface Template {
+  readonly files: Readonly<Record<string, string>>;
+  /** For git. A state holds every input as plain text. The program, also in a venv, is larger than GitHub accepts. */
+  readonly ignored: readonly string[];
+}
 
 /** An example among a project's own resources would be applied with them. */
 const isProjectFile = (name: string): boolean =>
   isPulumiFile(name) || isModuleFile(name) || isTerragruntFile(name) || name.endsWith(".tfstate");
-
-/** A state holds every input as plain text. The program, also in a venv, is larger than GitHub accepts. */
-const IGNORED: Readonly<Record<ProjectKind, (folder: string) => readonly string[]>> = {
-  python: (folder) => [`/${virtualenvIn(folder)}/`, "__pycache__/"],
-  typescript: () => ["node_modules/"],
-  terraform: () => ["/mlsched", "/mlsched.exe", ".terraform/", "*.tfstate", "*.tfstate.*"],
-};
 
 const example = (name: string): string => shippedFile(`quickstarts/${name}`).toString();
 
@@ -48,19 +45,31 @@ function virtualenvIn(folder: string): string {
   throw new Failure("cannot-start-project", "This folder has no virtual environment for Python.", fix);
 }
 
-const FILES: Readonly<Record<ProjectKind, (folder: string) => Files>> = {
-  python: (folder) => ({
-    "Pulumi.yaml": pulumiYaml(folder, { runtime: { name: "python", options: { virtualenv: virtualenvIn(folder) } } }),
-    "__main__.py": example("__main__.py"),
-  }),
+const TEMPLATES: Readonly<Record<ProjectKind, (folder: string) => Template>> = {
+  python: (folder) => {
+    const virtualenv = virtualenvIn(folder);
+    return {
+      files: {
+        "Pulumi.yaml": pulumiYaml(folder, { runtime: { name: "python", options: { virtualenv } } }),
+        "__main__.py": example("__main__.py"),
+      },
+      ignored: [`/${virtualenv}/`, "__pycache__/"],
+    };
+  },
   typescript: (folder) => ({
-    "Pulumi.yaml": pulumiYaml(folder, { runtime: "nodejs", main: "index.ts" }),
-    "index.ts": example("index.ts"),
+    files: {
+      "Pulumi.yaml": pulumiYaml(folder, { runtime: "nodejs", main: "index.ts" }),
+      "index.ts": example("index.ts"),
+    },
+    ignored: ["node_modules/"],
   }),
   terraform: () => ({
-    // In a file of its own, which an upgrade writes again.
-    "mlsched.tf": REQUIRED_PROVIDERS,
-    "main.tf": example("main.tf").replace(/^terraform \{$.*?^\}\n+/ms, ""),
+    files: {
+      // In a file of its own, which an upgrade writes again.
+      "mlsched.tf": REQUIRED_PROVIDERS,
+      "main.tf": example("main.tf").replace(/^terraform \{$.*?^\}\n+/ms, ""),
+    },
+    ignored: ["/mlsched", "/mlsched.exe", ".terraform/", "*.tfstate", "*.tfstate.*"],
   }),
 };
 
@@ -83,8 +92,9 @@ function refuseFile(folder: string, isInTheWay: (name: string) => boolean): void
 /** Returns the names of the files. */
 export async function writeProject(kind: ProjectKind, { cwd, env }: Place): Promise<string[]> {
   refuseFile(cwd, isProjectFile);
-  const files: Record<string, string> = { ...FILES[kind](cwd) };
-  if (!existsSync(join(cwd, ".gitignore"))) files[".gitignore"] = `${IGNORED[kind](cwd).join("\n")}\n`;
+  const template = TEMPLATES[kind](cwd);
+  const files = { ...template.files };
+  if (!existsSync(join(cwd, ".gitignore"))) files[".gitignore"] = `${template.ignored.join("\n")}\n`;
   refuseFile(cwd, (name) => Object.hasOwn(files, name));
   if (kind === "terraform") await installProvider({ module: cwd, env });
   for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text, { flag: "wx" });
