@@ -211,13 +211,19 @@ function partialOf({ complete }: TerraformPlan, missing: number): string | undef
   return `This plan is partial: it ${what}. Make it without -target, -exclude or -refresh-only.`;
 }
 
+interface ProviderBlock {
+  readonly provider: PlannedProvider;
+  /** The provider of the resource at this address. */
+  instanceFor(address: string): PlannedProvider;
+}
+
 /** Our provider blocks, by their keys. A plan holds the constants of a block, but not the results of its expressions. */
-function providersOf({ configuration, variables }: TerraformPlan): Map<string, PlannedProvider> {
+function providersOf({ configuration, variables }: TerraformPlan): Map<string, ProviderBlock> {
   // A registry gives the provider another host and namespace, and a module may give it any local name.
   const blocks = Object.entries(configuration?.provider_config ?? {}).filter(
     ([, { name, full_name }]) => full_name?.endsWith(`/${PROVIDER_NAME}`) || name === PROVIDER_NAME,
   );
-  const providers = blocks.map(([key, { expressions }]): [string, PlannedProvider] => {
+  const providers = blocks.map(([key, { expressions }]): [string, ProviderBlock] => {
     const expressionOf = (name: string) => expression.safeParse(expressions[attributeName(name)]).data;
     const constants = PROVIDER.inputs.map(({ key: name }) => [name, expressionOf(name)?.constant_value]);
     // A plan has only the root module's variables. If the token is not exactly this variable, the server rejects it.
@@ -229,7 +235,13 @@ function providersOf({ configuration, variables }: TerraformPlan): Map<string, P
     const hidden = SERVER_SETTINGS.filter(
       (name) => expressionOf(name) && expressionOf(name)?.constant_value === undefined,
     );
-    return [key, providerOf(key.includes(".") ? key : "", settings, hidden)];
+    const provider = providerOf(key.includes(".") ? key : "", settings, hidden);
+    // With OpenTofu's `for_each`, one block has many servers, and a plan does not say which instance a resource uses.
+    // So each resource gets a provider of its own, and only its own state can tell its server.
+    const varies = hidden.some((name) => expressionOf(name)?.references?.some((each) => each.startsWith("each.")));
+    const instanceFor = (address: string): PlannedProvider =>
+      varies ? providerOf(`${key} for ${address}`, settings, hidden) : provider;
+    return [key, { provider, instanceFor }];
   });
   return new Map(providers);
 }
@@ -306,19 +318,21 @@ function read(json: object): Plan | undefined {
   const vanished = new Map(dropped.map((each) => [each.address, each]));
   const configs = new Map(configsIn(plan.configuration?.root_module));
   const blocks = providersOf(plan);
-  const providers = blocks.size > 0 ? [...blocks.values()] : [providerOf("", {})];
+  const implied = providerOf("", {});
+  if (blocks.size === 0) blocks.set("", { provider: implied, instanceFor: () => implied });
+  const [only] = blocks.size === 1 ? blocks.values() : [];
   const changes = plan.resource_changes.filter(isOurs);
   const dependenciesOf = dependenciesIn(configs, changes);
   const resources = changes.flatMap((change) => {
     const config = configs.get(change.address.replace(INSTANCE_KEYS, ""));
-    const provider = providers.length === 1 ? providers[0] : blocks.get(config?.provider_config_key ?? "");
+    const provider = (only ?? blocks.get(config?.provider_config_key ?? ""))?.instanceFor(change.address);
     const resource = resourceOf(change, { config, provider, vanished: vanished.get(change.address) });
     return [{ ...resource, dependsOn: dependenciesOf(change) }, ...replacedBy(resource)];
   });
   return {
     engine: TERRAFORM,
     resources,
-    providers,
+    providers: [...new Set([...blocks.values(), ...resources].flatMap(({ provider }) => provider ?? []))],
     workloads: plan.resource_changes.flatMap(workloadsOf),
     partial: partialOf(plan, countLeftOut(plan, changes)),
   };

@@ -118,6 +118,48 @@ test("each resource is checked on its provider's server, and nothing in the fold
   expect([await leftOver(), other.requests()]).toEqual([[], []]);
 });
 
+test("with `for_each` on a provider, no resource is reviewed on another instance's server", async () => {
+  const [us, eu] = [await testSandbox(), await testSandbox()];
+  const child = { "models/main.tf": `variable "idle" { default = "5m" }${idle("b", "scorer-cpu")}` };
+  const { module } = await withPrograms(await Module.create(us.env, child));
+  const servers = Object.entries({ us, eu }).map(([name, { url, env }]) => [
+    name,
+    { url, token: env.H2O_CLOUD_CLIENT_PLATFORM_TOKEN },
+  ]);
+  await module.write(JSON.stringify({ servers: Object.fromEntries(servers) }), "terraform.tfvars.json");
+  await module.write(`
+    variable "idle" { default = "5m" }
+    variable "servers" {}
+    variable "regions" { default = ["us", "eu"] }
+    provider "mlsched" {
+      alias       = "region"
+      for_each    = var.servers
+      environment = each.value.url
+      token       = each.value.token
+    }
+    module "models" {
+      for_each  = toset(var.regions)
+      source    = "./models"
+      providers = { mlsched = mlsched.region[each.key] }
+    }${idle("a", "explainer", "for_each = toset(var.regions)\nprovider = mlsched.region[each.key]")}`);
+  // Only OpenTofu has it.
+  if (NAME !== "tofu") return void expect(await module.fail("init")).toContain("for_each");
+  await module.succeed("init");
+  await module.write('regions = ["us"]', "first.tfvars");
+  await module.apply("-var-file=first.tfvars");
+  const namesOn = (url: string, { changes }) =>
+    changes.flatMap(({ resources, subject }) => (subject.server === url ? resources.map(({ name }) => name) : []));
+
+  await module.plan("-var=idle=7m");
+  const saved = await report(module, "review", "plan.json");
+  expect([saved.exitCode, namesOn(us.url, saved), namesOn(eu.url, saved)]).toEqual([1, ['a["us"]'], []]);
+  expect(saved.changes).toHaveLength(3);
+  expect(saved.notSeen).toMatchObject([{ what: 'workspace "fraud"' }]);
+
+  const own = await report(module, "review");
+  expect([own.exitCode, namesOn(eu.url, own).sort()]).toEqual([0, ['a["eu"]', 'module.models["eu"].b']]);
+});
+
 test("a plan that fails says where and why", async () => {
   const sandbox = await testSandbox();
   const { module, leftOver } = await withPrograms(await Module.create(sandbox.env));
