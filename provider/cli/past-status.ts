@@ -31,7 +31,7 @@ export async function showPastStatus(
       // The history has the scope's id, which only its server can tell from a name.
       const { backend, scope } = await openScope(where, host);
       const moment = await readMoment(prometheus, { platform: PLATFORMS[backend.platform], scope }, at);
-      const history = { prometheus: prometheus.url, warnings: prometheus.warnings };
+      const history = { prometheus: prometheus.url, warnings: prometheus.takeWarnings() };
       byScope.set(scope.id, pastStatus(moment, { platform: backend.platform, scope, at, timezone, history }));
     }
     return [...byScope.values()];

@@ -13,6 +13,7 @@ import {
   priceOptions,
   viewOptions,
 } from "./flags/index.js";
+import { openPrometheus } from "./flags/prometheus.js";
 import { addTrafficFlags, openTraffic, type TrafficFlags } from "./flags/traffic.js";
 import type { Invocation } from "./invocation.js";
 
@@ -55,7 +56,7 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
   const view = await viewOptions(flags);
   const prices = await priceOptions(flags, cli);
   const policy = await policyOption(flags, cli);
-  const readTraffic = await openTraffic(flags, cli, view.timezone);
+  const readTraffic = await openTraffic(flags, cli, view.timezone, await openPrometheus(flags, cli));
   const [
     { loadPlan },
     { readForReview },

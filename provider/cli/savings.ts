@@ -60,7 +60,7 @@ async function run(cli: Invocation, flags: Flags): Promise<void> {
   const [{ timezone }, now] = [await viewOptions(flags), await timeFor(flags, cli)];
   const prices = await priceOptions(flags, cli);
   const prometheus = await openPrometheus(flags, cli);
-  const readTraffic = await openTraffic(flags, cli, timezone);
+  const readTraffic = await openTraffic(flags, cli, timezone, prometheus);
   const [{ readForSavings, readAllForImport }, { monthOf, savings }, { renderSavings }] = await Promise.all([
     import("../load/snapshot.js"),
     import("../reports/savings/index.js"),

@@ -16,6 +16,7 @@ import {
   timeFor,
   viewOptions,
 } from "./flags/index.js";
+import { openPrometheus } from "./flags/prometheus.js";
 import { addTrafficFlags, openTraffic, type TrafficFlags } from "./flags/traffic.js";
 import type { Invocation } from "./invocation.js";
 
@@ -72,7 +73,7 @@ async function run(cli: Invocation, flags: Flags): Promise<void> {
   }
   const [{ timezone }, now] = [await viewOptions(flags), await timeFor(flags, cli)];
   const [prices, policy] = [await priceOptions(flags, cli), await policyOption(flags, cli)];
-  const readTraffic = await openTraffic(flags, cli, timezone);
+  const readTraffic = await openTraffic(flags, cli, timezone, await openPrometheus(flags, cli));
   if (!readTraffic) {
     throw new Failure(
       "missing-flag",

@@ -102,9 +102,11 @@ export class Prometheus {
     );
   }
 
-  /** What the server has warned of so far, in sentences. The answers may then lack data, so a report must show them. */
-  get warnings(): string[] {
-    return [...this.#warnings];
+  /** What the server has warned of since the last call, in sentences. The answers may lack data, so a report must show them. */
+  takeWarnings(): string[] {
+    const warnings = [...this.#warnings];
+    this.#warnings.clear();
+    return warnings;
   }
 
   /** For example `up{job="a"}`. The names of the metric and the labels must be ours. The values may be anyone's. */

@@ -99,7 +99,7 @@ export async function readRunHistory(
   const clusters = [...new Set(scopes.flatMap(({ clusters }) => clusters))];
   const where: Matchers = clusters.length > 0 ? { cluster: clusters } : {};
   const freeGpus = period.from < period.to ? await readFreeGpus(prometheus, where, period) : [];
-  return { url: prometheus.url, period, scopes, freeGpus, warnings: prometheus.warnings };
+  return { url: prometheus.url, period, scopes, freeGpus, warnings: prometheus.takeWarnings() };
 }
 
 /** How far around a time to look for the scrape interval. */
@@ -130,7 +130,7 @@ export async function readMoment(prometheus: Prometheus, place: Place, at: Date)
       "no-history",
       [
         `Prometheus has no data about the ${platform.scopeKey} ${quote(scope.name)} at that time.`,
-        ...prometheus.warnings,
+        ...prometheus.takeWarnings(),
       ].join(" "),
       "Check that `mlsched watch` ran then, and that Prometheus scraped it. By default, Prometheus keeps only 15 days.",
     );

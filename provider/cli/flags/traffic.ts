@@ -1,5 +1,6 @@
 // The flags of the commands that read a history of requests.
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Prometheus } from "../../backends/prometheus/index.js";
 import { Failure, Fault } from "../../core/diagnostic.js";
 import { parseDuration } from "../../core/duration.js";
 import { DAY, minuteOf } from "../../core/time.js";
@@ -8,7 +9,7 @@ import { type Period, parseCount } from "../../load/traffic/count-text.js";
 import type { Listed } from "../../load/traffic/owners.js";
 import type { History } from "../../model/traffic/history.js";
 import type { Invocation } from "../invocation.js";
-import { addPrometheusFlags, openPrometheus, type PrometheusFlags } from "./prometheus.js";
+import { addPrometheusFlags, type PrometheusFlags } from "./prometheus.js";
 
 const UNITS = { requests: "bin", "req/s": 1, "req/min": 60 } satisfies Record<string, Period>;
 
@@ -52,16 +53,16 @@ export type ReadTraffic = (scopes: readonly Listed[], host: Pick<Host, "progress
 
 /**
  * Undefined without --traffic and --prometheus. With both, the history comes from the file. Throws on a file with no
- * headings or a bad URL, so call it before any slow work. `timezone` is for the file's times that have no zone.
+ * headings, so call it before any slow work. `timezone` is for the file's times that have no zone.
  */
 export async function openTraffic(
   flags: TrafficFlags,
   cli: Invocation,
   timezone: string,
+  prometheus: Prometheus | undefined,
 ): Promise<ReadTraffic | undefined> {
   const { traffic, trafficUnit, query, capacity, startUp } = flags;
   const period = trafficUnit && UNITS[trafficUnit];
-  const prometheus = await openPrometheus(flags, cli);
   if (traffic === undefined && !prometheus) {
     const given = Object.entries({ query, "traffic-unit": trafficUnit, capacity, "start-up": startUp });
     const [flag] = given.find(([, value]) => value !== undefined) ?? [];
@@ -74,7 +75,7 @@ export async function openTraffic(
   return async (scopes, host) => {
     host.progress("Reading the past requests");
     if (table) return historyOfFile(table, scopes, { timezone, period });
-    return historyOfPrometheus(prometheus as NonNullable<typeof prometheus>, scopes, {
+    return historyOfPrometheus(prometheus as Prometheus, scopes, {
       // A Prometheus keeps real time, even beside a sandbox.
       now: minuteOf(new Date()),
       query,

@@ -238,7 +238,7 @@ export async function readCounters(prometheus: Prometheus, owners: Owners, optio
       `The pods of ${namesOf(blind)} count their own requests. The history misses whatever came while they were at zero.`,
     merged.length === 0 &&
       `In the last ${WEEKS} weeks, ${prometheus.url} has no series of ${searched} for these deployments. Give --query a counter with the label deployment, pod or service.`,
-    ...prometheus.warnings,
+    ...prometheus.takeWarnings(),
   ];
   // A search also finds the counters of other teams, which are not worth a mention.
   const unwanted = query !== undefined || merged.length === 0 ? [...reading.unwanted.values()] : [];

@@ -122,10 +122,11 @@ test("asks for whole answers, and keeps each warning once", async () => {
   const { url, requests } = await serverWith(() => success([], { warnings: [`no store\n${SECRET}`], isPartial: true }));
   const prometheus = await open(url, { TOKEN: SECRET });
   await prometheus.range("up", { from: 0, to: 11_000, step: 1 });
-  expect(prometheus.warnings).toEqual([
+  expect(prometheus.takeWarnings()).toEqual([
     'Prometheus warned: "no store\\u000a[secret]".',
     "Prometheus gave only a part of its data.",
   ]);
+  expect(prometheus.takeWarnings()).toEqual([]);
   expect(requests.map(({ form }) => ["start", "end", "partial_response"].map((key) => form.get(key)))).toEqual([
     ["0", "10999", "false"],
     ["11000", "11000", "false"],
