@@ -3,8 +3,7 @@ import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { controllerManifest } from "../provider/backends/kubernetes/controller/manifest.js";
 import { controllerScript, gzippedWatcherScript } from "../provider/backends/kubernetes/controller/script.js";
-import type { PodOptions } from "../provider/backends/kubernetes/install/pod.js";
-import { watcherManifest } from "../provider/backends/kubernetes/install/watcher.js";
+import { type WatcherSettings, watcherManifest } from "../provider/backends/kubernetes/install/watcher.js";
 import { alertRules } from "../provider/reports/watch/alerts.js";
 
 export interface EndpointControllerArgs {
@@ -77,33 +76,7 @@ export class EndpointController extends pulumi.ComponentResource {
 }
 
 /** These are plain values, because they decide which objects exist. The pod's settings are those of `EndpointController`. */
-export interface WatcherArgs extends PodOptions {
-  /** The H2O workspaces to watch. */
-  readonly workspaces?: readonly string[];
-  /** The namespaces to watch. The watcher may read these, and no others. */
-  readonly namespaces?: readonly string[];
-  /** The namespace in which the watcher runs. Default: the first of `namespaces`. */
-  readonly installIn?: string;
-  /**
-   * The Secret that has H2O's variables. Only a workspace needs it.
-   *
-   * @default "mlsched-h2o"
-   */
-  readonly secret?: string;
-  /** Also does the work of `mlsched renew`, each hour. */
-  readonly renew?: boolean;
-  /**
-   * The pause between two reads.
-   *
-   * @default "30s"
-   */
-  readonly interval?: string;
-  /**
-   * How long a model may take to start.
-   *
-   * @default "15m"
-   */
-  readonly startTimeout?: string;
+export interface WatcherArgs extends WatcherSettings {
   /** The path of a policy file. */
   readonly policyFile?: string;
   /** Adds a PodMonitor, and the alert rules as a PrometheusRule. */

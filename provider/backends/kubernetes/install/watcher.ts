@@ -4,17 +4,37 @@ import { Failure } from "../../../core/diagnostic.js";
 import { NAME_LABEL } from "../controller/installed.js";
 import { checkedNamespace, FOLDER, nameFor, nodeContainer, type PodOptions, podSettings, rights } from "./pod.js";
 
-export interface WatcherOptions extends PodOptions {
-  /** What to watch. */
+/** Users read these comments, in the arguments of `Watcher`. */
+export interface WatcherSettings extends PodOptions {
+  /** The H2O workspaces to watch. */
   readonly workspaces?: readonly string[];
+  /** The namespaces to watch. The watcher may read these, and no others. */
   readonly namespaces?: readonly string[];
-  /** Where the pod runs. Default: the first of `namespaces`. */
+  /** The namespace in which the watcher runs. Default: the first of `namespaces`. */
   readonly installIn?: string;
-  /** The Secret that has H2O's variables. */
+  /**
+   * The Secret that has H2O's variables. Only a workspace needs it.
+   *
+   * @default "mlsched-h2o"
+   */
   readonly secret?: string;
+  /** Also does the work of `mlsched renew`, each hour. */
   readonly renew?: boolean;
+  /**
+   * The pause between two reads.
+   *
+   * @default "30s"
+   */
   readonly interval?: string;
+  /**
+   * How long a model may take to start.
+   *
+   * @default "15m"
+   */
   readonly startTimeout?: string;
+}
+
+export interface WatcherOptions extends WatcherSettings {
   /** The bytes of a policy file. */
   readonly policy?: Buffer;
   /** With these alert rules, the manifest also has the objects of the Prometheus Operator. */
