@@ -47,7 +47,7 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
   const view = await viewOptions(flags);
   const prices = await priceOptions(flags, cli);
   const checks = await problemOptions(flags, cli);
-  const [{ loadPlan }, { readForDrift }, { drift }, { hasError }, { renderDrift }] = await Promise.all([
+  const [{ loadPlan }, { readForDrift }, { drift }, { breaksRule, hasError }, { renderDrift }] = await Promise.all([
     import("../load/plan.js"),
     import("../load/for-drift.js"),
     import("../reports/drift/index.js"),
@@ -62,7 +62,7 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
   await cli.write(renderDrift(report, flags.format, cli.terminal(flags.output)), flags.output);
   cli.exitCode = EXIT_CODES[report.verdict];
   if (report.verdict === "failed") return;
-  if (report.findings?.some(({ rule }) => rule !== undefined)) cli.exitCode = 2;
+  if (breaksRule(report)) cli.exitCode = 2;
   if (!flags.failOnFindings) return;
   if (hasError(report)) cli.exitCode = 2;
   else if (!flags.allowUnchecked && (report.notSeen?.length || report.notChecked.length)) cli.exitCode ||= 1;

@@ -66,10 +66,9 @@ async function run(cli: Invocation, flags: Flags): Promise<void> {
     statusOfEach(await readForStatus(places, host, options.policy), { ...options, now, timezone, at }),
   );
   await cli.write(renderStatus(report, flags.format, cli.terminal(flags.output)), flags.output);
-  const { hasError } = await import("../reports/problems/index.js");
+  const { breaksRule, hasError } = await import("../reports/problems/index.js");
   const reports = "reports" in report ? report.reports : [report];
-  const breaksRule = reports.some(({ findings }) => findings.some(({ rule }) => rule !== undefined));
   const isPartial = reports.some(({ notChecked }) => notChecked.length > 0);
-  if (breaksRule || (flags.failOnFindings && reports.some(hasError))) cli.exitCode = 2;
+  if (reports.some(breaksRule) || (flags.failOnFindings && reports.some(hasError))) cli.exitCode = 2;
   else if (flags.failOnFindings && !flags.allowUnchecked && isPartial) cli.exitCode = 1;
 }

@@ -279,6 +279,11 @@ interface Checked {
   readonly findings?: readonly ReportedFinding[];
 }
 
+/** A broken rule of the policy fails a command, even without `--fail-on-findings`. */
+export function breaksRule({ findings = [] }: Checked): boolean {
+  return findings.some(({ rule }) => rule !== undefined);
+}
+
 /** What `--fail-on-findings` fails for. */
 export function hasError({ problems = [], findings }: Checked): boolean {
   return problems.some(({ severity }) => severity === "error") || hasErrorFinding(findings);
