@@ -6,6 +6,7 @@ import {
   addPriceFlags,
   addWeekFlag,
   type FindingFlags,
+  failAsUnchecked,
   type OutputFlags,
   type PlanFlags,
   type PriceFlags,
@@ -62,8 +63,10 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
   await cli.write(renderDrift(report, flags.format, cli.terminal(flags.output)), flags.output);
   cli.exitCode = EXIT_CODES[report.verdict];
   if (report.verdict === "failed") return;
-  if (breaksRule(report)) cli.exitCode = 2;
-  if (!flags.failOnFindings) return;
-  if (hasError(report)) cli.exitCode = 2;
-  else if (!flags.allowUnchecked && (report.notSeen?.length || report.notChecked.length)) cli.exitCode ||= 1;
+  const isPartial = report.notChecked.length > 0 || Boolean(report.notSeen?.length);
+  if (breaksRule(report) || (flags.failOnFindings && hasError(report))) cli.exitCode = 2;
+  // --allow-unchecked covers only the findings. It does not pass a resource that could not be compared.
+  else if (report.verdict === "clean" && flags.failOnFindings && !flags.allowUnchecked && isPartial) {
+    failAsUnchecked(cli, flags, "The drift check");
+  }
 }

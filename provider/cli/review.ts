@@ -5,6 +5,7 @@ import {
   addPolicyFlag,
   addPriceFlags,
   addWeekFlag,
+  failAsUnchecked,
   type OutputFlags,
   type PlanFlags,
   type PolicyFlags,
@@ -32,9 +33,6 @@ Examples:
   mlsched review plan.json --output review.html
 
 Exit codes: 0 no error, 1 the command failed or could not check everything, 2 an error that is not accepted.`;
-
-const UNCHECKED =
-  'error: The review cannot rule out an outage. Fix what it lists under "Not checked", or add --allow-unchecked to take that risk.\n';
 
 export function register(program: Command, cli: Invocation): void {
   const command = program
@@ -82,9 +80,8 @@ async function run(cli: Invocation, file: string | undefined, flags: Flags): Pro
   });
   await cli.write(renderReview(report, flags.format, cli.terminal(flags.output)), flags.output);
   if (hasErrors(report)) cli.exitCode = 2;
-  else if (isIncomplete(report) && (flags.failOnUnchecked || !(offline || flags.allowUnchecked))) {
-    cli.exitCode = 1;
-    // In CI the report goes to a file, so the log would not say why the job failed. JSON is for a script.
-    if (flags.format !== "json" && !flags.failOnUnchecked) cli.io.stderr.write(UNCHECKED);
+  else if (isIncomplete(report)) {
+    if (flags.failOnUnchecked) cli.exitCode = 1;
+    else if (!(offline || flags.allowUnchecked)) failAsUnchecked(cli, flags, "The review");
   }
 }

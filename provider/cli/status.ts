@@ -6,6 +6,7 @@ import {
   addPriceFlags,
   addScopeFlags,
   type FindingFlags,
+  failAsUnchecked,
   type OutputFlags,
   type PriceFlags,
   priceOptions,
@@ -70,5 +71,5 @@ async function run(cli: Invocation, flags: Flags): Promise<void> {
   const reports = "reports" in report ? report.reports : [report];
   const isPartial = reports.some(({ notChecked }) => notChecked.length > 0);
   if (reports.some(breaksRule) || (flags.failOnFindings && reports.some(hasError))) cli.exitCode = 2;
-  else if (flags.failOnFindings && !flags.allowUnchecked && isPartial) cli.exitCode = 1;
+  else if (flags.failOnFindings && !flags.allowUnchecked && isPartial) failAsUnchecked(cli, flags, "The status");
 }

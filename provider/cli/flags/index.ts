@@ -117,6 +117,15 @@ export function addFindingFlag(command: Command): Command {
     .option("--allow-unchecked", "with --fail-on-findings: do not exit with 1 if that could not all be checked");
 }
 
+/** Exits with 1, and says why: in CI the report may go to a file. Call it only if --allow-unchecked would give 0. */
+export function failAsUnchecked(cli: Invocation, { format }: OutputFlags, subject: string): void {
+  cli.exitCode = 1;
+  // JSON is for a script.
+  if (format === "json") return;
+  const fix = 'Fix what it lists under "Not checked", or add --allow-unchecked to take that risk.';
+  cli.io.stderr.write(`error: ${subject} cannot rule out an outage. ${fix}\n`);
+}
+
 export interface PolicyFlags {
   readonly policy?: string;
 }

@@ -186,7 +186,8 @@ test("pods are listed once, and only when replicas are missing. Without the perm
   expect(report).toMatchObject({ exitCode: 1, notChecked: [{ reason: expect.stringContaining("pods") }] });
   expect(report.firstLines[0]).toBe("Every endpoint is served. Not everything was checked");
   for (const text of report.texts) expect(text).toMatch(/Not checked.*why replicas are missing/s);
-  expect((await check("08:05", "--allow-unchecked")).exitCode).toBe(0);
+  for (const error of report.errors) expect(error).toContain("add --allow-unchecked");
+  expect(await check("08:05", "--allow-unchecked")).toMatchObject({ exitCode: 0, errors: ["", ""] });
   expect(codesOf(await check("08:15"))).toEqual(["error start-late"]);
   forbidden.clear();
   expect((await check("08:05")).exitCode).toBe(0);

@@ -21,7 +21,8 @@ export function reportsOf(scope: string[], env: NodeJS.ProcessEnv, plan: () => P
     const ofCode = status.problems.filter(({ endpoint }) => !endpoint || JSON.stringify(drift).includes(endpoint.id));
     expect([drift.exitCode, drift.problems]).toEqual([status.exitCode, ofCode]);
     const wide = { env: { ...env, COLUMNS: "200" }, input };
-    const texts = await Promise.all(commands.map(async (args) => (await mlsched(args, wide)).stdout));
-    return { ...status, env, texts, firstLines: texts.map((text) => text.split("\n")[0]) };
+    const runs = await Promise.all(commands.map((args) => mlsched(args, wide)));
+    const [texts, errors] = [runs.map(({ stdout }) => stdout), runs.map(({ stderr }) => stderr)];
+    return { ...status, env, texts, errors, firstLines: texts.map((text) => text.split("\n")[0]) };
   };
 }
