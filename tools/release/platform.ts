@@ -1,6 +1,5 @@
-// This machine, by Go's names, which Terraform and Pulumi both use.
+import { goPlatform } from "../../provider/standalone/platform.js";
 
-export const OS: string = process.platform === "win32" ? "windows" : process.platform;
-export const ARCH: string = process.arch === "x64" ? "amd64" : process.arch;
+export { executableName } from "../../provider/standalone/platform.js";
 
-export const executableName = (name: string): string => (OS === "windows" ? `${name}.exe` : name);
+export const { os: OS, arch: ARCH } = goPlatform();

@@ -12,6 +12,7 @@ import {
   writeFile,
 } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { executableName } from "../../standalone/platform.js";
 import { isStandalone, shippedFile } from "../../standalone/shipped.js";
 import { PACKAGE, VERSION } from "./names.js";
 
@@ -44,7 +45,7 @@ async function writeScripts(folder: string): Promise<void> {
 }
 
 /** The standalone program is the plugin when it has this name. */
-const EXECUTABLE = process.platform === "win32" ? `${PROGRAM}.exe` : PROGRAM;
+const EXECUTABLE = executableName(PROGRAM);
 
 /** A copy and not a link, so that the plugin stays when the program is upgraded or removed. */
 async function writeProgram(folder: string): Promise<void> {

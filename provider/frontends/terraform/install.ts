@@ -1,6 +1,7 @@
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { Failure } from "../../core/diagnostic.js";
+import { executableName, goPlatform } from "../../standalone/platform.js";
 import { isStandalone, shippedFile } from "../../standalone/shipped.js";
 import { isModuleFile } from "../project-files.js";
 import { ifMissing, Mirror } from "./mirror/folder.js";
@@ -8,9 +9,6 @@ import { LOCK_FILE, lockedVersion, refuses, withHashes } from "./mirror/lock-fil
 import { releasedPackages } from "./mirror/release-files.js";
 import { type Files, hashOf, type Package, PROGRAM_NAME, unzip, VERSION, zipOf } from "./mirror/zip.js";
 import { PROVIDER_NAME, PROVIDER_SOURCE } from "./names.js";
-
-/** Terraform uses Go's names for systems and architectures. These differ from Node's. */
-const GO_NAMES: Readonly<Record<string, string>> = { win32: "windows", x64: "amd64", ia32: "386" };
 
 /** The extension tells Node what kind of module it is, whatever package.json is in a parent folder. */
 const SCRIPT_NAME = `${PROGRAM_NAME}.cjs`;
@@ -45,12 +43,13 @@ export interface Installed {
 }
 
 async function ownFiles(): Promise<Files> {
-  const isWindows = process.platform === "win32";
   if (isStandalone) {
-    const name = isWindows ? `${PROGRAM_NAME}.exe` : PROGRAM_NAME;
-    return { [name]: await readFile(process.execPath), "LICENSES.txt": shippedFile("LICENSES.txt") };
+    return {
+      [executableName(PROGRAM_NAME)]: await readFile(process.execPath),
+      "LICENSES.txt": shippedFile("LICENSES.txt"),
+    };
   }
-  if (isWindows) {
+  if (process.platform === "win32") {
     const problem = "Terraform on Windows starts only .exe files, and the npm package's provider is a Node.js script.";
     const fix = "Run this command with the standalone program, or give --from a release's zip for Windows.";
     throw new Failure("unsupported-platform", problem, fix);
@@ -99,7 +98,8 @@ async function install(options: InstallOptions): Promise<Installed> {
   const lockFile = join(module, LOCK_FILE);
   const lock = (await readFile(lockFile, "utf8").catch(ifMissing)) ?? "";
 
-  const platform = [process.platform, process.arch].map((name) => GO_NAMES[name] ?? name).join("_");
+  const { os, arch } = goPlatform();
+  const platform = `${os}_${arch}`;
   const released = from === undefined ? [] : await releasedPackages(from);
   const own = released.find((each) => each.platform === platform) ?? (await ownPackage(platform, mirror, lock));
   const packages = [...new Set([...released, own])];
