@@ -1,15 +1,17 @@
-import { createHash } from "node:crypto";
 import { readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { checksumLine } from "../../provider/frontends/terraform/mirror/zip.js";
 
-/** Lists every file at the top of the folder, in the form that `sha256sum --check` reads. */
+/** Lists these files of the folder in the file `list`, in the form that `sha256sum --check` reads. */
+export async function writeChecksumsOf(folder: string, names: readonly string[], list: string): Promise<void> {
+  const lines: string[] = [];
+  for (const name of names.toSorted()) lines.push(checksumLine(name, await readFile(join(folder, name))));
+  await writeFile(join(folder, list), lines.join(""));
+}
+
+/** Lists every file at the top of the folder. */
 export async function writeChecksums(folder: string): Promise<void> {
   const files = (await readdir(folder, { withFileTypes: true })).filter((entry) => entry.isFile());
-  const lines: string[] = [];
-  for (const name of files.map((file) => file.name).sort()) {
-    if (name === "SHA256SUMS") continue;
-    const hash = createHash("sha256").update(await readFile(join(folder, name)));
-    lines.push(`${hash.digest("hex")}  ${name}\n`);
-  }
-  await writeFile(join(folder, "SHA256SUMS"), lines.join(""));
+  const names = files.map(({ name }) => name).filter((name) => name !== "SHA256SUMS");
+  await writeChecksumsOf(folder, names, "SHA256SUMS");
 }

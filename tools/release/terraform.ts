@@ -1,12 +1,13 @@
 // Terraform's files, under the names that its registry requires.
 
-import { mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Mirror } from "../../provider/frontends/terraform/mirror/folder.js";
 import { platformOf, releasedPackages } from "../../provider/frontends/terraform/mirror/release-files.js";
-import { PROGRAM_NAME, RELEASE_NAME, sha256, zipName } from "../../provider/frontends/terraform/mirror/zip.js";
+import { PROGRAM_NAME, RELEASE_NAME, zipName } from "../../provider/frontends/terraform/mirror/zip.js";
 import { writeTar, writeTarGz, writeZip } from "./archives.js";
+import { writeChecksumsOf } from "./checksums.js";
 import { ARCH, executableName, OS } from "./platform.js";
 import { type Release, VERSION } from "./release.js";
 import { registryPages } from "./terraform-pages.js";
@@ -25,9 +26,8 @@ export async function writeRegistryFiles(folder: string): Promise<void> {
   const pages = Object.entries(registryPages()).map(([name, text]) => ({ name, bytes: Buffer.from(text) }));
   await writeTarGz(join(folder, `mlsched-${VERSION}-terraform-docs.tar.gz`), pages);
 
-  const names = [...(await readdir(folder)).filter(platformOf), manifest].sort();
-  const lines = names.map(async (name) => `${sha256(await readFile(join(folder, name)))}  ${name}\n`);
-  await writeFile(join(folder, `${RELEASE_NAME}_SHA256SUMS`), await Promise.all(lines));
+  const names = [...(await readdir(folder)).filter(platformOf), manifest];
+  await writeChecksumsOf(folder, names, `${RELEASE_NAME}_SHA256SUMS`);
 }
 
 /** Unpacked, it is a filesystem mirror and a network mirror of every platform in the folder. */

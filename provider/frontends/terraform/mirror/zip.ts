@@ -30,10 +30,13 @@ export function sha256(bytes: Uint8Array): string {
   return createHash("sha256").update(bytes).digest("hex");
 }
 
+/** A line of a SHA256SUMS file. */
+export const checksumLine = (name: string, bytes: Uint8Array): string => `${sha256(bytes)}  ${name}\n`;
+
 /** Terraform's `h1:` hash. It covers the names and the contents, so a zip and its unpacked folder have the same one. */
 export function hashOf(files: Files): string {
   const sorted = Object.entries(files).sort(([a], [b]) => (a < b ? -1 : 1));
-  const lines = sorted.map(([name, bytes]) => `${sha256(bytes)}  ${name}\n`);
+  const lines = sorted.map(([name, bytes]) => checksumLine(name, bytes));
   return `h1:${createHash("sha256").update(lines.join("")).digest("base64")}`;
 }
 
