@@ -1,21 +1,12 @@
 // Times and owners are fixed, so the same files give the same archive.
 
-import { createWriteStream } from "node:fs";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { create } from "tar";
-import { ZipFile } from "yazl";
+import { type Entry, modeOf, zipOf } from "../../provider/frontends/terraform/mirror/zip.js";
 
-export interface Entry {
-  /** Its path in the archive, with forward slashes. */
-  readonly name: string;
-  readonly bytes: Buffer;
-  readonly executable?: boolean;
-}
-
-const modeOf = ({ executable }: Entry): number => (executable ? 0o755 : 0o644);
+export type { Entry };
 
 /** It is compressed if the path ends in `.gz`. */
 export async function writeTar(path: string, folder: string, names: readonly string[]): Promise<void> {
@@ -40,11 +31,6 @@ export async function writeTarGz(path: string, entries: readonly Entry[]): Promi
   }
 }
 
-export function writeZip(path: string, entries: readonly Entry[]): Promise<void> {
-  const zip = new ZipFile();
-  // A zip holds local times.
-  const time = { mtime: new Date(2000, 0, 1), forceDosTimestamp: true };
-  for (const entry of entries) zip.addBuffer(entry.bytes, entry.name, { ...time, mode: 0o100000 | modeOf(entry) });
-  zip.end();
-  return pipeline(zip.outputStream, createWriteStream(path));
+export async function writeZip(path: string, entries: readonly Entry[]): Promise<void> {
+  await writeFile(path, await zipOf(entries));
 }

@@ -7,7 +7,7 @@ import { isModuleFile } from "../project-files.js";
 import { ifMissing, Mirror } from "./mirror/folder.js";
 import { LOCK_FILE, lockedVersion, refuses, withHashes } from "./mirror/lock-file.js";
 import { releasedPackages } from "./mirror/release-files.js";
-import { type Files, hashOf, type Package, PROGRAM_NAME, unzip, VERSION, zipOf } from "./mirror/zip.js";
+import { hashOf, type Package, PROGRAM_NAME, unzip, VERSION, zipOf } from "./mirror/zip.js";
 import { PROVIDER_NAME, PROVIDER_SOURCE } from "./names.js";
 
 /** The extension tells Node what kind of module it is, whatever package.json is in a parent folder. */
@@ -42,7 +42,7 @@ export interface Installed {
   readonly requiredProviders: string;
 }
 
-async function ownFiles(): Promise<Files> {
+async function ownFiles(): Promise<Record<string, Buffer>> {
   if (isStandalone) {
     return {
       [executableName(PROGRAM_NAME)]: await readFile(process.execPath),
@@ -69,7 +69,13 @@ async function ownPackage(platform: string, mirror: Mirror, lock: string): Promi
   if (existing && !isStandalone && !(SCRIPT_NAME in there) && !refuses(lock, existing.hash)) return existing;
   const files = await ownFiles();
   const hash = hashOf(files);
-  return existing?.hash === hash ? existing : { platform, hash, zip: zipOf(files) };
+  if (existing?.hash === hash) return existing;
+  const entries = Object.entries(files).map(([name, bytes]) => ({
+    name,
+    bytes,
+    executable: name.startsWith(PROGRAM_NAME),
+  }));
+  return { platform, hash, zip: await zipOf(entries) };
 }
 
 /** `init` would keep using another package of this version that it has unpacked, or would mix the files of the two. */

@@ -1,8 +1,9 @@
 // The provider for one platform, as Terraform's registries and mirrors hold it.
 
 import { createHash } from "node:crypto";
-import { deflateRawSync } from "node:zlib";
-import { unzipSync, Zip, ZipPassThrough } from "fflate";
+import { buffer } from "node:stream/consumers";
+import { unzipSync } from "fflate";
+import { ZipFile } from "yazl";
 import { PROVIDER_NAME } from "../names.js";
 
 export const { version: VERSION }: { version: string } = require("mlsched/package.json");
@@ -12,7 +13,7 @@ export const PROGRAM_NAME = `terraform-provider-${PROVIDER_NAME}_v${VERSION}`;
 export const RELEASE_NAME = `terraform-provider-${PROVIDER_NAME}_${VERSION}`;
 
 /** The bytes of each file, by its name. */
-export type Files = Readonly<Record<string, Uint8Array>>;
+type Files = Readonly<Record<string, Uint8Array>>;
 
 export interface Package {
   /** Such as `linux_amd64`. */
@@ -49,31 +50,24 @@ export function unzip(zip: Uint8Array): Files | undefined {
   }
 }
 
-/** A file in a zip. Node.js compresses it, because that is several times faster than fflate. */
-class Entry extends ZipPassThrough {
-  override compression = 8;
-  /** Unix, so that the mode counts. */
-  override os = 3;
-  override attrs = (this.filename.startsWith(PROGRAM_NAME) ? 0o100755 : 0o100644) * 0x10000;
-  /** The same files give the same zip. */
-  override mtime = new Date(2000, 0, 1);
-
-  protected override process(bytes: Uint8Array, final: boolean): void {
-    this.ondata(null, deflateRawSync(bytes), final);
-  }
+export interface Entry {
+  /** Its path in the archive, with forward slashes. */
+  readonly name: string;
+  readonly bytes: Buffer;
+  readonly executable?: boolean;
 }
 
-export function zipOf(files: Files): Buffer {
-  const chunks: Uint8Array[] = [];
-  const zip = new Zip((error, chunk) => {
-    if (error) throw error;
-    chunks.push(chunk);
-  });
-  for (const [name, bytes] of Object.entries(files)) {
-    const entry = new Entry(name);
-    zip.add(entry);
-    entry.push(bytes, true);
-  }
+export const modeOf = ({ executable }: Entry): number => (executable ? 0o755 : 0o644);
+
+/**
+ * The same entries give the same zip. fflate does not write it: its own compression is slow, and its streams put each
+ * size after the data, which PyPI refuses in a wheel.
+ */
+export function zipOf(entries: readonly Entry[]): Promise<Buffer> {
+  const zip = new ZipFile();
+  // A zip holds local times.
+  const time = { mtime: new Date(2000, 0, 1), forceDosTimestamp: true };
+  for (const entry of entries) zip.addBuffer(entry.bytes, entry.name, { ...time, mode: 0o100000 | modeOf(entry) });
   zip.end();
-  return Buffer.concat(chunks);
+  return buffer(zip.outputStream);
 }
