@@ -38,6 +38,8 @@ export interface PlannedResource {
   readonly inputs?: PlannedInputs;
   /** The engine forgets the stored resource, and leaves its config on the server. */
   readonly isRetained?: boolean;
+  /** The engine imports it in this run. */
+  readonly isImported?: boolean;
   /** The old half of a replacement that did not finish. */
   readonly isDeposed?: boolean;
   /** Absent when the plan does not say. */

@@ -62,6 +62,21 @@ export function takenOver(kind: Kind, parent: Named): Diagnostic {
   return warning("taken-over", problem, fix);
 }
 
+export const TAKES_CONFIG = "takes-config";
+
+/** Only a review gives it. It is no error, because a real move between stacks looks just the same. */
+export function takesConfig(kind: Kind, parent: Named, others: readonly string[], isImport: boolean): Diagnostic {
+  const owner = others.includes(UNNAMED) ? "another stack or a person" : "a resource outside this plan";
+  const cause = ({ code }: Terms): string => (isImport ? "the import" : code({ adopt: true }));
+  return warning(
+    TAKES_CONFIG,
+    (terms) =>
+      `With ${cause(terms)}, this apply takes the ${configOf(kind, parent)} from its owner, which is ${owner}. A destroy of this stack then deletes it.`,
+    (terms) =>
+      `In a trial stack or a test, remove ${cause(terms)} before you apply. If this stack is to own it, apply once, and then remove that.`,
+  );
+}
+
 export function notOwner(kind: Kind, parent: Named): Diagnostic {
   return resourceError(
     "not-owner",

@@ -8,7 +8,7 @@ import type { Kind } from "../model/kinds.js";
 import { mapTargets, scopeIdOf } from "../model/parents.js";
 import { type Parsed, parseStored } from "../model/parse.js";
 import { isOverdue } from "../model/renewal.js";
-import { type Field, managedFields } from "../model/spec.js";
+import { type Field, managedFields, type PartialSpec } from "../model/spec.js";
 import { PLATFORMS } from "../platforms/index.js";
 import { editedElsewhere, notOwner } from "./conflicts.js";
 import { findTargets, possibleTargets } from "./locate.js";
@@ -41,6 +41,19 @@ export function hasWorkToDo(
   return changed.length > 0 || state.seen?.handEdits !== undefined || isOverdue(renewal, now);
 }
 
+/** Whether the server's config already has these fields as the code wants them. */
+export async function holdsFields(
+  backend: Backend,
+  live: Live<Kind>,
+  known: PartialSpec,
+  fields: readonly Field[],
+  now: Minute,
+): Promise<boolean> {
+  const { idOf } = await findTargets(backend, scopeIdOf(live.parent.id), known, fields);
+  const wanted = mapTargets(compile(known, fields, PLATFORMS[backend.platform], now, false).config, idOf);
+  return differingFields(known.kind, { ...live.config, ...wanted }, live.config, fields).length === 0;
+}
+
 /** True for a trial stack or a test that met a live config. After a rename, the old resource has left the list. */
 async function hasOnlyFound(backend: Backend, kind: Kind, live: Live<Kind>, state: State): Promise<boolean> {
   if (!live.exists || state.standsFor?.length !== 0) return false;
@@ -64,11 +77,7 @@ export async function findEdit(
   const changed = changedFields(before, parsed).filter(isKnown);
   if (!hasWorkToDo(changed, state, live, now)) return [];
 
-  const serverHas = async (some: readonly Field[]): Promise<boolean> => {
-    const { idOf } = await findTargets(backend, scopeIdOf(live.parent.id), known, some);
-    const wanted = mapTargets(compile(known, some, before.platform, now, false).config, idOf);
-    return differingFields(kind, { ...live.config, ...wanted }, live.config, some).length === 0;
-  };
+  const serverHas = (some: readonly Field[]): Promise<boolean> => holdsFields(backend, live, known, some, now);
   const mayWrite = changed.length > 0 || live.handEdits !== undefined;
   if (mayWrite && !known.adopt && (await hasOnlyFound(backend, kind, live, state))) {
     if (live.handEdits?.length || !(await serverHas(changed))) return [notOwner(kind, live.parent)];

@@ -47,7 +47,7 @@ export function without(stake: Stake, list: OwnerList, successor?: string): Owne
 }
 
 /** True after an import, until a write has put the resource in the list in place of the owners that it found. */
-function hasToReplaceOwners({ standsFor = [] }: Pick<State, "standsFor">): boolean {
+export function hasToReplaceOwners({ standsFor = [] }: Pick<State, "standsFor">): boolean {
   return standsFor.length > 0;
 }
 
@@ -58,6 +58,23 @@ function hasToReplaceOwners({ standsFor = [] }: Pick<State, "standsFor">): boole
  * - `shares`: the other owners keep it.
  */
 export type Taking = "creates" | "adopts" | "shares";
+
+interface Meeting {
+  readonly isNew: boolean;
+  /** Whether the write changes the config. */
+  readonly differs: boolean;
+  /** `adopt` acts once. If it stays in the code of two stacks, the one that applied it last keeps the config. */
+  readonly gainsAdopt: boolean;
+}
+
+export function takingOf(live: Live<Kind>, owners: OwnerList, { isNew, differs, gainsAdopt }: Meeting): Taking {
+  if (!live.exists || (differs && isNew && isBlank(live.config))) return "creates";
+  if (!gainsAdopt) return "shares";
+  // `mlsched import` prints `adopt` to take over an autoscaler. Once a resource has done that, a second stack with
+  // the same program must not take the config from it.
+  const adoptsAutoscaler = isNew && !differs && "autoscaling" in live.config && (owners?.length ?? 0) > 0;
+  return adoptsAutoscaler ? "shares" : "adopts";
+}
 
 /** The list after a write. */
 function withOwner(stake: Stake, taking: Taking, list: OwnerList, namesEveryWriter: boolean): OwnerList {
@@ -166,15 +183,9 @@ export class NewOwner {
   }
 
   #taking(differs: boolean): Taking {
-    const { live, owners } = this;
     const { parsed, state } = this.job;
-    if (!live.exists || (differs && !state && isBlank(live.config))) return "creates";
-    // `adopt` acts once. If it stays in the code of two stacks, the one that applied it last keeps the config.
-    if (!parsed.inputs.adopt || (state?.inputs.adopt && !this.run.adopting.has(this.owner))) return "shares";
-    // `mlsched import` prints `adopt` to take over an autoscaler. Once a resource has done that, a second stack with
-    // the same program must not take the config from it.
-    const adoptsAutoscaler = !state && !differs && "autoscaling" in live.config && (owners?.length ?? 0) > 0;
-    return adoptsAutoscaler ? "shares" : "adopts";
+    const gainsAdopt = Boolean(parsed.inputs.adopt) && (!state?.inputs.adopt || this.run.adopting.has(this.owner));
+    return takingOf(this.live, this.owners, { isNew: !state, differs, gainsAdopt });
   }
 
   /** A write can arrive although its reply is lost. */

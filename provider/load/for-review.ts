@@ -1,10 +1,13 @@
 import type { Backend } from "../backends/backend.js";
+import { groupBy } from "../core/collections.js";
 import { type Diagnostic, Failure } from "../core/diagnostic.js";
 import { type Minute, minuteOf } from "../core/time.js";
 import type { Plan } from "../frontends/plan.js";
 import { whyLeft } from "../lifecycle/delete.js";
 import { findEdit } from "../lifecycle/edits.js";
+import { hasToReplaceOwners } from "../lifecycle/ownership.js";
 import { checkWrite } from "../lifecycle/preview.js";
+import { findTakeover } from "../lifecycle/takeover.js";
 import type { Policy } from "../model/policy/index.js";
 import { whyNotCheckable } from "./fleets.js";
 import { entriesOf, sidesIn } from "./plan-entries.js";
@@ -71,6 +74,23 @@ async function checkWriteAgain(
 
 const kindAndParent = (side: PlacedSide): string => `${side.kind} ${parentOf(side)?.key}`;
 
+/** A leftover `adopt` or import would make a trial stack the owner of a live config. */
+async function checkTakeover(
+  { step, state, before, after, isImported }: PlacedEntry,
+  stored: ReadonlyMap<string, readonly PlacedSide[]>,
+  now: Minute,
+): Promise<readonly Diagnostic[]> {
+  const live = after && (step !== "same" || isImported) ? liveOf(after) : undefined;
+  if (!after?.place || !live) return [];
+  const { parsed } = after;
+  const isNew = step === "create" || step === "replace";
+  const isImport = isImported || (!isNew && state !== undefined && hasToReplaceOwners(state));
+  const gainsAdopt = parsed.known.adopt === true && (isNew || !before?.parsed.known.adopt);
+  const states = stored.get(kindAndParent(after))?.flatMap((side) => side.state ?? []) ?? [];
+  const claim = { parsed, isNew, gainsAdopt, isImport, states, now };
+  return checkOn(after.place, (backend) => findTakeover(backend, live, claim));
+}
+
 /** A delete leaves a config that is not the resource's own. `declared` has the configs that stay in the code. */
 async function checkDelete(
   { kind, step, state, before, isRetained }: PlacedEntry,
@@ -109,8 +129,11 @@ export async function readForReview(
   });
   const now = await timeOfPlan(sides);
   const declared = new Set(placed.flatMap(({ after }) => (after ? kindAndParent(after) : [])));
+  const byParent = groupBy(stored, kindAndParent);
   const entries = await readEach(placed, { progress: () => {} }, async (entry): Promise<ReviewedEntry> => {
-    const [ofWrite, ofDelete] = [await checkWriteAgain(entry, minuteOf(now)), await checkDelete(entry, declared)];
+    const minute = minuteOf(now);
+    const ofWrite = [...(await checkWriteAgain(entry, minute)), ...(await checkTakeover(entry, byParent, minute))];
+    const ofDelete = await checkDelete(entry, declared);
     const stays = ofDelete.some(({ code }) => code === "left-on-server" || code === "unknown-owner");
     return { ...entry, ofWrite, ofDelete, isRetained: entry.isRetained || stays };
   });

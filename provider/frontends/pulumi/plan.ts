@@ -258,17 +258,19 @@ function pendingDeletes(steps: readonly DigestStep[]): DigestStep[] {
   return steps.filter((step) => step.op === "delete-replaced" && !replacedNow.has(idOf(step)));
 }
 
-/** Returns a function that adds a resource's dependencies and warnings to it. */
+/** Returns a function that adds what other steps say of a resource: its dependencies, its warnings and its import. */
 function contextIn(
   main: readonly DigestStep[],
-  { diagnostics }: Digest,
+  { diagnostics, steps }: Digest,
 ): (resource: PlannedResource) => PlannedResource {
   const byUrn = new Map(main.map((step) => [step.urn, step]));
   const dependenciesOf = allDependencies((urn) => byUrn.get(urn)?.newState?.dependencies ?? []);
   const isChanging = (urn: string): boolean => (byUrn.get(urn)?.op ?? "same") !== "same";
   const byOwner = groupBy(diagnostics, ({ urn }) => urn);
+  const imported = new Set(steps.filter(({ op }) => op.startsWith("import")).map(({ urn }) => urn));
   return (resource) => ({
     ...resource,
+    ...(imported.has(resource.address) && { isImported: true }),
     dependsOn: resource.step === "same" ? undefined : dependenciesOf(resource.address).filter(isChanging),
     warnings: byOwner.get(resource.address)?.flatMap(({ message: text }) => {
       const [, message, code] = /^warning: (.*) \[([a-z\d-]+)\]$/s.exec(text.trim()) ?? [];

@@ -35,6 +35,7 @@ const changeSchema = instance.extend({
   deposed: z.string().optional(),
   change: z.object({
     actions: z.array(z.string()),
+    importing: z.unknown().optional(),
     before: values.nullish(),
     after: values.nullish(),
     after_unknown: z.unknown().optional(),
@@ -167,6 +168,7 @@ function resourceOf(resource: ResourceChange, { config, provider, vanished }: Co
     stored: storedOf(kind, resource, inputs) ?? (gone && { ...gone, isGone: true }),
     inputs,
     isRetained: change.actions.includes("forget"),
+    ...(change.importing ? { isImported: true } : {}),
     isDeposed: deposed !== undefined,
     terms: termsWith(wholeListsIn(RESOURCES[kind].inputs, after || change.before)),
     provider,

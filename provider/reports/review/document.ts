@@ -1,6 +1,7 @@
 import { groupBy } from "../../core/collections.js";
 import { plural, shortList } from "../../core/text.js";
 import { DAY } from "../../core/time.js";
+import { TAKES_CONFIG } from "../../lifecycle/conflicts.js";
 import { PLATFORMS } from "../../platforms/index.js";
 import type { Card, Document, Finding, Phrase, Tone } from "../../render/document.js";
 import { type Format, formatsOf, type Render } from "../../render/index.js";
@@ -93,9 +94,12 @@ function verdictsOf(report: Report): Phrase[] {
   ];
   const unseen = unlessZero(notSeen.length, "warning", "could not check the server");
   if (incomplete) return [...incomplete, ...problems];
+  // An image has no findings, and a long comment may drop some.
+  const taken = diagnostics.filter(({ code }) => code === TAKES_CONFIG).length;
   return [
     changes.length > 0 ? { tone: "change", text: plural(changes.length, noun) } : none(noun),
     ...problems,
+    ...unlessZero(taken, "warning", `takes ${plural(taken, "config")} from another owner`),
     ...(!isDrift(report) && errors + warnings === 0 ? [none(accepted > 0 ? "open finding" : "finding")] : []),
     ...unlessZero(accepted, "quiet", `${accepted} accepted`),
     ...unlessZero(notChecked.length, "warning", `${notChecked.length} not checked`),

@@ -48,6 +48,8 @@ test("the import option adopts a config, `get` and the lookups read one, and nei
   const review = await reportOf("review", stack, await stack.plan());
   expect(actionsIn(review)).toEqual(Object.fromEntries(t.differs.names.map((name) => [name, "update"])));
   expect(review.notChecked).toEqual([]);
+  const taken = review.diagnostics.filter(({ code }) => code === "takes-config").map(({ resource }) => resource.name);
+  expect(taken.sort()).toEqual([...t.differs.names, ...t.same.names]);
   await stack.up();
   expect(Object.values(t).map((trio) => trio.writes())).toEqual([0, 1, 0].map(thrice));
   expect(t.differs.levels()).toEqual(thrice(4));

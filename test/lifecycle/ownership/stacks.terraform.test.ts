@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { thrice, trios } from "../../frontends/pulumi/trio.js";
 import { addressOf, hcl } from "../../frontends/terraform/hcl.js";
 import { Module } from "../../frontends/terraform/module.js";
+import { reportOf } from "../../reports/review/servers/engines.js";
 import type { Declaration } from "../../support/pulumi/program.js";
 import { testSandbox } from "../../support/sandbox.js";
 import { checkTwoStacks, PLAIN, terraformProject, windowNames } from "./stacks.js";
@@ -105,6 +106,10 @@ test("a config that another state has imported stays when its writer is destroye
   await writer.write(hcl(declared));
   await writer.apply();
   await importer.write(hcl(declared) + imports.join(""));
+  await importer.plan();
+  const { exitCode, diagnostics } = await reportOf(["review", "-"], sandbox.env, await importer.read("plan.json"));
+  const warning = { code: "takes-config", problem: expect.stringContaining("With the import") };
+  expect([exitCode, diagnostics]).toMatchObject([0, thrice(warning)]);
   await importer.apply();
 
   expect(count((await writer.succeed("destroy", "-auto-approve")).all, "left-on-server")).toBe(3);

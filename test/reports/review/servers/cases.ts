@@ -181,6 +181,14 @@ export function serverCases(start: (env: NodeJS.ProcessEnv) => Promise<Engine>) 
       });
     });
 
+    test("every format says that an adoption takes the config from its owner", async () => {
+      expect(codesIn("adopted", review.diagnostics)).toEqual(["takes-config"]);
+      for (const format of ["text", "markdown", "html", "svg"]) {
+        const { stdout } = await mlsched(["review", "-", "--format", format], { env: sandbox.env, input });
+        expect(stdout.replace(/\s+/g, " "), format).toContain("takes 1 config from another owner");
+      }
+    });
+
     test("a fix uses the engine's own names", () => {
       expect(findingIn("gap").fix).toContain(engine.name === "pulumi" ? "defaultTarget" : "default_target");
     });
