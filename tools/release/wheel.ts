@@ -62,11 +62,6 @@ function withOwnPlugin({ name, bytes }: Entry): Entry {
   return { name, bytes: Buffer.from(String(bytes).replace(generated, ours)) };
 }
 
-function withSecretsKept({ name, bytes }: Entry): Entry {
-  if (name !== `${PACKAGE}/__init__.py`) return { name, bytes };
-  return textEntry(name, [String(bytes), "from . import _secrets", "_secrets.keep_secrets(globals())"]);
-}
-
 async function ownFiles(): Promise<Entry[]> {
   const folder = join(root, "python", PACKAGE);
   const paths = (await readdir(folder, { recursive: true })).filter((path) => path.endsWith(".py")).sort();
@@ -98,10 +93,7 @@ export async function writeWheel({ folder, program, programAs, licences }: Relea
   const script = programAs(`${stem}.data/scripts/${executableName("mlsched")}`);
   const tag = `py3-none-${platformTag(script.bytes, OS, ARCH)}`;
   const entries = [
-    ...sdk
-      .filter(({ name }) => name.startsWith(`${PACKAGE}/`))
-      .map(withOwnPlugin)
-      .map(withSecretsKept),
+    ...sdk.filter(({ name }) => name.startsWith(`${PACKAGE}/`)).map(withOwnPlugin),
     ...(await ownFiles()),
     script,
     { ...licences, name: `${info}/licenses/${licences.name}` },

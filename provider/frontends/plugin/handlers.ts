@@ -11,6 +11,7 @@ import { byKind, type Kind } from "../../model/kinds.js";
 import { claimsOfEngine, isTargetedUp } from "../pulumi/claims.js";
 import { Provider, withUserErrors } from "../pulumi/provider.js";
 import { asSecret } from "../pulumi/wire.js";
+import { hidingArguments } from "./arguments.js";
 import { isDefaultProvider, kindOf, nameIn, sdkCommand, TOKEN_PREFIX, VERSION } from "./names.js";
 import { runtimeOfProject } from "./project.js";
 import { Deadlines, type Handlers, messagesTo, structOf, valuesIn } from "./protocol.js";
@@ -206,7 +207,8 @@ export function pluginHandlers(engineAddress: string): Handlers {
         Object.entries(FUNCTIONS).find(([name]) => TOKEN_PREFIX + name === token) ?? unknownToken(token);
       const props = declaredProps("", withDeclaredKeys(called.arguments, valuesIn(request.getArgs())));
       const { __urn, __secrets, ...given } = props;
-      const values = await deadlines.run(0, () => withUserErrors(props, () => called.call(run, given), terms));
+      const call = () => hidingArguments(given, () => called.call(run, given));
+      const values = await deadlines.run(0, () => withUserErrors(props, call, terms));
       const result = Object.keys(called.result)
         .filter((key) => values[key] !== undefined)
         .map((key) => [key, __secrets ? asSecret(values[key]) : values[key]]);

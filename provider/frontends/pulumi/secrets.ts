@@ -27,7 +27,7 @@ function secretTexts(props: Props): string[] {
 }
 
 /** `text` without any secret input in it. A secret that is only part of a longer word stays, because it reveals nothing. */
-function redact(text: string, props: Props): string {
+export function redact(text: string, props: Props): string {
   // A long secret is too large for a pattern, and the error that says so would quote it.
   const present = secretTexts(props).filter((secret) => text.includes(secret));
   return present.reduce((masked, secret) => {

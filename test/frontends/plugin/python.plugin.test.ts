@@ -72,6 +72,14 @@ down(30)`);
     {"name": "day", "days": "mon", "opens_at": "09:00", "closes_at": "17:00", "target_deploymnt": "a"}])`);
   expect(await refusal()).toContain("Did you mean target_deployment?");
 
+  // The SDK sends a function's secret argument with no mark.
+  await write(example.replace('warm_up="15m"', 'warm_up=pulumi.Output.secret("private".upper())'));
+  const { output } = await stack.fail(["preview"]);
+  expect(output).toMatch(/warm_up: This is not a duration\..*\[bad-duration\]/);
+  expect(output).not.toContain("PRIVATE");
+  const shown = await stack.fail(["preview"], { env: { MLSCHED_SHOW_ARGUMENTS: "1" } });
+  expect(shown.output).toContain('warm_up = "PRIVATE"');
+
   await write(example);
   await stack.up();
   sandbox.setOnDemand({ deployment: "explainer", idleTimeout: "1h" });
