@@ -71,6 +71,19 @@ test("the manual's change is reviewed as it shows, and exits with 2 until the fi
 
   await stack.write(await compiled(program.replace(edited!, edited! + acceptance)));
   expect(await run(["review"])).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("1 accepted") });
+
+  // Someone edits in H2O's UI what the program also changes.
+  sandbox.setOnDemand({ deployment: "explainer", idleTimeout: "1h" });
+  await stack.write(await compiled(quickstart.replace('idleTimeout: "15m"', 'idleTimeout: "20m"')));
+  const conflict = await run(["review", "--format", "json"]);
+  expect([conflict.exitCode, conflict.stderr]).toEqual([2, ""]);
+  expect(JSON.parse(conflict.stdout)).toMatchObject({
+    changes: [{ resources: [{ name: "explainer", action: "update" }] }],
+    diagnostics: [
+      { code: "edited-elsewhere", severity: "error", problem: expect.stringContaining('idleTimeout: "1h"') },
+    ],
+  });
+  expect(sandbox.writes()).toEqual([]);
 });
 
 test("the week that a review shows is the one that the sandbox runs, also when the clocks change", async () => {
