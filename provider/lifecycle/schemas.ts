@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { SETTINGS } from "../backends/settings.js";
 import { throwErrors } from "../core/diagnostic.js";
+import { type Minute, minuteOf } from "../core/time.js";
 import { locationInputsOf, OPTION_INPUTS, SCHEMAS } from "../model/inputs.js";
 import { DEFINITIONS, type Kind, type OutputName } from "../model/kinds.js";
 import { checkShape } from "../model/shape.js";
-import { type Routing, scaleWithTraffic } from "../platforms/scale-with-traffic.js";
+import { type Routing, scaleWithTrafficAt } from "../platforms/scale-with-traffic.js";
 import { lookUp } from "./read.js";
 import type { Run } from "./run.js";
 
@@ -55,7 +56,7 @@ export interface ProviderFunction {
   readonly arguments: z.ZodRawShape;
   readonly result: z.ZodRawShape;
   /** Every value in `given` must be known. It may return more values than `result` lists. */
-  call(run: Run, given: object): Promise<Readonly<Record<string, unknown>>>;
+  call(run: Run, given: object, now?: Minute): Promise<Readonly<Record<string, unknown>>>;
 }
 
 /** A server does not store these inputs. It stores a zone with each window. */
@@ -120,11 +121,11 @@ export const FUNCTIONS = {
       windows: scaling.windows.unwrap().describe("The windows of the deployment's schedule."),
       exceptions: scaling.exceptions.unwrap().describe("The exceptions of the deployment's schedule."),
     },
-    async call(_run, given) {
+    async call(_run, given, now = minuteOf(new Date())) {
       const { draft, diagnostics } = checkShape(scaleArguments, given);
       throwErrors(diagnostics);
       const { windows, exceptions, ...options } = draft as z.infer<typeof scaleArguments>;
-      return { ...scaleWithTraffic({ windows, exceptions } as Routing, options) };
+      return { ...scaleWithTrafficAt({ windows, exceptions } as Routing, options, now) };
     },
   },
 } satisfies Record<string, ProviderFunction>;

@@ -13,7 +13,18 @@ import {
   requireText,
 } from "../core/public/arguments.js";
 import { quote } from "../core/text.js";
-import { clip, formatMinute, horizonFrom, minuteOf, modulo, type Span, subtract, union, WEEK } from "../core/time.js";
+import {
+  clip,
+  formatMinute,
+  horizonFrom,
+  type Minute,
+  minuteOf,
+  modulo,
+  type Span,
+  subtract,
+  union,
+  WEEK,
+} from "../core/time.js";
 import { spansWhere, timeline, winningRoutingWindow } from "../core/timeline.js";
 import { aroundTheWeek, asWindows, formatWeekly, mergeWeek, neverCloses, weeklyOpenSpans } from "../core/weekly.js";
 import {
@@ -97,8 +108,8 @@ function trafficOf(inOneZone: readonly RoutingWindow[], deployment: string): Spa
 }
 
 /** Widens a span as little as possible, so that every platform accepts it and the margins hold when the clocks change. */
-function widened(span: Span, traffic: readonly Span[], margins: Margins, zone: Zone): Span {
-  const range = horizonFrom(minuteOf(new Date()));
+function widened(span: Span, traffic: readonly Span[], margins: Margins, zone: Zone, now: Minute): Span {
+  const range = horizonFrom(now);
   const served = mergeWeek(clip(aroundTheWeek(traffic), span));
   const needed = clip(union(padded(weeklyOpenSpans(served, zone, range), margins)), range);
   const works = (week: Span[]): boolean =>
@@ -110,9 +121,14 @@ function widened(span: Span, traffic: readonly Span[], margins: Margins, zone: Z
   return wider.find((each) => works(mergeWeek([each]))) ?? span;
 }
 
-function servingTimes(traffic: readonly Span[], margins: Margins, timezone: string | undefined): WeeklyTiming[] {
+function servingTimes(
+  traffic: readonly Span[],
+  margins: Margins,
+  timezone: string | undefined,
+  now: Minute,
+): WeeklyTiming[] {
   const week = mergeWeek(padded(traffic, margins));
-  const spans = neverCloses(week) ? week : week.map((span) => widened(span, traffic, margins, zoneOf(timezone)));
+  const spans = neverCloses(week) ? week : week.map((span) => widened(span, traffic, margins, zoneOf(timezone), now));
   if (neverCloses(spans)) return [{ ...ALWAYS, timezone: "UTC" }];
   const inWeek = spans.map(({ from, to }) => ({ from: modulo(from, WEEK), to: modulo(from, WEEK) + to - from }));
   return asWindows(inWeek).map((weekly) => ({ ...formatWeekly(weekly), ...(timezone && { timezone }) }));
@@ -122,8 +138,8 @@ function servingTimes(traffic: readonly Span[], margins: Margins, timezone: stri
  * When a clock change skips a cron's start or end, the route differs from its usual week, often for a whole day. Weekly
  * scaling windows cannot follow that, so it is refused if traffic would then reach the deployment at zero.
  */
-function refuseSkippedEdges(windows: readonly RoutingWindow[], serving: readonly Timing[], deployment: string): void {
-  const range = horizonFrom(minuteOf(new Date()));
+function refuseSkippedEdges({ windows, serving, deployment, now }: Following): void {
+  const range = horizonFrom(now);
   const routes = windows.map((window, index) => ({
     index,
     target: window.targetDeployment,
@@ -149,7 +165,7 @@ function minutesOf(option: string, duration: string): number {
   return Math.min(Math.ceil(seconds / 60), WEEK);
 }
 
-function scalingFor(routing: Routing, options: ScaleWithTrafficOptions): Scaling {
+function scalingFor(routing: Routing, options: ScaleWithTrafficOptions, now: Minute): Scaling {
   requireObject(["options"], options, '{ deployment: "scorer-gpu", replicas: 2, warmUp: "15m" }');
   const { deployment, replicas, warmUp, drain = "2m" } = options;
   const { defaultTarget = options.defaultTarget, timezone = options.timezone } = routing;
@@ -170,7 +186,7 @@ function scalingFor(routing: Routing, options: ScaleWithTrafficOptions): Scaling
   const own = windows.filter((window) => window.targetDeployment === deployment);
   const serving = [...new Map(own.map((window) => [zoneKey(window), window.timezone]))].flatMap(([key, zone]) => {
     const ofZone = windows.filter((window) => zoneKey(window) === key);
-    return servingTimes(trafficOf(ofZone, deployment), margins, zone);
+    return servingTimes(trafficOf(ofZone, deployment), margins, zone, now);
   });
   if (serving.length === 0 && !exceptions.some(({ targetDeployment }) => targetDeployment === deployment)) {
     const targets =
@@ -187,7 +203,8 @@ function scalingFor(routing: Routing, options: ScaleWithTrafficOptions): Scaling
       ({ input }) => `Give a longer ${input("warmUp")} or ${input("drain")}.`,
     );
   }
-  refuseSkippedEdges(windows, serving, deployment);
+  const following = { windows, exceptions, serving, deployment, replicas, margins, now };
+  refuseSkippedEdges(following);
   // The exceptions keep the user's names, and no window may have one of those.
   const unused = (name: string): string =>
     exceptions.some((exception) => exception.name === name) ? unused(`${name}-window`) : name;
@@ -200,7 +217,6 @@ function scalingFor(routing: Routing, options: ScaleWithTrafficOptions): Scaling
     // The highest open window wins, so a window that never closes covers the rest of the week in every zone at once.
     { name: unused("off"), ...ALWAYS, timezone: "UTC", desiredReplicas: 0 },
   ];
-  const following = { windows, exceptions, serving, deployment, replicas, margins };
   return { windows: scalingWindows, exceptions: followingExceptions(following) };
 }
 
@@ -226,15 +242,19 @@ export function scaleWithTraffic(
   routing: readonly RoutingWindow[] | Routing,
   options: ScaleWithTrafficOptions,
 ): ScalingWindow[] | Scaling {
-  if (isRouting(routing)) {
-    requireRoutes(routing.windows ?? []);
-    requireRouting({ ...routing, timezone: routing.timezone ?? options?.timezone });
-    if (routing.exceptions === undefined) refuseExceptionsIn(options);
-    return scalingFor(routing, options);
-  }
+  const now = minuteOf(new Date());
+  if (isRouting(routing)) return scaleWithTrafficAt(routing, options, now);
   requireRoutes(routing);
   refuseExceptionsIn(options);
-  return scalingFor({ windows: routing }, options).windows;
+  return scalingFor({ windows: routing }, options, now).windows;
+}
+
+/** The result depends on `now`, because only the coming clock changes widen a window. */
+export function scaleWithTrafficAt(routing: Routing, options: ScaleWithTrafficOptions, now: Minute): Scaling {
+  requireRoutes(routing.windows ?? []);
+  requireRouting({ ...routing, timezone: routing.timezone ?? options?.timezone });
+  if (routing.exceptions === undefined) refuseExceptionsIn(options);
+  return scalingFor(routing, options, now);
 }
 
 /** Leaving them out silently would keep the deployment off on a launch night. */
@@ -270,6 +290,7 @@ interface Following {
   readonly deployment: string;
   readonly replicas: number;
   readonly margins: Margins;
+  readonly now: Minute;
 }
 
 interface Rule {
@@ -315,7 +336,7 @@ function marginExceptions(following: Following): ScalingException[] {
 }
 
 function followingExceptions(following: Following): ScalingException[] {
-  const { exceptions, deployment, replicas } = following;
+  const { exceptions, deployment, replicas, now } = following;
   const all = [
     ...marginExceptions(following),
     ...exceptions.map(({ targetDeployment, timezone, ...times }) => ({
@@ -326,7 +347,7 @@ function followingExceptions(following: Following): ScalingException[] {
   ];
   // The earliest warm-ups and drains give way, if they are past.
   const earliest = all.slice(0, Math.max(0, all.length - LIMITS.windows));
-  const future = { from: minuteOf(new Date()), to: Infinity };
+  const future = { from: now, to: Infinity };
   if (earliest.every((each) => readDated(each).openSpans(future).length === 0)) return all.slice(earliest.length);
   throw new Failure(
     "too-many",

@@ -88,6 +88,18 @@ def test_a_gpu_follows_its_traffic_through_two_years_with_few_calls(monkeypatch:
     assert len(calls) <= 3
 
 
+def test_scale_with_traffic_takes_the_date_from_the_test() -> None:
+    def program() -> None:
+        night = {"name": "night", "days": "sun", "opens_at": "03:00", "closes_at": "06:00", "target_deployment": "gpu"}
+        route: Any = {"windows": [night], "timezone": "Europe/Moscow"}
+        gpu = mlsched.scale_with_traffic_output(deployment="gpu", replicas=2, warm_up="30m", **route)
+        scaling(windows=gpu.windows)
+
+    # Moscow's clocks skipped 02:00 to 03:00 until 2011, so the warm-up had to start before that.
+    assert load(program, now="2009-01-01T00:00Z").replicas_at("gpu", "2027-01-03T02:15+03:00") == 2
+    assert load(program).replicas_at("gpu", "2027-01-03T02:15+03:00") == 0
+
+
 def test_what_only_a_server_knows_is_given_and_never_guessed() -> None:
     def program() -> None:
         scaling()

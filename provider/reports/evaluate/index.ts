@@ -53,11 +53,12 @@ function errorsIn(remarks: readonly Remark[]): Answer | undefined {
 }
 
 /** The presets are a server's, so the test gives them. They are checked, and returned as a server would. */
-async function call(token: string, inputs: Values): Promise<object> {
+async function call(token: string, inputs: Values, now: Minute): Promise<object> {
   const { scaleWithTraffic, getSchedulePresets } = FUNCTIONS;
   const given = (shape: z.ZodRawShape): object => givenIn(declaredProps("", withDeclaredKeys(shape, inputs)));
   if (token === `${TOKEN_PREFIX}scaleWithTraffic`) {
-    return scaleWithTraffic.call(new Run({ frontEnd: "cli", given: {}, env: {} }), given(scaleWithTraffic.arguments));
+    const run = new Run({ frontEnd: "cli", given: {}, env: {} });
+    return scaleWithTraffic.call(run, given(scaleWithTraffic.arguments), now);
   }
   if (token === `${TOKEN_PREFIX}getSchedulePresets`) {
     const { draft, diagnostics } = checkShape(
@@ -124,7 +125,7 @@ function findingsOf({ resources, fleet, remarks }: Loaded, now: Minute): Answer 
 }
 
 async function answer(request: Request): Promise<Answer> {
-  if (request.ask === "call") return { result: await call(request.token, request.inputs) };
+  if (request.ask === "call") return { result: await call(request.token, request.inputs, request.now) };
   const loaded = loadProgram(request, request.ask === "subjects" ? Infinity : request.from);
   const { fleet, remarks } = loaded;
   const refusal = errorsIn(remarks);

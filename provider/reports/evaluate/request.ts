@@ -26,7 +26,7 @@ const version = z.literal(EVALUATE_VERSION);
 const minute = z.int().min(0).max(542_000_000);
 
 const requestSchema = z.discriminatedUnion("ask", [
-  z.strictObject({ version, ask: z.literal("call"), token: z.string(), inputs: values }),
+  z.strictObject({ version, ask: z.literal("call"), token: z.string(), inputs: values, now: minute }),
   z.strictObject({ version, ask: z.literal("subjects"), ...program }),
   z.strictObject({ version, ask: z.enum(["timelines", "findings"]), ...program, from: minute }),
 ]);

@@ -38,10 +38,11 @@ class _Fixed(Mocks):
 class Monitor(MockMonitor, ResourceMonitorStub):
     """It reads the requests themselves, because `Mocks` get no sign of an input that is not known."""
 
-    def __init__(self, mocks: Mocks | None, presets: Presets | None) -> None:
+    def __init__(self, mocks: Mocks | None, presets: Presets | None, now: int) -> None:
         super().__init__(mocks or _Fixed({}))
         self._has_mocks = mocks is not None
         self._presets = presets
+        self._now = now
         self.declared: list[dict[str, object]] = []
         self.has_transforms = False
 
@@ -73,7 +74,7 @@ class Monitor(MockMonitor, ResourceMonitorStub):
             raise InvalidProgramError([Finding("not-known", "error", message)])
         else:
             inputs = MessageToDict(request.args)
-        result = ask("call", {"token": token, "inputs": inputs})["result"]
+        result = ask("call", {"token": token, "inputs": inputs, "now": self._now})["result"]
         return MockMonitor(_Fixed(result)).Invoke(request)  # type: ignore[no-untyped-call]
 
     def run(self, declare: Callable[[], Any], project: str, root: str, stack: str, config: dict[str, str]) -> None:

@@ -162,6 +162,7 @@ def load(
     endpoints: Mapping[str, Endpoint] | None = None,
     presets: Presets | None = None,
     mocks: Mocks | None = None,
+    now: datetime | str = "2027-01-01T00:00Z",
 ) -> Schedules:
     """Runs a Pulumi program as the preview of a new stack would, and returns its schedules.
 
@@ -172,11 +173,12 @@ def load(
     :param endpoints: The same for each endpoint.
     :param presets: The cron windows of each preset, for `get_schedule_presets`.
     :param mocks: Gives the outputs of resources, and the results of lookups and of other providers' functions.
+    :param now: When the program runs, for `scale_with_traffic`. It looks at the clock changes of the next 400 days.
     :raises InvalidProgramError: With every error of every resource.
     """
     __tracebackhide__ = True
     project = Project("project", Path.cwd(), program) if callable(program) else Project.at(program)
-    monitor = Monitor(mocks, presets)
+    monitor = Monitor(mocks, presets, _minute(now))
     values = project.config(stack, config or {})
     with project.prepared() as declare:
         monitor.run(declare, project.name, str(project.root), stack or "test", values)
