@@ -74,7 +74,7 @@ export function readList(list: Attribute, given: unknown, path: Path, hasZone: b
       if (value === null || value === undefined || [name, value].every(isEmptyText)) return [];
       if (attribute === undefined) return [[asWritten(name), isNumeral(value) ? Number(value) : value]];
       // An empty cell of a CSV file. An empty zone must not become UTC in silence.
-      if (isEmptyText(value) && attribute.use === "optional" && (hasZone || name !== "timezone")) return [];
+      if (isEmptyText(value) && attribute.use === "optional" && (hasZone || attribute.key !== "timezone")) return [];
       return [[attribute.key, read(attribute.type, value, [...at, attribute.key])]];
     });
     return Object.fromEntries(entries);
