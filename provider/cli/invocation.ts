@@ -1,13 +1,14 @@
 import { writeFile } from "node:fs/promises";
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { Failure } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
+import { isEngineFile } from "../frontends/project-files.js";
 import type { Host } from "../load/snapshot.js";
 import type { Terminal } from "../render/terminal.js";
 
 /** If such a file were replaced, the next apply would delete the resources that it declared. */
-const PROGRAM_FILE = /\.(ts|js|py|go|ya?ml|tf)$/i;
+const isProgram = (name: string): boolean => /\.(ts|js|py|go|ya?ml|tf)$/i.test(name) || isEngineFile(name);
 
 export interface Output {
   write(text: string): unknown;
@@ -53,7 +54,7 @@ export class Invocation {
   /** Writes to the file, or to standard output when there is no file. */
   async write(text: string, file?: string): Promise<void> {
     if (file === undefined) return void this.io.stdout.write(text);
-    const flag = PROGRAM_FILE.test(file) ? "wx" : "w";
+    const flag = isProgram(basename(file)) ? "wx" : "w";
     await writeFile(this.path(file), text, { flag }).catch((cause: NodeJS.ErrnoException) => {
       if (cause.code === "EEXIST") {
         const problem = `${quote(file)} already exists, and --output never replaces a program.`;

@@ -11,3 +11,6 @@ export const isTofuFile = (name: string): boolean => /\.tofu(\.json)?$/.test(nam
 export const isModuleFile = (name: string): boolean => /\.tf(\.json)?$/.test(name) || isTofuFile(name);
 
 export const isTerragruntFile = (name: string): boolean => /^terragrunt(\.stack)?\.hcl(\.json)?$/.test(name);
+
+export const isEngineFile = (name: string): boolean =>
+  isPulumiFile(name) || isModuleFile(name) || isTerragruntFile(name);

@@ -52,6 +52,8 @@ test.for([
   ["__main__.py", 1],
   ["Pulumi.yaml", 1],
   ["main.tf", 1],
+  ["main.tofu", 1],
+  ["main.tf.json", 1],
   ["report.html", 0],
 ] as const)("--output replaces a report, but never a program: %s", async ([file, exitCode]) => {
   const [cwd, { env }] = [await scratchFolder(), await testSandbox()];
