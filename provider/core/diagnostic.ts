@@ -87,10 +87,12 @@ export function under(prefix: Path, diagnostics: readonly Diagnostic[]): Diagnos
   return diagnostics.map((diagnostic) => ({ ...diagnostic, path: [...prefix, ...diagnostic.path] }));
 }
 
-/** The keys of the maps `services` and `metadata` are the user's own. */
+/** The inputs that are maps. Their keys are the user's own, so no front end renames them. */
+export const MAP_INPUTS: readonly string[] = ["services", "metadata"];
+
 export function pathIn(terms: Terms, path: Path): Path {
   const isInputKey = (step: string | number, position: number): step is string =>
-    typeof step === "string" && !(position === 1 && path[0] === "services") && path[position - 1] !== "metadata";
+    typeof step === "string" && !MAP_INPUTS.includes(String(path[position - 1]));
   return path.map((step, position) => (isInputKey(step, position) ? terms.input(step) : step));
 }
 

@@ -1,12 +1,9 @@
 import { snakeCase } from "../../backends/settings.js";
-import { type Terms, TYPESCRIPT_TERMS } from "../../core/diagnostic.js";
-import { quote } from "../../core/text.js";
+import { MAP_INPUTS, type Terms, TYPESCRIPT_TERMS } from "../../core/diagnostic.js";
+import { capitalized, quote } from "../../core/text.js";
 import { isTree } from "../../model/unknown.js";
 
 // How each language's SDK writes our names.
-
-/** The keys of these maps are the user's own. */
-const MAPS = ["services", "metadata"];
 
 /** `key` is the input that has the value. */
 function inPython(value: unknown, key = ""): string {
@@ -14,7 +11,9 @@ function inPython(value: unknown, key = ""): string {
   if (Array.isArray(value)) return `[${value.map((item) => inPython(item)).join(", ")}]`;
   if (!isTree(value)) return value === null || value === undefined ? "None" : quote(value);
   const fields = Object.entries(value).map(([name, item]) =>
-    MAPS.includes(key) ? `${quote(name)}: ${inPython(item)}` : `${quote(snakeCase(name))}: ${inPython(item, name)}`,
+    MAP_INPUTS.includes(key)
+      ? `${quote(name)}: ${inPython(item)}`
+      : `${quote(snakeCase(name))}: ${inPython(item, name)}`,
   );
   return `{${fields.join(", ")}}`;
 }
@@ -30,8 +29,6 @@ export const PYTHON_TERMS: Terms = {
   forget: "the option retain_on_delete",
   scaleWithTraffic: "scale_with_traffic()",
 };
-
-const capitalized = (key: string): string => key.charAt(0).toUpperCase() + key.slice(1);
 
 /** Go's type of a list or an object depends on where it is, so those stay in JSON. */
 function inGo(value: unknown): string {

@@ -8,7 +8,7 @@ import { ifMissing, Mirror } from "./mirror/folder.js";
 import { LOCK_FILE, lockedVersion, refuses, withHashes } from "./mirror/lock-file.js";
 import { releasedPackages } from "./mirror/release-files.js";
 import { hashOf, type Package, PROGRAM_NAME, unzip, VERSION, zipOf } from "./mirror/zip.js";
-import { PROVIDER_NAME, PROVIDER_SOURCE } from "./names.js";
+import { dataFolderOf, PROVIDER_NAME, PROVIDER_SOURCE } from "./names.js";
 
 /** The extension tells Node what kind of module it is, whatever package.json is in a parent folder. */
 const SCRIPT_NAME = `${PROGRAM_NAME}.cjs`;
@@ -80,7 +80,7 @@ async function ownPackage(platform: string, mirror: Mirror, lock: string): Promi
 
 /** `init` would keep using another package of this version that it has unpacked, or would mix the files of the two. */
 async function removeOtherCopies({ platform, hash }: Package, { module, env }: InstallOptions): Promise<void> {
-  const caches = [join(env.TF_DATA_DIR || ".terraform", "providers"), env.TF_PLUGIN_CACHE_DIR || []].flat();
+  const caches = [join(dataFolderOf(env), "providers"), env.TF_PLUGIN_CACHE_DIR || []].flat();
   for (const cache of caches) {
     const folder = resolve(module, cache, PROVIDER_SOURCE, VERSION, platform);
     const names = (await readdir(folder).catch(ifMissing)) ?? [];

@@ -8,6 +8,9 @@ import { KINDS, type Kind } from "../../model/kinds.js";
 export const PROVIDER_NAME = "mlsched";
 export const PROVIDER_SOURCE = "terraform.local/mlsched/mlsched";
 
+/** Where `init` keeps a module's providers. A relative path starts in the module. */
+export const dataFolderOf = (env: NodeJS.ProcessEnv): string => env.TF_DATA_DIR || ".terraform";
+
 /** A resource and its data source have the same type name. */
 export const TYPE_NAMES: Readonly<Record<Kind, string>> = {
   DeploymentSchedule: "mlsched_deployment_schedule",

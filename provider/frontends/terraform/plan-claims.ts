@@ -26,6 +26,7 @@ import { ownerIdOf, resolvedKey, type State, type Stored } from "../../lifecycle
 import { DEFINITIONS, type Kind } from "../../model/kinds.js";
 import { shortId } from "../../model/parents.js";
 import { engineArguments, engineIdentity } from "../engine-process.js";
+import { dataFolderOf } from "./names.js";
 import { FOLDER_VARIABLE } from "./review.js";
 
 /** The id of a command, a dot, and the id of one of its provider processes. */
@@ -46,7 +47,7 @@ export class PlanClaims implements ClaimLog {
     readonly command: Command,
   ) {
     this.id = `${command.id}.${randomUUID()}`;
-    this.folder = dataFolder(env);
+    this.folder = notesFolder(env);
   }
 
   append(claim: Claim): void {
@@ -137,9 +138,9 @@ export function parseNote(bytes: Buffer | undefined): Note {
 // first validates every resource block, in a process of its own. That does not show how many resources a block makes,
 // so it can only say that a parent *may* still be in the code.
 
-function dataFolder(env: NodeJS.ProcessEnv): string {
+function notesFolder(env: NodeJS.ProcessEnv): string {
   // The plan of a review is never applied, and must not replace the notes of one that will be.
-  return env[FOLDER_VARIABLE] || join(env.TF_DATA_DIR || ".terraform", "mlsched");
+  return env[FOLDER_VARIABLE] || join(dataFolderOf(env), "mlsched");
 }
 
 /** `parent` is undefined when a block does not give it as plain text. */
@@ -243,7 +244,7 @@ export class Command {
   }
 
   #fileOf(id: string): CommandFile {
-    const file = this.#files.get(id) ?? new CommandFile(join(dataFolder(this.env), "claims", `command-${id}.jsonl`));
+    const file = this.#files.get(id) ?? new CommandFile(join(notesFolder(this.env), "claims", `command-${id}.jsonl`));
     this.#files.set(id, file);
     return file;
   }

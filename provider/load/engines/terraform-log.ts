@@ -16,13 +16,7 @@ const diagnosticSchema = z.object({
 });
 const lineSchema = z.object({ diagnostic: diagnosticSchema });
 
-export interface Logged {
-  readonly severity: string;
-  readonly summary: string;
-  readonly detail?: string;
-  readonly address?: string;
-  readonly range?: { readonly filename: string; readonly start: { readonly line: number } };
-}
+export type Logged = z.infer<typeof diagnosticSchema>;
 
 export function diagnosticsIn(log: string): Logged[] {
   return log.split("\n").flatMap((line) => lineSchema.safeParse(parseJson(line)).data?.diagnostic ?? []);

@@ -7,7 +7,7 @@ import { quote, shellQuote } from "../../core/text.js";
 import type { Engine, Plan } from "../../frontends/plan.js";
 import { isTofuFile } from "../../frontends/project-files.js";
 import { LOCK_FILE } from "../../frontends/terraform/mirror/lock-file.js";
-import { PROVIDER_SOURCE } from "../../frontends/terraform/names.js";
+import { dataFolderOf, PROVIDER_SOURCE } from "../../frontends/terraform/names.js";
 import { DRIFT_VARIABLE, FOLDER_VARIABLE } from "../../frontends/terraform/review.js";
 import { parsePlan } from "../plan-text.js";
 import { type Outcome, type Project, type RunOptions, runEngine } from "./project.js";
@@ -21,7 +21,7 @@ const TOFU_IN_LOCK = /^provider "registry\.opentofu\.org\/|^#.*"tofu init"/m;
 /** OpenTofu's `init` names itself in a lock file that it writes, and leaves a .lock file beside each provider. */
 function hasMarksOfTofu({ folder, files, host }: Project): boolean {
   const lock = join(folder, LOCK_FILE);
-  const provider = resolve(folder, host.env.TF_DATA_DIR || ".terraform", "providers", PROVIDER_SOURCE);
+  const provider = resolve(folder, dataFolderOf(host.env), "providers", PROVIDER_SOURCE);
   return (
     files.includes(".opentofu-version") ||
     (existsSync(lock) && TOFU_IN_LOCK.test(readFileSync(lock, "utf8"))) ||
