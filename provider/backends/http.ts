@@ -6,6 +6,7 @@ import pLimit from "p-limit";
 import { Failure, Fault } from "../core/diagnostic.js";
 import { formatDuration, parseDuration } from "../core/duration.js";
 import { parseJson, plural, printable } from "../core/text.js";
+import { VERSION } from "../standalone/version.js";
 import { currentReread, stopSignal } from "./request-context.js";
 import { badSetting, type Connection, setting, whereToSet } from "./settings.js";
 
@@ -59,8 +60,7 @@ function maxRetries(connection: Connection): number {
 function userAgent(connection: Connection): string {
   const suffix = setting(connection, "userAgentSuffix");
   if (suffix && !/^[ -~]+$/.test(suffix)) throw badSetting(connection, "userAgentSuffix", "one line of ASCII text");
-  const { version } = require("mlsched/package.json");
-  return [`mlsched/${version} (${connection.frontEnd})`, suffix].filter(Boolean).join(" ");
+  return [`mlsched/${VERSION} (${connection.frontEnd})`, suffix].filter(Boolean).join(" ");
 }
 
 type Headers = Record<string, string>;

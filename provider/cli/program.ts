@@ -1,5 +1,6 @@
 import { Command, CommanderError } from "commander";
 import { withoutCiCommands } from "../core/ci-commands.js";
+import { VERSION } from "../standalone/version.js";
 import { register as controller } from "./controller.js";
 import { register as drift } from "./drift.js";
 import { register as evaluate } from "./evaluate.js";
@@ -40,7 +41,7 @@ const COMMANDS = [
 export function createProgram(cli: Invocation): Command {
   const program = new Command("mlsched")
     .description("Schedules for model deployments as code, for H2O MLOps and Kubernetes.")
-    .version(require("mlsched/package.json").version)
+    .version(VERSION)
     .showHelpAfterError("Add --help to see the usage.")
     .addHelpText("after", "\nExit codes: 0 success, 1 the command failed, 2 drift or an error finding.")
     .exitOverride()

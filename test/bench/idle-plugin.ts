@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { PluginInfo } from "@pulumi/pulumi/proto/plugin_pb.js";
 import * as rpc from "@pulumi/pulumi/proto/provider_pb.js";
 import { Empty } from "google-protobuf/google/protobuf/empty_pb.js";
-import { VERSION } from "../../provider/frontends/plugin/names.js";
 import { type Handlers, serve } from "../../provider/frontends/plugin/protocol.js";
+import { VERSION } from "../../provider/standalone/version.js";
 
 const check = async (request: rpc.CheckRequest) => new rpc.CheckResponse().setInputs(request.getNews());
 const diff = async () => new rpc.DiffResponse().setChanges(rpc.DiffResponse.DiffChanges.DIFF_NONE);

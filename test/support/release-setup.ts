@@ -3,9 +3,9 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { execa } from "execa";
 import type { TestProject } from "vitest/node";
+import { VERSION } from "../../provider/standalone/version.js";
 import { root } from "../../tools/paths.js";
 import { ARCH, OS } from "../../tools/release/platform.js";
-import { VERSION } from "../../tools/release/release.js";
 
 declare module "vitest" {
   interface ProvidedContext {

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { execa } from "execa";
+import { VERSION } from "../../provider/standalone/version.js";
 import { root } from "../paths.js";
 import { writeTarGz, writeZip } from "./archives.js";
 import { ARCH, executableName, OS } from "./platform.js";
-import { type Release, VERSION } from "./release.js";
+import type { Release } from "./release.js";
 import { generateSdk } from "./sdks.js";
 
 /** The program alone, for a folder on PATH. */

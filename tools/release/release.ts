@@ -1,9 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { root } from "../paths.js";
 import type { Entry } from "./archives.js";
-
-export const VERSION: string = JSON.parse(readFileSync(join(root, "package.json"), "utf8")).version;
 
 /** What each part of a release is made from. */
 export interface Release {

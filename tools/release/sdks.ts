@@ -3,13 +3,13 @@ import { mkdir, mkdtemp, readFile, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { execa } from "execa";
+import { VERSION } from "../../provider/standalone/version.js";
 import { ensurePulumi, type Pulumi } from "../pulumi/engine.js";
 import { isolatedEnvironment } from "../pulumi/environment.js";
 import { pythonHostBin, sdkGenerator } from "../pulumi/languages.js";
 import type { Entry } from "./archives.js";
 import { filesIn } from "./files.js";
 import { executableName } from "./platform.js";
-import { VERSION } from "./release.js";
 
 type Language = "python" | "go";
 

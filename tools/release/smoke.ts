@@ -13,10 +13,10 @@ import { basename, delimiter, join, resolve } from "node:path";
 import { execa } from "execa";
 import { unzipSync } from "fflate";
 import { extract } from "tar";
+import { VERSION } from "../../provider/standalone/version.js";
 import { root } from "../paths.js";
 import { isolatedEnvironment } from "../pulumi/environment.js";
 import { ARCH, executableName, OS } from "./platform.js";
-import { VERSION } from "./release.js";
 
 const release = resolve(process.argv[2] ?? "release");
 const work = await mkdtemp(join(tmpdir(), "mlsched smoke "));

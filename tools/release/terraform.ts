@@ -6,10 +6,11 @@ import { join } from "node:path";
 import { Mirror } from "../../provider/frontends/terraform/mirror/folder.js";
 import { platformOf, releasedPackages } from "../../provider/frontends/terraform/mirror/release-files.js";
 import { PROGRAM_NAME, RELEASE_NAME, zipName } from "../../provider/frontends/terraform/mirror/zip.js";
+import { VERSION } from "../../provider/standalone/version.js";
 import { writeTar, writeTarGz, writeZip } from "./archives.js";
 import { writeChecksumsOf } from "./checksums.js";
 import { ARCH, executableName, OS } from "./platform.js";
-import { type Release, VERSION } from "./release.js";
+import type { Release } from "./release.js";
 import { registryPages } from "./terraform-pages.js";
 
 const MANIFEST = { version: 1, metadata: { protocol_versions: ["6.0"] } };

@@ -5,10 +5,11 @@ import { createHash } from "node:crypto";
 import { readdir, readFile } from "node:fs/promises";
 import { join, sep } from "node:path";
 import { parse } from "smol-toml";
+import { VERSION } from "../../provider/standalone/version.js";
 import { root } from "../paths.js";
 import { type Entry, writeZip } from "./archives.js";
 import { ARCH, executableName, OS } from "./platform.js";
-import { type Release, VERSION } from "./release.js";
+import type { Release } from "./release.js";
 import { generateSdk } from "./sdks.js";
 
 const PACKAGE = "pulumi_mlsched";

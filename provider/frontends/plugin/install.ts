@@ -14,7 +14,8 @@ import {
 import { dirname, join } from "node:path";
 import { executableName } from "../../standalone/platform.js";
 import { isStandalone, shippedFile } from "../../standalone/shipped.js";
-import { PACKAGE, VERSION } from "./names.js";
+import { VERSION } from "../../standalone/version.js";
+import { PACKAGE } from "./names.js";
 
 const PROGRAM = `pulumi-resource-${PACKAGE}`;
 const NEEDS_NODE = "The mlsched plugin needs Node.js 20.19+ or 22.12+";

@@ -1,9 +1,9 @@
 import { KINDS, type Kind } from "../../model/kinds.js";
+import { VERSION } from "../../standalone/version.js";
 
 // What things are called in the plugin. Users' programs and states hold these names, so they never change.
 
 export const PACKAGE = "mlsched";
-export const VERSION: string = require("mlsched/package.json").version;
 
 export const TOKEN_PREFIX = `${PACKAGE}:index:`;
 export const PROVIDER_TYPE = `pulumi:providers:${PACKAGE}`;

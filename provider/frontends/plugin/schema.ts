@@ -5,8 +5,9 @@ import { capitalized } from "../../core/text.js";
 import { FUNCTIONS, outputSchemas, type ProviderFunction, SETTING_SCHEMAS } from "../../lifecycle/schemas.js";
 import { SCHEMAS } from "../../model/inputs.js";
 import { DEFINITIONS, KINDS, type Kind } from "../../model/kinds.js";
+import { VERSION } from "../../standalone/version.js";
 import { TYPE_PREFIX } from "../pulumi/wire.js";
-import { PACKAGE, TOKEN_PREFIX, VERSION } from "./names.js";
+import { PACKAGE, TOKEN_PREFIX } from "./names.js";
 
 export interface TypeSpec {
   readonly type?: string;

@@ -3,11 +3,12 @@ import { join, resolve } from "node:path";
 import { Failure } from "../../core/diagnostic.js";
 import { executableName, goPlatform } from "../../standalone/platform.js";
 import { isStandalone, shippedFile } from "../../standalone/shipped.js";
+import { VERSION } from "../../standalone/version.js";
 import { isModuleFile } from "../project-files.js";
 import { ifMissing, Mirror } from "./mirror/folder.js";
 import { LOCK_FILE, lockedVersion, refuses, withHashes } from "./mirror/lock-file.js";
 import { releasedPackages } from "./mirror/release-files.js";
-import { hashOf, type Package, PROGRAM_NAME, unzip, VERSION, zipOf } from "./mirror/zip.js";
+import { hashOf, type Package, PROGRAM_NAME, unzip, zipOf } from "./mirror/zip.js";
 import { dataFolderOf, PROVIDER_NAME, PROVIDER_SOURCE } from "./names.js";
 
 /** The extension tells Node what kind of module it is, whatever package.json is in a parent folder. */

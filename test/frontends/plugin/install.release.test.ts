@@ -2,7 +2,7 @@ import { chmod, readdir, stat, writeFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { VERSION } from "../../../provider/frontends/plugin/names.js";
+import { VERSION } from "../../../provider/standalone/version.js";
 import { ensurePulumi } from "../../../tools/pulumi/engine.js";
 import { isolatedEnvironment } from "../../../tools/pulumi/environment.js";
 import { ARCH, OS } from "../../../tools/release/platform.js";

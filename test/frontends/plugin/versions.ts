@@ -1,7 +1,7 @@
 import { cp, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { VERSION } from "../../../provider/frontends/plugin/names.js";
+import { VERSION } from "../../../provider/standalone/version.js";
 import type { Stack } from "../../support/pulumi.js";
 
 export const pluginFolder = ({ env }: Stack, version = VERSION) =>

@@ -1,7 +1,8 @@
 import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { VERSION, zipName } from "../../../provider/frontends/terraform/mirror/zip.js";
+import { zipName } from "../../../provider/frontends/terraform/mirror/zip.js";
+import { VERSION } from "../../../provider/standalone/version.js";
 import { writeChecksums } from "../../../tools/release/checksums.js";
 import { ARCH, OS } from "../../../tools/release/platform.js";
 import { mlsched } from "../../support/cli.js";

@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { build, type Plugin } from "esbuild";
 import { execa } from "execa";
 import { installPlugin } from "../../../provider/frontends/plugin/install.js";
-import { VERSION } from "../../../provider/frontends/plugin/names.js";
+import { VERSION } from "../../../provider/standalone/version.js";
 import { ensurePulumi } from "../../../tools/pulumi/engine.js";
 import { isolatedEnvironment } from "../../../tools/pulumi/environment.js";
 import { pythonHostBin, sdkGenerator, yamlHost } from "../../../tools/pulumi/languages.js";

@@ -5,8 +5,9 @@ import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { parseJson } from "../../../core/text.js";
+import { VERSION } from "../../../standalone/version.js";
 import { PROVIDER_SOURCE } from "../names.js";
-import { type Package, VERSION, zipName } from "./zip.js";
+import { type Package, zipName } from "./zip.js";
 
 const versionSchema = z.object({ archives: z.record(z.string(), z.unknown()) });
 

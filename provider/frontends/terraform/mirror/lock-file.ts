@@ -3,8 +3,8 @@
 // `init` records only the package that it finds, and then refuses every other one. But one version has many packages:
 // one for each platform, and the npm package's script. Terraform accepts any that the entry lists.
 
+import { VERSION } from "../../../standalone/version.js";
 import { PROVIDER_SOURCE } from "../names.js";
-import { VERSION } from "./zip.js";
 
 export const LOCK_FILE = ".terraform.lock.hcl";
 

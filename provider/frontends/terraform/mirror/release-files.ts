@@ -4,7 +4,8 @@ import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Failure } from "../../../core/diagnostic.js";
 import { quote } from "../../../core/text.js";
-import { hashOf, type Package, RELEASE_NAME, sha256, unzip, VERSION, zipName } from "./zip.js";
+import { VERSION } from "../../../standalone/version.js";
+import { hashOf, type Package, RELEASE_NAME, sha256, unzip, zipName } from "./zip.js";
 
 /** The provider's own, or the whole release's. A browser may add `.txt` to a name that has no ending. */
 const CHECKSUM_FILES = [`${RELEASE_NAME}_SHA256SUMS`, "SHA256SUMS"].flatMap((name) => [name, `${name}.txt`]);

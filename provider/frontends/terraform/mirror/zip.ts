@@ -4,9 +4,8 @@ import { createHash } from "node:crypto";
 import { buffer } from "node:stream/consumers";
 import { unzipSync } from "fflate";
 import { ZipFile } from "yazl";
+import { VERSION } from "../../../standalone/version.js";
 import { PROVIDER_NAME } from "../names.js";
-
-export const { version: VERSION }: { version: string } = require("mlsched/package.json");
 
 /** The registry gives these names to the program, and to the start of each file of a release. */
 export const PROGRAM_NAME = `terraform-provider-${PROVIDER_NAME}_v${VERSION}`;
