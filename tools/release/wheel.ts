@@ -2,12 +2,13 @@
 // Packaging User Guide, under "Binary distribution format".
 
 import { createHash } from "node:crypto";
-import { readdir, readFile } from "node:fs/promises";
-import { join, sep } from "node:path";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { parse } from "smol-toml";
 import { VERSION } from "../../provider/standalone/version.js";
 import { root } from "../paths.js";
 import { type Entry, writeZip } from "./archives.js";
+import { filesIn } from "./files.js";
 import { ARCH, executableName, OS } from "./platform.js";
 import type { Release } from "./release.js";
 import { generateSdk } from "./sdks.js";
@@ -65,9 +66,9 @@ function withOwnPlugin({ name, bytes }: Entry): Entry {
 
 async function ownFiles(): Promise<Entry[]> {
   const folder = join(root, "python", PACKAGE);
-  const paths = (await readdir(folder, { recursive: true })).filter((path) => path.endsWith(".py")).sort();
+  const paths = (await filesIn(folder)).filter((path) => path.endsWith(".py"));
   const read = async (path: string): Promise<Entry> => ({
-    name: `${PACKAGE}/${path.replaceAll(sep, "/")}`,
+    name: `${PACKAGE}/${path}`,
     bytes: await readFile(join(folder, path)),
   });
   return Promise.all(paths.map(read));
