@@ -1,8 +1,9 @@
 // What `mlsched init` writes and runs. The programs are the quickstarts of examples/.
 
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
 import { Failure } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
@@ -18,7 +19,7 @@ interface Place {
 }
 
 interface Template {
-  readonly files: Readonly<Record<string, string>>;
+  readonly files: Readonly<Record<string, string | Buffer>>;
   /** For git. A state holds every input as plain text. The program, also in a venv, is larger than GitHub accepts. */
   readonly ignored: readonly string[];
 }
@@ -45,6 +46,20 @@ function virtualenvIn(folder: string): string {
   throw new Failure("cannot-start-project", "This folder has no virtual environment for Python.", fix);
 }
 
+/** The wheel that the CI action installs. It is taken from the folder that the venv's own wheel came from, if it is there. */
+function vendoredWheel(folder: string, virtualenv: string): Template["files"] {
+  const record = readdirSync(join(folder, virtualenv), { recursive: true, encoding: "utf8" }).find((path) =>
+    /pulumi_mlsched-[^/\\]+[/\\]direct_url\.json$/.test(path),
+  );
+  if (record === undefined) return {};
+  const { url } = JSON.parse(readFileSync(join(folder, virtualenv, record), "utf8")) as { url: string };
+  if (!url.startsWith("file:") || !existsSync(new URL(url))) return {};
+  const [release, stem] = [dirname(fileURLToPath(url)), basename(dirname(record), ".dist-info")];
+  const name = readdirSync(release).find((each) => each.startsWith(`${stem}-`) && /linux.*_x86_64\.whl$/.test(each));
+  if (name === undefined || existsSync(join(folder, "vendor", name))) return {};
+  return { [`vendor/${name}`]: readFileSync(join(release, name)) };
+}
+
 const TEMPLATES: Readonly<Record<ProjectKind, (folder: string) => Template>> = {
   python: (folder) => {
     const virtualenv = virtualenvIn(folder);
@@ -52,6 +67,7 @@ const TEMPLATES: Readonly<Record<ProjectKind, (folder: string) => Template>> = {
       files: {
         "Pulumi.yaml": pulumiYaml(folder, { runtime: { name: "python", options: { virtualenv } } }),
         "__main__.py": example("__main__.py"),
+        ...vendoredWheel(folder, virtualenv),
       },
       ignored: [`/${virtualenv}/`, "__pycache__/"],
     };
@@ -97,6 +113,9 @@ export async function writeProject(kind: ProjectKind, { cwd, env }: Place): Prom
   if (!existsSync(join(cwd, ".gitignore"))) files[".gitignore"] = `${template.ignored.join("\n")}\n`;
   refuseFile(cwd, (name) => Object.hasOwn(files, name));
   if (kind === "terraform") await installProvider({ module: cwd, env });
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text, { flag: "wx" });
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(cwd, name)), { recursive: true });
+    writeFileSync(join(cwd, name), content, { flag: "wx" });
+  }
   return Object.keys(files);
 }

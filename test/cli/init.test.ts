@@ -1,5 +1,6 @@
 import { mkdir, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
@@ -60,4 +61,24 @@ test("init python names the folder's own virtual environment, and says what is l
   });
   expect(await readFile(join(cwd, ".gitignore"), "utf8")).toContain("/.venv/\n");
   expect([exitCode, stderr]).toEqual([1, expect.stringContaining("Install Pulumi, and run `pulumi stack init NAME`")]);
+});
+
+test("init python on a Mac takes the wheel for CI from the same release, and goes on if that is gone", async () => {
+  const release = join(await scratchFolder(), "my files");
+  const [mac, linux] = ["macosx_14_0_arm64", "manylinux_2_28_x86_64"].map((tag) => `py3-none-${tag}.whl`);
+  const wheels = [`0.1.0-${linux}`, `0.2.0-${mac}`, `0.2.0-${linux}`].map((name) => `pulumi_mlsched-${name}`);
+  await writeFiles(release, Object.fromEntries(wheels.map((name) => [name, name])));
+  async function initFrom(url: string) {
+    const cwd = await scratchFolder();
+    const record = "venv/lib/python3.12/site-packages/pulumi_mlsched-0.2.0.dist-info/direct_url.json";
+    await writeFiles(cwd, { "venv/pyvenv.cfg": "", [record]: JSON.stringify({ url }) });
+    return { cwd, ...(await mlsched(["init", "python"], { cwd, env: { PATH: cwd } })) };
+  }
+
+  const { cwd } = await initFrom(pathToFileURL(join(release, wheels[1]!)).href);
+  expect(await readdir(join(cwd, "vendor"))).toEqual([wheels[2]]);
+  expect(await readFile(join(cwd, "vendor", wheels[2]!), "utf8")).toBe(wheels[2]);
+  for (const url of [pathToFileURL(join(release, "gone", wheels[1]!)).href, `https://example.com/${wheels[1]}`]) {
+    expect((await initFrom(url)).stdout).toContain("Wrote Pulumi.yaml, __main__.py and .gitignore.");
+  }
 });

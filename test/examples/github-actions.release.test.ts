@@ -1,6 +1,6 @@
 // The workflows in each kind of project, which has mlsched only from the files of a release.
 import { existsSync, readdirSync } from "node:fs";
-import { appendFile, cp, readFile, rm, symlink, writeFile } from "node:fs/promises";
+import { appendFile, cp, readFile, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
@@ -26,13 +26,13 @@ const COMMIT = "git add -A && git -c user.name=test -c user.email=test@example.c
 
 const PROJECTS = {
   Python: {
-    vendor: [WHEEL],
-    files: {
-      "Pulumi.yaml": projectFile("examples/python/Pulumi.yaml"),
-      "__main__.py": projectFile("examples/python/__main__.py"),
-      "requirements.txt": `./vendor/${WHEEL}\n`,
-    },
-    prepare: "pulumi stack init production",
+    vendor: [],
+    files: {},
+    prepare: `python3 -m venv .venv
+      .venv/bin/pip install --no-deps "${join(releaseFolder, WHEEL)}"
+      .venv/bin/mlsched init python
+      rm -r .venv
+      pulumi stack init production`,
     apply: "pulumi up --yes --skip-preview --stack production",
     uses: ["pulumi/actions", "actions/setup-python"],
   },
@@ -166,13 +166,29 @@ test("the program's archive can come from a URL, and must match the committed ch
 test("a Python project must give the wheel's path, so that pip never looks for its name on PyPI", async () => {
   const { cwd, run } = await repository("Python");
   const file = join(cwd, "requirements.txt");
-  const refusal = "must give the path or URL of mlsched's wheel";
-  for (const line of ["pulumi-mlsched==0.2.0", "Pulumi_MLsched # not.whl", `# ./vendor/${WHEEL}`]) {
+  const refusal = "Commit mlsched's wheel for Linux";
+  for (const line of ["pulumi-mlsched==0.2.0", "Pulumi_MLsched # not.whl"]) {
     await writeFile(file, `--no-index\n--find-links vendor\n${line}\n`);
     expect((await run("renew", 1)).log).toContain(refusal);
   }
-  // `mlsched init python` cannot know where the wheel will be, so it writes no such file.
-  await rm(file);
+  await rename(join(cwd, "vendor"), join(cwd, "wheels"));
+  await writeFile(file, `# ./wheels/${WHEEL}`);
   expect((await run("drift", 1)).log).toContain(refusal);
-  expect(existsSync(join(cwd, "venv"))).toBe(false);
+  expect(existsSync(join(cwd, ".venv"))).toBe(false);
+  await writeFile(file, `./wheels/${WHEEL}\r\n`);
+  await run("renew", 0);
+});
+
+test("a Python project can use Poetry", async () => {
+  const { cwd, run } = await repository("Python");
+  await writeFiles(cwd, {
+    "Pulumi.yaml": (await readFile(join(cwd, "Pulumi.yaml"), "utf8")).replace(/virtualenv: .*/, 'toolchain: "poetry"'),
+    "poetry.toml": "virtualenvs.in-project = true\n",
+    "pyproject.toml": `[tool.poetry]
+package-mode = false
+dependencies = { python = "^3.10", pulumi-mlsched = { path = "vendor/${WHEEL}" } }`,
+  });
+  await run("review", 0);
+  expect(await readFile(join(cwd, "comment.md"), "utf8")).toContain("Schedule review: 3 changes");
+  expect(existsSync(join(cwd, "poetry.lock"))).toBe(true);
 });

@@ -21,7 +21,7 @@ runs:
       shell: bash
       working-directory: ${{ inputs.folder }}
       run: |
-        if [ -f Pulumi.yaml ] && grep -qw python Pulumi.yaml && { [ -f requirements.txt ] || [ ! -f package.json ]; }; then
+        if [ -f Pulumi.yaml ] && grep -qw python Pulumi.yaml && { [ -f requirements.txt ] || [ -f pyproject.toml ] || [ ! -f package.json ]; }; then
           kind=python
         elif [ -f Pulumi.yaml ] && [ -f package.json ]; then
           kind=typescript
@@ -46,19 +46,27 @@ runs:
       shell: bash
       working-directory: ${{ inputs.folder }}
       run: |
+        named='^[^#]*pulumi[-_.]+mlsched'
+        if ! grep -qsiE "$named" requirements.txt; then
+          printf '\n%s\n' "$(compgen -G "./vendor/pulumi_mlsched-*linux*_$(uname -m).whl")" >> requirements.txt
+        fi
         # pip looks for a bare name on PyPI, even with --find-links. Anyone could publish that name there.
-        if ! grep -siE '^[^#]*pulumi[-_.]+mlsched' requirements.txt > "$RUNNER_TEMP/wheel.txt" || grep -vE '^[^#]*\.whl' "$RUNNER_TEMP/wheel.txt"; then
-          echo "::error::$PWD/requirements.txt must give the path or URL of mlsched's wheel for Linux, and not the package's name. Commit the wheel in vendor/, and write the line ./vendor/FILE.whl."
+        if ! grep -iE "$named" requirements.txt > "$RUNNER_TEMP/wheel.txt" || grep -vE '^[^#]*\.whl' "$RUNNER_TEMP/wheel.txt"; then
+          echo "::error::Commit mlsched's wheel for Linux in $PWD/vendor. If requirements.txt names mlsched, it must give the path or URL of that wheel, and not the package's name."
           exit 1
         fi
-        python3 -m venv venv
-        if [ "$COMMAND_ONLY" = true ]; then
-          venv/bin/pip install --no-index --no-deps --only-binary :all: -r "$RUNNER_TEMP/wheel.txt"
-        else
-          venv/bin/pip install -r requirements.txt
-          venv/bin/mlsched pulumi install
+        tools="$RUNNER_TEMP/venv/bin"
+        python3 -m venv "$RUNNER_TEMP/venv"
+        "$tools/pip" install --no-index --no-deps --only-binary :all: -r "$RUNNER_TEMP/wheel.txt"
+        ln -s "$tools/mlsched" "$RUNNER_TEMP/mlsched/"
+        if [ "$COMMAND_ONLY" = true ]; then exit; fi
+
+        if toolchain=$(grep -oP '^[^#]*\btoolchain\W+\K(uv|poetry)\b' Pulumi.yaml); then
+          "$tools/pip" install --no-warn-conflicts "$toolchain"
+          ln -s "$tools/$toolchain" "$RUNNER_TEMP/mlsched/"
         fi
-        ln -s "$PWD/venv/bin/mlsched" "$RUNNER_TEMP/mlsched/"
+        mlsched pulumi install
+        pulumi install
       env:
         COMMAND_ONLY: ${{ inputs.command-only }}
 
