@@ -2,7 +2,7 @@ import type { Diagnostic, Fault } from "../core/diagnostic.js";
 import type { Minute, Span } from "../core/time.js";
 import type { Configs, ConfigWindow, Override, ScalingCronWindow } from "../model/config.js";
 import type { Interceptor, Kind, Platform } from "../model/kinds.js";
-import type { Deployment, Endpoint, Named } from "../model/parents.js";
+import type { Deployment, Endpoint, FixedRule, Named } from "../model/parents.js";
 import type { GpuUse } from "../model/policy/limits.js";
 import type { Renewal } from "../model/renewal.js";
 import type { Activity } from "./activity.js";
@@ -150,11 +150,6 @@ export interface Owners {
   ): Promise<void>;
 }
 
-/**
- * One server, for one run. Creating it does no I/O. A method that cannot do its job throws a `Failure`, with the code
- * `not-configured` when the address or the credentials are missing. A thing counts as absent only when the server says
- * so, and never because of a permission error or a network fault.
- */
 /** What sends traffic to a scope's deployments, apart from its own endpoints. */
 export interface OutsideTraffic {
   /** Those of other scopes. They have only `fixedRules`, and no schedule can name them. */
@@ -163,6 +158,37 @@ export interface OutsideTraffic {
   readonly unread: readonly Fault[];
 }
 
+/** An HTTPRoute that an apply writes with another provider. An empty name or namespace is one that the plan hides. */
+export interface PlannedRoute {
+  readonly kind: "HTTPRoute";
+  readonly name: string;
+  readonly namespace?: string;
+  /** As in its manifest. */
+  readonly rules: readonly object[];
+}
+
+interface PlannedService {
+  readonly kind: "Service";
+  readonly name: string;
+  readonly namespace?: string;
+  /** Null when the plan hides it. */
+  readonly selector?: Readonly<Record<string, string>> | null;
+}
+
+export type PlannedRouting = PlannedRoute | PlannedService;
+
+/** Where a planned route sends requests in one scope. A backend that is not known stands for every deployment. */
+export interface PlannedTraffic {
+  readonly route: PlannedRoute;
+  readonly fixedRules: readonly FixedRule[];
+  readonly hasUnknownBackend: boolean;
+}
+
+/**
+ * One server, for one run. Creating it does no I/O. A method that cannot do its job throws a `Failure`, with the code
+ * `not-configured` when the address or the credentials are missing. A thing counts as absent only when the server says
+ * so, and never because of a permission error or a network fault.
+ */
 export interface Backend {
   readonly platform: Platform;
   readonly owners: Owners;
@@ -180,6 +206,7 @@ export interface Backend {
   deployments(scopeId: string, options?: Freshness): Promise<readonly Deployment[]>;
   endpoints(scopeId: string, options?: Freshness): Promise<readonly Endpoint[]>;
   outsideTraffic?(scopeId: string): Promise<OutsideTraffic>;
+  plannedTraffic?(scopeId: string, planned: readonly PlannedRouting[]): Promise<PlannedTraffic[]>;
   /**
    * Why a name with a kind, such as "StatefulSet/llm", leads to nothing that can be scheduled. Call it first:
    * `deployments` lists a workload of another kind only if a schedule, an autoscaler or this call names it.

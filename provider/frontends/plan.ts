@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import type { PlannedRouting } from "../backends/backend.js";
 import { type Connection, type FrontEnd, type SettingName, serverUrl } from "../backends/settings.js";
 import { Failure, type Terms } from "../core/diagnostic.js";
 import { printable } from "../core/text.js";
@@ -116,6 +117,7 @@ export interface Plan {
   readonly resources: readonly PlannedResource[];
   readonly providers: readonly PlannedProvider[];
   readonly workloads?: readonly PlannedWorkload[];
+  readonly routing?: readonly PlannedRouting[];
   /** A sentence that says why unchanged resources are missing, and how to get them. */
   readonly partial?: string;
 }

@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { formatWorkload, readWorkload } from "../model/parent-kinds.js";
 import type { PlannedWorkload } from "../model/policy/limits.js";
-import { isTree } from "../model/unknown.js";
 import { isGpu, requestsOf } from "../platforms/kubernetes/gpus.js";
 
 // The workloads, autoscalers and routes that a plan writes with the engine's Kubernetes provider. They can break a policy.
@@ -155,41 +154,4 @@ export function workloadChanges(before: unknown, after: unknown): PlannedWorkloa
       requests: (spec && requestsOf(spec)) ?? null,
     },
   ];
-}
-
-const SINGLE_BLOCKS = ["metadata", "spec", "template", "resources", "scale_target_ref"];
-const KEYS: Readonly<Record<string, string>> = {
-  container: "containers",
-  init_container: "initContainers",
-  restart_policy: "restartPolicy",
-  priority_class_name: "priorityClassName",
-  scale_target_ref: "scaleTargetRef",
-  min_replicas: "minReplicas",
-  max_replicas: "maxReplicas",
-};
-const KINDS: Readonly<Record<string, string>> = {
-  kubernetes_deployment: "Deployment",
-  kubernetes_stateful_set: "StatefulSet",
-  kubernetes_horizontal_pod_autoscaler: "HorizontalPodAutoscaler",
-};
-
-/** Terraform's provider puts each block in a list, and writes null for what is not set. */
-function fromBlocks(value: unknown): unknown {
-  if (!isTree(value)) return value;
-  if (Array.isArray(value)) return value.map(fromBlocks);
-  const given = Object.entries(value).filter(([, item]) => item !== null && item !== "");
-  return Object.fromEntries(
-    given.map(([key, item]) => [
-      Object.hasOwn(KEYS, key) ? KEYS[key] : key,
-      fromBlocks(SINGLE_BLOCKS.includes(key) && Array.isArray(item) ? item[0] : item),
-    ]),
-  );
-}
-
-/** The manifest of a Terraform resource of this type, if it can change a count. */
-export function manifestOfBlock(type: string, values: unknown): unknown {
-  if (!isTree(values)) return undefined;
-  if (type === "kubernetes_manifest") return fromBlocks(values.manifest);
-  const kind = KINDS[type.replace(/_v\d\w*$/, "")];
-  return kind && fromBlocks({ ...values, kind });
 }

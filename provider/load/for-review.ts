@@ -126,6 +126,7 @@ export async function readForReview(
   const limits = await readPlanLimits([...placement.places, ...others], sidesIn(placed), host, {
     policy,
     workloads: plan.workloads,
+    routing: plan.routing,
   });
   const now = await timeOfPlan(sides);
   const declared = new Set(placed.flatMap(({ after }) => (after ? kindAndParent(after) : [])));

@@ -1,3 +1,4 @@
+import type { PlannedRouting, PlannedTraffic } from "../backends/backend.js";
 import { groupBy } from "../core/collections.js";
 import { Failure } from "../core/diagnostic.js";
 import type { Minute } from "../core/time.js";
@@ -13,7 +14,16 @@ import { parseLive, withSpec } from "./fleets.js";
 import { readLimits } from "./limits.js";
 import { defaultServer } from "./plan-entries.js";
 import type { Place, PlacedSide } from "./plan-scopes.js";
-import { configKey, type Host, hasConfig, heldIn, orFailure } from "./snapshot.js";
+import {
+  type ConfigRef,
+  configKey,
+  type Host,
+  hasConfig,
+  heldIn,
+  orFailure,
+  type Reader,
+  readEach,
+} from "./snapshot.js";
 
 // A plan's fleets have only what shares traffic with its resources. Rules and quotas need all of each scope.
 
@@ -22,6 +32,8 @@ export interface LimitedPlace extends Place {
   readonly limits?: Limits;
   /** The workloads that the apply writes here. */
   readonly planned: readonly PlannedWorkload[];
+  /** Where the routes that the apply writes will send requests here. */
+  readonly traffic?: readonly PlannedTraffic[] | Failure;
 }
 
 export interface PlanLimits {
@@ -60,11 +72,29 @@ export async function placesOfWorkloads(
   );
 }
 
+/** It also reads the configs of the deployments that the routes lead to, which may be another stack's. */
+async function readTraffic(
+  reader: Reader,
+  { id }: Scope,
+  routing: readonly PlannedRouting[],
+  host: Host,
+): Promise<PlannedTraffic[]> {
+  if (!routing.some(({ kind }) => kind === "HTTPRoute")) return [];
+  const traffic = (await reader.ask(async (backend) => backend.plannedTraffic?.(id, routing))) ?? [];
+  const backends = traffic.flatMap(({ fixedRules }) => fixedRules.flatMap((rule) => rule.backends));
+  const configs = [...new Set(backends.flatMap(({ deployments }) => deployments))].flatMap((each): ConfigRef[] => [
+    { kind: "DeploymentSchedule", id: each },
+    { kind: "OnDemandConfig", id: each },
+  ]);
+  await readEach(configs, host, (ref) => reader.read(ref));
+  return traffic;
+}
+
 export async function readPlanLimits(
   places: readonly Place[],
   sides: readonly PlacedSide[],
   host: Host,
-  { policy, workloads = [] }: Pick<Plan, "workloads"> & { readonly policy?: Policy },
+  { policy, workloads = [], routing = [] }: Pick<Plan, "workloads" | "routing"> & { readonly policy?: Policy },
 ): Promise<PlanLimits> {
   const byPlace = groupBy(sides, ({ place }) => place);
   const read = async (place: Place): Promise<LimitedPlace> => {
@@ -76,8 +106,9 @@ export async function readPlanLimits(
     const planned = scope.platform.sameRunMayCreateParents ? here : [];
     if (!snapshot) return { ...place, planned };
     const spellings = [...new Set(locations.flatMap((location) => location.scope ?? []))];
-    const limits = await readLimits(await server.reader(), snapshot, host, { policy, spellings, planned });
-    return { ...place, planned, limits };
+    const reader = await server.reader();
+    const limits = await readLimits(reader, snapshot, host, { policy, spellings, planned });
+    return { ...place, planned, limits, traffic: await orFailure(readTraffic(reader, scope, routing, host)) };
   };
   return { policy, places: await Promise.all(places.map(read)) };
 }

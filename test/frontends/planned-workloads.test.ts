@@ -14,6 +14,7 @@ const block = (name: string, replicas: string | undefined, gpus: string) => ({
 });
 const requests = (count: number) => [{ resource: "nvidia.com/gpu", count }];
 const llm = block("llm", "2", "1");
+const YAML = "kind: Deployment\nmetadata: { name: llm, namespace: ml }\n";
 
 test.for<[string, object, object[]]>([
   ["kubernetes_deployment_v1", { actions: ["no-op"], before: llm, after: llm }, []],
@@ -48,8 +49,32 @@ test.for<[string, object, object[]]>([
     { actions: ["delete"], before: { manifest: { kind: "Deployment", metadata: { name: "llm", namespace: "ml" } } } },
     [{ name: "llm", step: "delete" }],
   ],
+  ["kubectl_manifest", { actions: ["delete"], before: { yaml_body: YAML } }, [{ name: "llm", step: "delete" }]],
+  ["kubectl_manifest", { actions: ["delete"], before: { yaml_body: YAML, apply_only: true } }, []],
 ])("a Terraform plan shows what it does to a %s: %j", ([type, change, expected]) => {
   const resource_changes = [{ address: `${type}.model`, mode: "managed", type, change }];
   const plan = terraformReader.read({ format_version: "1.2", planned_values: {}, resource_changes });
   expect(plan?.workloads).toEqual(expected.map((each) => ({ ...each, namespace: "ml" })));
+});
+
+const ROUTE = "kind: HTTPRoute\nmetadata:\n  name: chat\nspec:\n  rules:\n  - backendRefs: [{ name: llm }]\n";
+const chat = { kind: "HTTPRoute", name: "chat", rules: [{ backendRefs: [{ name: "llm" }] }] };
+const hidden = { kind: "HTTPRoute", name: "", rules: [{ backendRefs: [{ name: "" }] }] };
+
+test.for<[string, object, object[]]>([
+  ["kubectl_manifest", { after: { yaml_body: `\uFEFF---\n${ROUTE}---\n`.replaceAll("\n", "\r\n") } }, [chat]],
+  ["kubectl_manifest", { after: { yaml_body: ROUTE, override_namespace: "ml" } }, [{ ...chat, namespace: "ml" }]],
+  ["kubectl_manifest", { before: { yaml_body: ROUTE }, after: { yaml_body: `# A comment\n${ROUTE}` } }, []],
+  ["kubectl_manifest", { after: {}, after_unknown: { yaml_body: true } }, [hidden]],
+  ["kubectl_manifest", { after: { yaml_body: "spec: &a { spec: *a }" } }, [hidden]],
+  ["kubectl_manifest", { after: { yaml_body: "kind: ConfigMap" } }, []],
+  [
+    "kubernetes_service_v1",
+    { after: { metadata: [{ name: "llm" }], spec: [{ selector: { container: "llm" } }] } },
+    [{ kind: "Service", name: "llm", selector: { container: "llm" } }],
+  ],
+])("a Terraform plan shows the routes and Services of a %s: %j", ([type, change, expected]) => {
+  const resource = { address: `${type}.model`, mode: "managed", type, change: { actions: ["create"], ...change } };
+  const plan = terraformReader.read({ format_version: "1.2", planned_values: {}, resource_changes: [resource] });
+  expect(plan?.routing).toMatchObject(expected);
 });

@@ -15,6 +15,7 @@ import { Directory } from "./directory.js";
 import { gpuUseIn } from "./gpu-use.js";
 import { namespaceFault, namespaceOf } from "./objects.js";
 import { kubernetesOwners } from "./owners.js";
+import { plannedTraffic } from "./planned-traffic.js";
 import { EndpointSchedules } from "./routing/schedule.js";
 import { leftoversIn } from "./scaling/leftovers.js";
 import { existingAutoscalers } from "./scaling/moving-in/as-config.js";
@@ -78,6 +79,7 @@ export function kubernetesBackend(connection: Connection): Backend {
     autoscalers: (scopeId, deployments) => existingAutoscalers(cluster, namespaceOf(scopeId), deployments),
     endpoints: (scopeId, options) => routing.endpoints(scopeId, options),
     outsideTraffic: (scopeId) => routing.outsideTraffic(namespaceOf(scopeId)),
+    plannedTraffic: (scopeId, planned) => plannedTraffic(cluster, directory, namespaceOf(scopeId), planned),
     activity: (scopeId, short) => activityIn(cluster, directory, namespaceOf(scopeId), short),
     gpuUse: (scopeId) => gpuUseIn(cluster, directory, namespaceOf(scopeId)),
     presets: async () => [],

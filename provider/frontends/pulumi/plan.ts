@@ -28,6 +28,7 @@ import {
   SERVER_SETTINGS,
   unknownResource,
 } from "../plan.js";
+import { routingChanges } from "../planned-routing.js";
 import { patchChanges, workloadChanges } from "../planned-workloads.js";
 import { isDefaultProvider, nameIn, PROVIDER_TYPE, TOKEN_PREFIX } from "../plugin/names.js";
 import { termsOfRuntime } from "../plugin/terms.js";
@@ -234,20 +235,27 @@ function resourceOf(
   ];
 }
 
-function workloadsOf(step: DigestStep): PlannedWorkload[] {
+const writesKubernetes = (step: DigestStep): boolean => step.op !== "same" && typeOf(step).startsWith("kubernetes:");
+
+function manifestsOf(step: DigestStep): [before: unknown, after: unknown] {
   const { op, oldState, newState } = step;
-  if (op === "same" || !typeOf(step).startsWith("kubernetes:")) return [];
   const kind = typeOf(step).split(":").at(-1);
-  if (kind?.endsWith("Patch")) {
-    return op === "delete" ? [] : patchChanges({ ...newState?.inputs, kind: kind.replace(/Patch$/, "") });
-  }
   // The old outputs have the namespace that the provider has filled in.
   const before = oldState && {
     kind,
     ...oldState.inputs,
     metadata: oldState.outputs?.metadata ?? oldState.inputs?.metadata,
   };
-  const changes = workloadChanges(before, newState && op !== "delete" && { kind, ...newState.inputs });
+  return [before, newState && op !== "delete" && { kind, ...newState.inputs }];
+}
+
+function workloadsOf(step: DigestStep): PlannedWorkload[] {
+  const { op, oldState, newState } = step;
+  const kind = typeOf(step).split(":").at(-1);
+  if (kind?.endsWith("Patch")) {
+    return op === "delete" ? [] : patchChanges({ ...newState?.inputs, kind: kind.replace(/Patch$/, "") });
+  }
+  const changes = workloadChanges(...manifestsOf(step));
   return oldState?.retainOnDelete ? changes.filter(({ step }) => step !== "delete") : changes;
 }
 
@@ -345,7 +353,8 @@ function read(json: object, env: NodeJS.ProcessEnv = {}): Plan | undefined {
       .flatMap((step) => resourceOf(step, providers, refreshed))
       .map(contextIn(main, digest)),
     providers: providers.all(),
-    workloads: main.flatMap(workloadsOf),
+    workloads: main.filter(writesKubernetes).flatMap(workloadsOf),
+    routing: main.filter(writesKubernetes).flatMap((step) => routingChanges(...manifestsOf(step))),
     partial: isPartial
       ? `This preview is partial: it leaves out the unchanged resources. Make it with \`${command}\`.`
       : undefined,

@@ -6,11 +6,12 @@ import { LIMITS } from "../../core/limits.js";
 import { plural, shellQuote } from "../../core/text.js";
 import type { Step } from "../../model/fleet/index.js";
 import type { Kind } from "../../model/kinds.js";
-import type { PlannedWorkload } from "../../model/policy/limits.js";
 import { contains, isTree, SECRET, UNKNOWN } from "../../model/unknown.js";
 import type { Engine, Plan, PlannedInputs, PlannedProvider, PlannedResource, PlanReader } from "../plan.js";
 import { allDependencies, kubeconfigDigest, providerOf, SERVER_SETTINGS, unknownResource } from "../plan.js";
-import { manifestOfBlock, workloadChanges } from "../planned-workloads.js";
+import { routingChanges } from "../planned-routing.js";
+import { workloadChanges } from "../planned-workloads.js";
+import { manifestOfBlock } from "./manifests.js";
 import { attributeName, kindOf, PROVIDER_NAME, TERRAFORM_TERMS, termsWith } from "./names.js";
 import { PROVIDER, parseStates, RESOURCES, STATE_ATTRIBUTE } from "./schemas.js";
 import { toInputs, wholeListsIn } from "./values.js";
@@ -188,12 +189,15 @@ function replacedBy({ stored, inputs: _inputs, ...resource }: PlannedResource): 
   }));
 }
 
-function workloadsOf({ type, mode, deposed, change }: ResourceChange): PlannedWorkload[] {
+/** The Kubernetes object that the change writes, if there is one. */
+function manifestsOf({ type, mode, deposed, change }: ResourceChange): [before: unknown, after: unknown][] {
   const { actions, before, after, after_unknown } = change;
   const writes = actions.some((action) => ["create", "update", "delete"].includes(action));
-  if (!type.startsWith("kubernetes_") || mode !== "managed" || deposed !== undefined || !writes) return [];
+  if (!/^(kubernetes|kubectl)_/.test(type) || mode !== "managed" || deposed !== undefined || !writes) return [];
+  // With `apply_only`, kubectl's provider leaves the object in the cluster.
+  const isLeft = before?.apply_only === true && actions.includes("delete");
   const next = after && marked(after, after_unknown, UNKNOWN);
-  return workloadChanges(manifestOfBlock(type, before), manifestOfBlock(type, next));
+  return [[isLeft ? undefined : manifestOfBlock(type, before), manifestOfBlock(type, next)]];
 }
 
 function storedIn({ resources, child_modules }: z.infer<typeof moduleSchema>): z.infer<typeof storedSchema>[] {
@@ -331,11 +335,13 @@ function read(json: object): Plan | undefined {
     const resource = resourceOf(change, { config, provider, vanished: vanished.get(change.address) });
     return [{ ...resource, dependsOn: dependenciesOf(change) }, ...replacedBy(resource)];
   });
+  const manifests = plan.resource_changes.flatMap(manifestsOf);
   return {
     engine: TERRAFORM,
     resources,
     providers: [...new Set([...blocks.values(), ...resources].flatMap(({ provider }) => provider ?? []))],
-    workloads: plan.resource_changes.flatMap(workloadsOf),
+    workloads: manifests.flatMap((sides) => workloadChanges(...sides)),
+    routing: manifests.flatMap((sides) => routingChanges(...sides)),
     partial: partialOf(plan, countLeftOut(plan, changes)),
   };
 }

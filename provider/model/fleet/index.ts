@@ -110,7 +110,11 @@ export function activeResources(subject: Subject): Resolved[] {
 }
 
 /** The backends that get the endpoint's traffic whatever its schedule says. Their deployments are keys. */
-export function fixedBackendsOf({ fixedRules = [], schedule, scope }: FleetEndpoint): FixedBackend[] {
+export function fixedBackendsOf({
+  fixedRules = [],
+  schedule,
+  scope,
+}: Pick<FleetEndpoint, "fixedRules" | "schedule" | "scope">): FixedBackend[] {
   const keyOf = (id: string): string => scope.find("deployment", id).key;
   return fixedRules
     .filter(({ chosenBy }) => !schedule || !chosenBy.includes(schedule.rule))

@@ -124,7 +124,7 @@ export function review(fleets: PlanFleets, options: ReviewOptions): Report {
       ...(fleets.notChecked ?? []),
       ...incomplete,
       ...order.notChecked,
-      ...uncheckedWrites(limits.places, fleets.after),
+      ...uncheckedWrites(limits.places, fleets, views.common.horizon),
     ],
     notSeen: [...notSeen, ...policy.notSeen],
     // A total of a part of a fleet would mislead.

@@ -1,6 +1,19 @@
+import { Failure } from "../../core/diagnostic.js";
 import { quote } from "../../core/text.js";
-import type { LimitedPlace } from "../../load/whole-scopes.js";
-import { type Fleet, targetsOf } from "../../model/fleet/index.js";
+import type { Span } from "../../core/time.js";
+import { overlay, type Timeline } from "../../core/timeline.js";
+import { type LimitedPlace, resourcesIn, wholeFleets } from "../../load/whole-scopes.js";
+import { type Level, scalingOf, valuesOver } from "../../model/fleet/behaviour.js";
+import {
+  activeResources,
+  type Fleet,
+  type FleetDeployment,
+  type Fleets,
+  fixedBackendsOf,
+  type Subject,
+  targetsOf,
+} from "../../model/fleet/index.js";
+import type { FixedBackend } from "../../model/parents.js";
 import type { PlannedWorkload } from "../../model/policy/limits.js";
 import type { NotChecked } from "./json.js";
 
@@ -37,6 +50,65 @@ function inPlace({ scope, planned }: LimitedPlace, after: Fleet): NotChecked[] {
   });
 }
 
-export function uncheckedWrites(places: readonly LimitedPlace[], after: Fleet): NotChecked[] {
-  return places.flatMap((place) => inPlace(place, after));
+/** The server knows what another stack's code accepts. */
+function acceptsZero(subject: Subject): boolean {
+  return activeResources(subject).some(({ kind, resource, acceptFindings }) =>
+    resource.isUnmanaged
+      ? subject.scope.observed(kind, subject.id)?.config.acceptsZero
+      : acceptFindings?.includes("routes-to-zero"),
+  );
+}
+
+/** Returns a function that gives the deployment to blame if a backend's requests would at some time meet no replica. */
+function stoppedIn({ deployments }: Fleet, horizon: Span): (backend: FixedBackend) => FleetDeployment | undefined {
+  const levels = new Map<string, Timeline<Level>>();
+  const levelsOf = (target: FleetDeployment): Timeline<Level> => {
+    const found = levels.get(target.key) ?? valuesOver(scalingOf(target), horizon);
+    levels.set(target.key, found);
+    return found;
+  };
+  return ({ deployments: keys, wakes }) => {
+    const targets = keys.flatMap((key) => deployments.get(key) ?? []);
+    if (targets.some(acceptsZero)) return undefined;
+    const blamed = targets.find(({ resources, isUnknown }) => resources.length > 0 || isUnknown);
+    if (!blamed || blamed.isUnknown) return blamed;
+    const stops = overlay<Level[]>(...targets.map(levelsOf)).some(({ value }) =>
+      value.every(({ least, most }) => (wakes ? most : least) === 0),
+    );
+    return stops ? blamed : undefined;
+  };
+}
+
+/** The routes that the apply writes, if they may lead to a stopped deployment in a rule that no schedule controls. */
+function newRoutes(place: LimitedPlace, { before, after }: Fleets, horizon: Span): NotChecked[] {
+  const { scope, traffic = [] } = place;
+  if (traffic instanceof Failure)
+    return [{ what: `new routes to ${quote(scope.name)}`, reason: traffic.fault.problem }];
+  const sides = [after, before].map((side) =>
+    (traffic.length > 0 ? resourcesIn(side) : []).filter((each) => each.scope === scope),
+  );
+  // A resource with a hidden parent is listed as not checked, and any config here may be its secret one.
+  if (traffic.length === 0 || sides.flat().some(({ parent }) => parent === undefined)) return [];
+  const [fleet] = wholeFleets(place, sides, horizon.from) as [Fleet];
+  const stopped = stoppedIn(fleet, horizon);
+  return traffic.flatMap(({ route: { name, namespace }, fixedRules, hasUnknownBackend }) => {
+    const isHere = name !== "" && (namespace || scope.name) === scope.name;
+    const endpoint = isHere ? fleet.endpoints.get(scope.find("endpoint", name).key) : undefined;
+    const target = fixedBackendsOf({ fixedRules, schedule: endpoint?.schedule, scope }).map(stopped).find(Boolean);
+    if (!target || (endpoint && acceptsZero(endpoint))) return [];
+    const effect = `requests to ${quote(target.name)} while that deployment is at 0 replicas`;
+    return {
+      what: name ? `endpoint ${quote(name)} in ${quote(namespace || scope.name)}` : "a manifest that is not known yet",
+      reason: hasUnknownBackend
+        ? `The plan does not show where it leads, so it may send ${effect}.`
+        : `After this apply, it sends ${effect}. Change the route or the schedule, or accept routes-to-zero on the schedule.`,
+    };
+  });
+}
+
+export function uncheckedWrites(places: readonly LimitedPlace[], fleets: Fleets, horizon: Span): NotChecked[] {
+  return places.flatMap((place) => {
+    const all = [...inPlace(place, fleets.after), ...newRoutes(place, fleets, horizon)];
+    return [...new Map(all.map((each) => [each.what, each])).values()];
+  });
 }

@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { stringify } from "yaml";
+import { TYPE_PREFIX, UNKNOWN_VALUE } from "../../../provider/frontends/pulumi/wire.js";
 import { mlsched } from "../../support/cli.js";
 import { freezeClock } from "../../support/clock.js";
 import { fakeCluster } from "../../support/fake-cluster.js";
@@ -56,10 +58,12 @@ function pulumiSteps(changes: Change[], suffix = "") {
   });
 }
 
-function terraformPlan(changes: Change[]) {
+function terraformPlan(changes: Change[], type = "kubernetes_manifest") {
+  const valuesOf = (manifest: Manifest) =>
+    type === "kubectl_manifest" ? { yaml_body: stringify(manifest) } : { manifest };
   const resource_changes = changes.map((change, index) => {
-    const [before, after] = change.map((manifest) => (manifest ? { manifest } : null));
-    const about = { type: "kubernetes_manifest", name: `r${index}`, address: `kubernetes_manifest.r${index}` };
+    const [before, after] = change.map((manifest) => (manifest ? valuesOf(manifest) : null));
+    const about = { type, name: `r${index}`, address: `${type}.r${index}` };
     return { ...about, mode: "managed", change: { actions: [actionOf(change)], before, after } };
   });
   return { format_version: "1.2", planned_values: {}, resource_changes };
@@ -96,6 +100,84 @@ test.for<[string, Change[], string[]]>([
   const { exitCode, notChecked } = await run(["review", "-"], { steps: [...steps, ...pulumiSteps(changes)] });
   expect(notChecked).toMatchObject(unchecked.map((name) => ({ what: expect.stringContaining(`"${name}"`) })));
   expect(exitCode).toBe(unchecked.length > 0 ? 1 : 0);
+});
+
+describe("a route that the same apply writes", () => {
+  const added = (...backendRefs: unknown[]): Change => [
+    undefined,
+    { ...route(...(backendRefs as object[])), metadata: { name: "new", namespace } },
+  ];
+  const service = (selector: unknown): Change => [
+    undefined,
+    { kind: "Service", metadata: { name: "front", namespace }, spec: { selector } } as Manifest,
+  ];
+  const outside = (backend: object): Change => [
+    undefined,
+    { ...route(backend), metadata: { name: "new", namespace: "web" } } as Manifest,
+  ];
+  const hoursOf = (more: object): Program => ({
+    llm: ["DeploymentSchedule", { ...HOURS.llm![1], ...more }],
+  });
+  const routing = { namespace, defaultTarget: "kyc-a", windows: [daily("day", 9, 17, "llm")] };
+
+  async function unchecked(changes: Change[], program = HOURS, made?: Awaited<ReturnType<typeof world>>) {
+    const { run, stack } = made ?? (await world());
+    const { steps } = JSON.parse(await stack.plan(program));
+    const { exitCode, notChecked } = await run(["review", "-"], { steps: [...steps, ...pulumiSteps(changes)] });
+    const names = notChecked.map(({ what }) => /"(.*?)"/.exec(what)![1]);
+    if (names.length > 0) expect(exitCode).not.toBe(0);
+    return names;
+  }
+
+  test.for<[string, Change[], string[]]>([
+    ["to a deployment that stops at night", [added(to("llm"))], ["new"]],
+    ["to one that always runs", [added(to("kyc-a"))], []],
+    ["with no weight there", [added(to("kyc-a"), to("llm", 0))], []],
+    ["under a new name", [[OTHER, added(to("llm"))[1]]], ["new"]],
+    ["through a new Service", [added(to("front")), service({ app: "llm" })], ["new"]],
+    ["through a new Service of other pods", [added(to("front")), service({ app: "kyc-a" })], []],
+    ["through a Service with a secret selector", [added(to("front")), service("[secret]")], ["new"]],
+    ["through a Service that nothing shows", [added(to("front"))], ["new"]],
+    ["to a backend that is not known yet", [added(UNKNOWN_VALUE)], ["new"]],
+    ["from another namespace", [outside({ ...to("llm"), namespace })], ["new"]],
+    ["within another namespace", [outside(to("llm"))], []],
+  ])("%s", async ([, changes, expected]) => expect(await unchecked(changes)).toEqual(expected));
+
+  test("passes if the outage is accepted, or nothing stops", async () => {
+    for (const more of [{ acceptFindings: ["routes-to-zero"] }, { replicas: 1 }]) {
+      expect(await unchecked([added(to("llm"), to("front"))], hoursOf(more))).toEqual([]);
+    }
+  });
+
+  test("is left to its schedule only in the rule that has one", async () => {
+    const program = (more: object): Program => ({ ...HOURS, routes: ["EndpointSchedule", { ...routing, ...more }] });
+    expect(await unchecked([added(to("llm"))], program({ endpoint: "new" }))).toEqual([]);
+    const twoRules = { ...ROUTE, spec: { rules: [...ROUTE.spec.rules, { backendRefs: [to("llm")] }] } };
+    expect(await unchecked([[ROUTE, twoRules]], program({ endpoint: "score" }))).toEqual(["score"]);
+  });
+
+  test("meets the schedule of another stack", async () => {
+    const made = await world();
+    const stack = new InProcessStack(made.env);
+    const own = hoursOf({ deployment: "kyc-b", replicas: 2 });
+    expect(await unchecked([added(to("llm"))], own, { ...made, stack })).toEqual(["new"]);
+    await made.stack.up(hoursOf({ acceptFindings: ["routes-to-zero"] }));
+    expect(await unchecked([added(to("llm"))], own, { ...made, stack })).toEqual([]);
+  });
+
+  test("must wake a deployment that sleeps", async () => {
+    const made = await world();
+    const inputs = { namespace, deployment: "kyc-b", replicas: 1 };
+    const plan = JSON.parse(await made.stack.plan(HOURS));
+    const type = `${TYPE_PREFIX}OnDemandConfig`;
+    plan.steps.push({ op: "create", urn: `urn:pulumi:dev::models::${type}::idle`, newState: { type, inputs } });
+    const stack = Object.assign(made.stack, { plan: async () => JSON.stringify(plan) });
+    const set = [{ name: "x-wake-target", value: `${namespace}.kyc-b` }];
+    const filters = [{ type: "RequestHeaderModifier", requestHeaderModifier: { set } }];
+    const interceptor = { namespace: "keda", name: "keda-add-ons-http-interceptor-proxy", port: 8080, filters };
+    expect(await unchecked([added(to("kyc-b"))], HOURS, { ...made, stack })).toEqual(["new"]);
+    expect(await unchecked([added(interceptor)], HOURS, { ...made, stack })).toEqual([]);
+  });
 });
 
 describe("a plan's own workloads and routes are checked, also where it has no schedule", () => {
@@ -139,7 +221,8 @@ describe("a plan's own workloads and routes are checked, also where it has no sc
   ])("%s", async ([, changes, expected]) => {
     const { review, steps } = await world();
     const own = pulumiSteps(changes);
-    for (const plan of [{ steps: [...steps, ...own] }, { steps: own }, terraformPlan(changes)]) {
+    const ofTerraform = [terraformPlan(changes), terraformPlan(changes, "kubectl_manifest")];
+    for (const plan of [{ steps: [...steps, ...own] }, { steps: own }, ...ofTerraform]) {
       const report = await review(plan);
       expect([report.exitCode, ...broken(report)]).toEqual([expected.length > 0 ? 2 : 0, ...expected]);
     }

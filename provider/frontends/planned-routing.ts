@@ -1,0 +1,52 @@
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import type { PlannedRouting } from "../backends/backend.js";
+import { UNKNOWN } from "../model/unknown.js";
+import { MASKED, UNKNOWN_VALUE } from "./pulumi/wire.js";
+
+// The HTTPRoutes and Services that a plan writes with another provider. They can send requests to a stopped deployment.
+
+const shown = z.string().refine((text) => text !== MASKED && text !== UNKNOWN_VALUE);
+const metadata = z.object({ name: shown.catch(""), namespace: shown.optional().catch("") }).catch({ name: "" });
+
+const headers = z.array(z.object({ name: z.string(), value: z.string() })).optional();
+const filters = z
+  .array(z.object({ requestHeaderModifier: z.object({ set: headers, add: headers }).optional() }).catch({}))
+  .catch([]);
+const HIDDEN_BACKEND = { name: "", namespace: "", filters: [] };
+const backend = z.object({
+  group: shown.optional(),
+  kind: shown.optional(),
+  name: shown.catch(""),
+  namespace: shown.optional().catch(""),
+  weight: z.number().optional().catch(undefined),
+  filters,
+});
+const HIDDEN_RULE = { backendRefs: [HIDDEN_BACKEND], filters: [] };
+const rule = z.object({
+  name: z.string().optional().catch(undefined),
+  backendRefs: z.array(backend.catch(HIDDEN_BACKEND)).default([]),
+  filters,
+});
+
+const route = z
+  .object({
+    kind: z.literal("HTTPRoute"),
+    metadata,
+    spec: z.object({ rules: z.array(rule.catch(HIDDEN_RULE)).default([]) }).catch({ rules: [HIDDEN_RULE] }),
+  })
+  .transform(({ kind, metadata, spec }) => ({ kind, ...metadata, rules: spec.rules }));
+const service = z
+  .object({
+    kind: z.literal("Service"),
+    metadata,
+    spec: z.object({ selector: z.record(z.string(), shown).nullish() }).catch({ selector: null }),
+  })
+  .transform(({ kind, metadata, spec }) => ({ kind, ...metadata, selector: spec.selector }));
+const routing = z.union([route, service]);
+
+/** Both are manifests, or absent. A new manifest that is `UNKNOWN` as a whole may be a route. */
+export function routingChanges(before: unknown, after: unknown): PlannedRouting[] {
+  const next = routing.safeParse(after === UNKNOWN && !before ? { kind: "HTTPRoute" } : after).data;
+  return next && !isDeepStrictEqual(routing.safeParse(before).data, next) ? [next] : [];
+}
