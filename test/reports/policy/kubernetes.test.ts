@@ -168,6 +168,7 @@ describe("a route that the same apply writes", () => {
   test("must wake a deployment that sleeps", async () => {
     const made = await world();
     const inputs = { namespace, deployment: "kyc-b", replicas: 1 };
+    // This cluster has no HTTP add-on, so a preview would refuse the resource.
     const plan = JSON.parse(await made.stack.plan(HOURS));
     const type = `${TYPE_PREFIX}OnDemandConfig`;
     plan.steps.push({ op: "create", urn: `urn:pulumi:dev::models::${type}::idle`, newState: { type, inputs } });
