@@ -8,8 +8,8 @@ from pulumi.runtime.mocks import MockMonitor
 from . import _program
 
 # A stack's state keeps this address. Pulumi cannot download from it, so it never looks for the plugin on the internet,
-# and it shows the address when the plugin is missing.
-_ADDRESS = "run-mlsched-pulumi-install"
+# and it shows the address when the plugin is missing. Without the slash, `pulumi import` cannot print code.
+_ADDRESS = "/run-mlsched-pulumi-install"
 
 
 @functools.cache

@@ -102,6 +102,11 @@ test("Pulumi needs no other step and never asks the internet, also on a new mach
   expect((await stack.fail(["destroy"])).output).toContain("run-mlsched-pulumi-install");
   await shell(pluginInstall);
   await stack.succeed(["refresh"]);
+  // The import uses the program's provider, with its address.
+  await stack.succeed(["state", "delete", "--yes", (await stack.state()).explainer.urn]);
+  const id = "workspaces/fraud/deployments/explainer";
+  const imported = await shell(`pulumi import --yes --protect=false mlsched:index:OnDemandConfig explainer ${id}`);
+  expect(imported.stdout).toMatch(/mlsched\.OnDemandConfig\("explainer",.*idle_timeout="15m"/s);
   await stack.destroy();
   expect(sandbox.deployment("explainer").onDemand).toBeNull();
   expect(asked).toEqual([]);
