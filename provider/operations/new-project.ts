@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
 import { Failure } from "../core/diagnostic.js";
 import { quote } from "../core/text.js";
-import { isModuleFile, isPulumiFile, isTerragruntFile } from "../frontends/project-files.js";
+import { isEngineFile } from "../frontends/project-files.js";
 import { installProvider, REQUIRED_PROVIDERS } from "../frontends/terraform/install.js";
 import { shippedFile } from "../standalone/shipped.js";
 
@@ -25,8 +25,7 @@ interface Template {
 }
 
 /** An example among a project's own resources would be applied with them. */
-const isProjectFile = (name: string): boolean =>
-  isPulumiFile(name) || isModuleFile(name) || isTerragruntFile(name) || name.endsWith(".tfstate");
+const isProjectFile = (name: string): boolean => isEngineFile(name) || name.endsWith(".tfstate");
 
 const example = (name: string): string => shippedFile(`quickstarts/${name}`).toString();
 
