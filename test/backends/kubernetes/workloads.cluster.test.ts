@@ -32,7 +32,7 @@ async function json(args: string[], options: object) {
   return { exitCode, ...JSON.parse(stdout) };
 }
 
-const isKind = (resource: string) => !["endpointslices", "horizontalpodautoscalers"].includes(resource);
+const isKind = (resource: string) => resource !== "horizontalpodautoscalers";
 
 describe.concurrent("workloads of other kinds", () => {
   test("five kinds follow their own schedules, also where they share a name, under the manual's Role", async (context) => {

@@ -4,4 +4,13 @@ export { admin, freshNamespace, ref, removeNamespace, serviceAccount, withoutOwn
 export { bareApiServer } from "./bare-api-server.js";
 export { eventually } from "./eventually.js";
 export { allowInterceptor, createRoute, ownInterceptor, request } from "./routes.js";
-export { createWorkload, podLog, podsOf, replicasOf, setReady, setSchedulable, untilNoEndpoints } from "./workloads.js";
+export {
+  createWorkload,
+  podLog,
+  podsOf,
+  replicasOf,
+  setReady,
+  setSchedulable,
+  untilEndpoints,
+  untilNoEndpoints,
+} from "./workloads.js";

@@ -36,17 +36,21 @@ export async function createWorkload(namespace: string, name: string, options: W
     const spec = { selector: labels, ports: [{ name: "http", port: 80, targetPort: "http" }] };
     await api.apply({ ...ref("Service", namespace, name), spec });
   }
-  if (ready && api === admin)
-    await eventually(async () => expect((await replicasOf(namespace, name)).ready).toBe(replicas));
+  if (!ready || api !== admin) return;
+  await eventually(async () => {
+    expect((await replicasOf(namespace, name)).ready).toBe(replicas);
+    if (service) await expectEndpoints(namespace, name, replicas > 0);
+  });
 }
 
-/** Makes all of a workload's pods ready or unready, and waits until its Deployment says so. */
+/** Makes all of a workload's pods ready or unready, and waits until its Deployment and its Service say so. */
 export async function setReady(namespace: string, name: string, ready: boolean): Promise<void> {
   const annotations = { [behaviour.ready]: `${ready}` };
   await admin.patch(ref("Deployment", namespace, name), { metadata: { annotations } });
   await eventually(async () => {
     const replicas = await replicasOf(namespace, name);
     expect(replicas.ready).toBe(ready ? replicas.desired : 0);
+    await expectEndpoints(namespace, name, replicas.ready > 0);
   });
 }
 
@@ -61,12 +65,27 @@ export async function replicasOf(namespace: string, name: string): Promise<{ des
   return { desired: spec!.replicas!, ready: status?.readyReplicas ?? 0 };
 }
 
+async function endpointsOf(namespace: string, service: string) {
+  const selector = `kubernetes.io/service-name=${service}`;
+  const slices = await admin.list<V1EndpointSlice>(ref("EndpointSlice", namespace), selector);
+  return slices.flatMap(({ endpoints }) => endpoints ?? []);
+}
+
+/** A Service's endpoints can be seconds behind its Deployment. */
+async function expectEndpoints(namespace: string, service: string, isReady: boolean): Promise<void> {
+  const endpoints = await endpointsOf(namespace, service);
+  expect(
+    endpoints.some(({ conditions }) => conditions?.ready),
+    `${service} has a ready endpoint`,
+  ).toBe(isReady);
+}
+
+export function untilEndpoints(namespace: string, service: string): Promise<void> {
+  return eventually(() => expectEndpoints(namespace, service, true));
+}
+
 export function untilNoEndpoints(namespace: string, service: string): Promise<void> {
-  return eventually(async () => {
-    const selector = `kubernetes.io/service-name=${service}`;
-    const slices = await admin.list<V1EndpointSlice>(ref("EndpointSlice", namespace), selector);
-    expect(slices.flatMap(({ endpoints }) => endpoints ?? [])).toEqual([]);
-  });
+  return eventually(async () => expect(await endpointsOf(namespace, service)).toEqual([]));
 }
 
 /** A Deployment's pods, without those that are being deleted. */

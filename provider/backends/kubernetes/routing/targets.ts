@@ -4,7 +4,7 @@
 // for the target's kind, and no knowledge of that kind's status.
 
 import { isDeepStrictEqual } from "node:util";
-import { Fault } from "../../../core/diagnostic.js";
+import { Failure, Fault } from "../../../core/diagnostic.js";
 import type { Interceptor } from "../../../model/kinds.js";
 import { KEDA_DEFAULT_SECONDS } from "../../../platforms/kubernetes/index.js";
 import type { Freshness } from "../../backend.js";
@@ -51,10 +51,23 @@ export interface NamespaceObjects {
   readonly deployments: readonly KubeDeployment[];
   readonly scaledObjects: readonly ScaledObject[];
   readonly services: readonly Service[];
-  /** Listed only when a target is of another kind. */
+  /** Listed only when traffic may move. */
   readonly endpointSlices?: readonly EndpointSlice[];
   /** Workloads of other kinds. Only the provider reads them, to find their Services. */
   readonly otherKinds?: readonly KubeDeployment[];
+}
+
+/** Without the permission, a Deployment is judged by its own status. Another kind cannot be. */
+function listEndpointSlices(
+  api: Pick<Cluster, "list">,
+  namespace: string,
+  targets: readonly string[],
+  options?: Freshness,
+) {
+  return api.list(ENDPOINT_SLICES, namespace, options).catch((error: unknown) => {
+    if (error instanceof Failure && error.fault.code === "forbidden" && !targets.some(isOtherKind)) return undefined;
+    throw error;
+  });
 }
 
 /** `targets` are the workloads whose state will be asked for. */
@@ -68,7 +81,7 @@ export async function listNamespaceObjects(
     api.list(DEPLOYMENTS, namespace, options),
     api.list(SCALED_OBJECTS, namespace, options),
     api.list(SERVICES, namespace, options),
-    targets.some(isOtherKind) ? api.list(ENDPOINT_SLICES, namespace, options) : undefined,
+    targets.length > 0 ? listEndpointSlices(api, namespace, targets, options) : undefined,
   ]);
   return { deployments, scaledObjects, services, endpointSlices };
 }
@@ -107,20 +120,31 @@ export function coldStartSecondsOf(objects: NamespaceObjects, name: string): num
   return Number(/"coldStartSeconds":(\d+)/.exec(entry)?.[1] ?? KEDA_DEFAULT_SECONDS.coldStart);
 }
 
+function hasReadyEndpoint({ endpointSlices = [] }: NamespaceObjects, service: string): boolean {
+  return endpointSlices
+    .filter(({ metadata }) => metadata.labels?.["kubernetes.io/service-name"] === service)
+    .some(({ endpoints }) => endpoints?.some(({ conditions }) => conditions?.ready !== false));
+}
+
+/** A gateway sends requests only to a Service's endpoints, and Kubernetes may add a ready pod to them seconds late. */
+function lacksEndpoints(objects: NamespaceObjects, service: string): boolean {
+  const { selector, type } = findService(objects, service)?.spec ?? {};
+  return Boolean(objects.endpointSlices && selector) && type !== "ExternalName" && !hasReadyEndpoint(objects, service);
+}
+
 /** Undefined when the workload is gone. A target of another kind exists for as long as its Service does. */
-function podsOf({ deployment, service }: TargetService, objects: NamespaceObjects) {
+function podsOf(endpoint: EndpointObject, { deployment, service }: TargetService, objects: NamespaceObjects) {
   if (!isOtherKind(deployment)) {
     const found = findWorkload(objects, deployment);
     if (!found || found.metadata.deletionTimestamp) return undefined;
     const wanted = found.spec.replicas !== 0;
-    return { wanted, ready: wanted && (found.status?.availableReplicas ?? 0) > 0 };
+    // A Service that is the endpoint selects the pods itself.
+    const isReached = isService(endpoint) || !lacksEndpoints(objects, service);
+    return { wanted, ready: wanted && (found.status?.availableReplicas ?? 0) > 0 && isReached };
   }
-  const ready = (objects.endpointSlices ?? [])
-    .filter(({ metadata }) => metadata.labels?.["kubernetes.io/service-name"] === service)
-    .some(({ endpoints }) => endpoints?.some(({ conditions }) => conditions?.ready !== false));
   const managed = findScaledObject(objects, deployment);
   const isActive = managed?.status?.conditions?.some(({ type, status }) => type === "Active" && status === "True");
-  return { wanted: !managed || Boolean(isActive), ready };
+  return { wanted: !managed || Boolean(isActive), ready: hasReadyEndpoint(objects, service) };
 }
 
 /** A port that no target serves fails wherever the traffic goes. So it counts only if the endpoint has no other. */
@@ -162,7 +186,8 @@ export function targetState(
 ): TargetState {
   const { backends, acceptsZero, onlyOverride } = schedule;
   const backend = backends.find(({ deployment }) => deployment === name);
-  const pods = backend && isReachable(endpoint, schedule, backend, objects) ? podsOf(backend, objects) : undefined;
+  const pods =
+    backend && isReachable(endpoint, schedule, backend, objects) ? podsOf(endpoint, backend, objects) : undefined;
   if (!pods) return "gone";
   const isPaused = objects.scaledObjects.some((object) => scales(object, name) && isPausedObject(object));
   const managed = findScaledObject(objects, name);
@@ -193,7 +218,8 @@ export function destinationState(
     .map((ref) => {
       if (!isLocalService(ref, namespace)) return "unknown";
       const spec = findService(objects, ref.name)?.spec;
-      return spec?.ports?.some(({ port }) => port === ref.port) ? behind(spec) : "down";
+      const state = spec?.ports?.some(({ port }) => port === ref.port) ? behind(spec) : "down";
+      return state === "running" && lacksEndpoints(objects, ref.name) ? "down" : state;
     });
   return states.includes("running") ? "running" : states.includes("unknown") ? "unknown" : "down";
 }

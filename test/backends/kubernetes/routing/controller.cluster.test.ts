@@ -2,7 +2,15 @@
 
 import { describe, expect, type TestContext, test } from "vitest";
 import { Controller } from "../../../../provider/backends/kubernetes/controller/controller.js";
-import { admin, createRoute, createWorkload, ref, setReady } from "../../../support/cluster/index.js";
+import {
+  admin,
+  createRoute,
+  createWorkload,
+  ref,
+  setReady,
+  untilEndpoints,
+  untilNoEndpoints,
+} from "../../../support/cluster/index.js";
 import { apply } from "../../contract.js";
 import { hour, KIND, newRun, newWorld, pathRule, routeIn, uncachedApi } from "./world.js";
 
@@ -65,6 +73,20 @@ describe.concurrent("the endpoint controller", () => {
     await setReady(namespace, "big", true);
     expect(await passAt(6)).toBe("big");
     expect(await route.status()).not.toHaveProperty("waitingFor");
+  });
+
+  test("waits for a ready Deployment until its Service has an endpoint, as a write does", async (context) => {
+    const { namespace, route, schedule, passAt } = await given(context);
+    const select = (more: string | null) =>
+      admin.patch(ref("Service", namespace, "gpu"), { spec: { selector: { more } } });
+    await select("label");
+    await untilNoEndpoints(namespace, "gpu");
+    await schedule([["gpu", -1, 4]], { services: { gpu: { name: "gpu" } } });
+    expect(await route.backends()).toEqual(["cpu"]);
+    expect([await passAt(3), (await route.status()).waitingFor]).toEqual(["cpu", "gpu"]);
+    await select(null);
+    await untilEndpoints(namespace, "gpu");
+    expect(await passAt(3)).toBe("gpu");
   });
 
   test("stays on a target that has lost its pods until another target has one", async (context) => {

@@ -72,6 +72,50 @@ describe("a target with no ready pod", () => {
   });
 });
 
+describe("a ready pod that is not yet behind its Service", () => {
+  const reaching =
+    (...apps: string[]) =>
+    (objects) => ({
+      ...objects,
+      endpointSlices: objects.services.map(({ metadata }) => ({
+        metadata: { ...metadata, labels: { "kubernetes.io/service-name": metadata.name } },
+        endpoints: [{ conditions: { ready: apps.includes(metadata.name) } }],
+      })),
+    });
+
+  test("gets no traffic, as a window's target or as the default", () => {
+    const { pass } = story({}, night);
+    const nextNight = new Date("2026-03-03T22:00Z");
+    expect(pass(new Date("2026-03-03T12:00Z"), {}, reaching("cpu"))).toBe("cpu");
+    expect(pass(1, {}, reaching("cpu", "gpu"))).toBe("gpu");
+    expect(pass(nextNight, {}, reaching("gpu"))).toBe("gpu");
+    expect(pass(1, {}, reaching("cpu", "gpu"))).toBe("cpu");
+  });
+
+  test("gets no traffic back when an override ends on a route with no schedule", () => {
+    const objects = objectsWith({ controller: 3 });
+    const override = { from: minuteOf(noon), to: minuteOf(noon) + 60, reason: "INC-412", target: "gpu" };
+    const overridden = withOverride(routeWith(rule("/", "cpu")), override, undefined, objects, noon);
+    const waiting = passed(overridden, reaching("gpu")(objects), night);
+    expect(backendsOf(waiting)).toBe("gpu");
+    expect(backendsOf(passed(waiting, reaching("cpu", "gpu")(objects), night))).toBe("cpu");
+  });
+
+  test.each([{ selector: undefined }, { type: "ExternalName" }])(
+    "counts if Kubernetes does not keep that Service's endpoints (%j)",
+    (spec) => {
+      const { pass } = story({}, night);
+      const edit = (objects) => ({
+        ...reaching("cpu")(objects),
+        services: objects.services.map((each) =>
+          each.metadata.name === "gpu" ? { ...each, spec: { ...each.spec, ...spec } } : each,
+        ),
+      });
+      expect(pass(new Date("2026-03-03T12:00Z"), {}, edit)).toBe("gpu");
+    },
+  );
+});
+
 test("a target that KEDA is about to stop gets the traffic only by an override, or when nothing else runs", () => {
   const withActive = (status: string) => (objects) => {
     const metadata = {
