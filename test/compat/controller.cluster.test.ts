@@ -22,8 +22,10 @@ import {
   createWorkload,
   eventually,
   ownInterceptor,
+  ref,
   request,
   setReady,
+  untilEndpoints,
 } from "../support/cluster/index.js";
 import { scratchFolder } from "../support/package.js";
 import type { Release } from "./release.js";
@@ -65,6 +67,9 @@ test.concurrent.for(["3b28c52", "2bb56f7"] as const)(
     const configOf = (name: keyof typeof targets) => config([[targets[name], -1, 3]], { acceptsZero: undefined });
     const read = async (name: string) => (await today().read(KIND, id(name)))!;
 
+    // A released controller moves the traffic without waiting for the Service's endpoints.
+    await admin.patch(ref("Service", namespace, "early"), { spec: { publishNotReadyAddresses: true } });
+    await untilEndpoints(namespace, "early");
     for (const object of released.controller) await admin.apply(object);
     await apply(released.run(settings), "OnDemandConfig", target("sleeper"), {
       enabled: true,
