@@ -1,6 +1,6 @@
 // A hold keeps a workload above zero, whatever its schedule says: while it has an endpoint's traffic, or while it is on
-// demand and nothing can wake it. The controller sets and releases it. A hold is made of annotations, because a change
-// of the spec would restart KEDA's scalers. Running controllers read them, so they must not change.
+// demand and nothing can wake it, or just before on-demand ends. A hold is made of annotations, because a change of the
+// spec would restart KEDA's scalers. Running controllers read them, so they must not change.
 
 import { PREFIX, withKeys } from "./annotations.js";
 import type { Labels, ScaledObject } from "./objects.js";
@@ -59,9 +59,9 @@ export class FailedPolls {
 }
 
 /** The end only moves forward, so two replicas that saw different failures do not undo each other's writes. */
-function endOfHold(object: ScaledObject, now: Date, failedAt = -Infinity): string | undefined {
+function endOfHold(object: ScaledObject, now: Date, neededAt = -Infinity): string | undefined {
   const stored = Date.parse(annotationsOf(object)[HELD] ?? "") || 0;
-  const end = stored < failedAt + HOLD_MS.least ? failedAt + HOLD_MS.whole : stored;
+  const end = stored < neededAt + HOLD_MS.least ? neededAt + HOLD_MS.whole : stored;
   return isOnDemand(object) && end > now.getTime() ? new Date(end).toISOString() : undefined;
 }
 
@@ -69,15 +69,18 @@ export function isHeld(object: ScaledObject): boolean {
   return HELD in annotationsOf(object) && isForced(object);
 }
 
-/** The object with a hold if it needs one, or else without. It is the same object if nothing changes. */
+/**
+ * The object with a hold if it needs one, or else without. It is the same object if nothing changes. An on-demand
+ * workload is held for some minutes after `neededAt`.
+ */
 export function withHold(
   object: ScaledObject,
   hasTraffic: boolean,
   now: Date = new Date(),
-  failedAt?: number,
+  neededAt?: number,
 ): ScaledObject {
   const marked = annotationsOf(object)[HELD];
-  const mark = hasTraffic && mayHold(object) ? "true" : endOfHold(object, now, failedAt);
+  const mark = hasTraffic && mayHold(object) ? "true" : endOfHold(object, now, neededAt);
   // A person's own annotation is left as it is.
   if (mark ? isForced(object) && (marked ?? mark) === mark : marked === undefined) return object;
   const annotations = withKeys(object.metadata.annotations, { [HELD]: mark, [FORCE_ACTIVATION]: mark && "true" });

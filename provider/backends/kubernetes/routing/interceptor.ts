@@ -66,6 +66,11 @@ function managedRules(route: HttpRoute): ManagedRule[] {
   return [...(scheduled ? [scheduled] : []), ...leftoverRules(route)];
 }
 
+/** The backend by which a managed rule of this route serves a workload. */
+export function managedBackend(route: HttpRoute, deployment: string): TargetService | undefined {
+  return managedRules(route).find(({ backend }) => backend.deployment === deployment)?.backend;
+}
+
 /** Switches each managed rule between the direct path and the interceptor. No rule changes its target. */
 export function rerouted(route: HttpRoute, objects: NamespaceObjects): HttpRoute {
   const destination = ({ backend }: ManagedRule): Destination =>
@@ -95,9 +100,7 @@ export function rerouteOne(cluster: Cluster, listed: HttpRoute): Promise<HttpRou
 /** Updates the managed rules that serve a Deployment, and returns the routes written. It does not need the controller. */
 export async function reroute(cluster: Cluster, namespace: string, deployment: string): Promise<HttpRoute[]> {
   const routes = await cluster.list(HTTP_ROUTES, namespace, FRESH);
-  const serving = routes.filter((route) =>
-    managedRules(route).some(({ backend }) => backend.deployment === deployment),
-  );
+  const serving = routes.filter((route) => managedBackend(route, deployment));
   return (await Promise.all(serving.map((route) => rerouteOne(cluster, route)))).flatMap((route) => route ?? []);
 }
 

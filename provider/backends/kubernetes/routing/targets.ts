@@ -133,7 +133,11 @@ function lacksEndpoints(objects: NamespaceObjects, service: string): boolean {
 }
 
 /** Undefined when the workload is gone. A target of another kind exists for as long as its Service does. */
-function podsOf(endpoint: EndpointObject, { deployment, service }: TargetService, objects: NamespaceObjects) {
+export function podsOf(
+  endpoint: EndpointObject,
+  { deployment, service }: TargetService,
+  objects: NamespaceObjects,
+): { readonly wanted: boolean; readonly ready: boolean } | undefined {
   if (!isOtherKind(deployment)) {
     const found = findWorkload(objects, deployment);
     if (!found || found.metadata.deletionTimestamp) return undefined;

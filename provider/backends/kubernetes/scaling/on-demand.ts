@@ -48,6 +48,7 @@ import {
   throwIfCountLost,
   throwIfPaused,
 } from "./scaled-object.js";
+import { afterWaking } from "./wake.js";
 
 const KIND = "OnDemandConfig";
 
@@ -135,7 +136,8 @@ export class OnDemandConfigs implements KindBackend<typeof KIND> {
 
     const spec = interceptorRouteSpec(namespace, ref.deployment, change.desired, target);
     const created = route ? undefined : await putInterceptorRoute(ref, spec);
-    const written = await storeEntry(ref, KIND, change, { kedaNamespace });
+    const store = () => storeEntry(ref, KIND, change, { kedaNamespace });
+    const written = await (isOnDemand && !change.desired.enabled ? afterWaking(ref, change.now, store) : store());
     const routeAfter = created ?? (await putInterceptorRoute(ref, spec));
     const rejection = await firstRejection(cluster, await reroute(cluster, namespace, ref.deployment));
     return { ...(await this.#liveOf(ref, await makeSnapshot(ref, deployment, written), routeAfter)), rejection };
@@ -159,7 +161,7 @@ export class OnDemandConfigs implements KindBackend<typeof KIND> {
     await cluster.requirePermission("delete", INTERCEPTOR_ROUTES, metadata);
     if (!entries.DeploymentSchedule) await cluster.requirePermission("delete", SCALED_OBJECTS, metadata);
 
-    await disableOnDemand(ref);
+    await afterWaking(ref, now, () => disableOnDemand(ref));
     await deleteOnDemandObjects(ref, now);
   }
 

@@ -1,8 +1,17 @@
 // Routes whose targets are on demand. No controller runs in these namespaces.
 import { describe, expect, test } from "vitest";
-import { admin, allowInterceptor, eventually, ref, request } from "../../../support/cluster/index.js";
+import {
+  admin,
+  allowInterceptor,
+  eventually,
+  ref,
+  replicasOf,
+  request,
+  setReady,
+} from "../../../support/cluster/index.js";
 import { apply, failure } from "../../contract.js";
 import { backendWith } from "../connect.js";
+import { reaches } from "../scaling/world.js";
 import { INTERCEPTOR, KIND, keepRequesting, newRun, newWorld, pathRule, type World } from "./world.js";
 
 const LATER: [string, number, number][] = [["gpu", 5, 6]];
@@ -46,6 +55,39 @@ describe.concurrent("a scheduled route with an on-demand target", () => {
     expect((await world.read()).handEdits).toEqual([]);
     await answers(world, "direct");
     expect(await traffic.stop()).toEqual(["200 cpu"]);
+  });
+
+  test.for(["disabled", "deleted"])(
+    "that sleeps is started before on-demand is %s, so no request fails",
+    async (way, context) => {
+      const world = await newWorld(context);
+      const { namespace, target, route } = world;
+      await allowInterceptor(namespace);
+      await apply(newRun(), "OnDemandConfig", target("cpu"), { ...ON_DEMAND, idleSeconds: 5 });
+      await world.schedule(LATER);
+      await reaches(namespace, "cpu", 0);
+      await setReady(namespace, "cpu", false);
+
+      const turningOff = way === "disabled" ? turnOn(world, newRun(), false) : removeOnDemand(world);
+      await eventually(async () => expect((await replicasOf(namespace, "cpu")).desired).toBe(1));
+      expect(await route.backends()).toEqual([INTERCEPTOR]);
+      const traffic = keepRequesting(context, world.hostname);
+      await setReady(namespace, "cpu", true);
+      await turningOff;
+      await answers(world, "direct");
+      expect(await traffic.stop()).toEqual(["200 cpu"]);
+      expect((await newRun().read("OnDemandConfig", target("cpu")))!.handEdits ?? []).toEqual([]);
+    },
+  );
+
+  test("whose pods never get ready delays the end of on-demand only by the cold start timeout", async (context) => {
+    const world = await newWorld(context);
+    await allowInterceptor(world.namespace);
+    await apply(newRun(), "OnDemandConfig", world.target("cpu"), { ...ON_DEMAND, coldStartSeconds: 3 });
+    await world.schedule(LATER);
+    await setReady(world.namespace, "cpu", false);
+    await removeOnDemand(world);
+    expect(await world.route.backends()).toEqual(["cpu"]);
   });
 
   test("a deleted schedule leaves its default reachable, and direct again when on-demand is deleted", async (context) => {
