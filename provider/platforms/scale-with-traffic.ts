@@ -89,19 +89,18 @@ function usualWeek(window: RoutingWindow): readonly Span[] | undefined {
 const zoneKey = ({ timezone }: RoutingWindow): string | undefined => timezone && zoneMeaning(timezone);
 
 /** When the windows of one zone send traffic to the deployment. An earlier window that is open wins over a later one. */
-function trafficOf(inOneZone: readonly RoutingWindow[], deployment: string): Span[] {
+function trafficOf(windows: readonly RoutingWindow[], zone: string | undefined, deployment: string): Span[] {
   let [traffic, elsewhere]: [Span[], Span[]] = [[], []];
-  for (const window of inOneZone) {
+  for (const [index, window] of windows.entries()) {
+    if (zoneKey(window) !== zone) continue;
     const week = usualWeek(window);
     const open = clip(aroundTheWeek(week ?? []), WHOLE_WEEK);
     if (window.targetDeployment !== deployment) elsewhere = union(elsewhere, open);
     else if (week) traffic = union(traffic, subtract(open, elsewhere));
     else {
-      throw new Failure(
-        "bad-days",
-        `The window ${quote(window.name)} names a day of the month or a month, but only weekly windows can be followed.`,
-        "Write it as an exception, or write its scaling window by hand.",
-      );
+      const problem = "The crons name dates or months, but only weekly windows can be followed.";
+      const fix = "Write it as an exception, or write its scaling window by hand.";
+      refuse(["windows", index], undefined, new Fault("bad-days", problem, fix));
     }
   }
   return traffic;
@@ -184,10 +183,9 @@ function scalingFor(routing: Routing, options: ScaleWithTrafficOptions, now: Min
   }
 
   const own = windows.filter((window) => window.targetDeployment === deployment);
-  const serving = [...new Map(own.map((window) => [zoneKey(window), window.timezone]))].flatMap(([key, zone]) => {
-    const ofZone = windows.filter((window) => zoneKey(window) === key);
-    return servingTimes(trafficOf(ofZone, deployment), margins, zone, now);
-  });
+  const serving = [...new Map(own.map((window) => [zoneKey(window), window.timezone]))].flatMap(([key, zone]) =>
+    servingTimes(trafficOf(windows, key, deployment), margins, zone, now),
+  );
   if (serving.length === 0 && !exceptions.some(({ targetDeployment }) => targetDeployment === deployment)) {
     const targets =
       [...new Set([...windows, ...exceptions].map((each) => quote(each.targetDeployment)))].join(", ") || "nothing";

@@ -84,7 +84,11 @@ test.each([
   [[day], { warmUp: "15" }, /warmUp.*no unit/],
   [[day], { warmUp: undefined }, /warmUp.*bad-duration/],
   [[{ ...day, timezone: "CEST" }], {}, /Europe\/Berlin/],
-  [[{ name: "m", startCron: "0 9 1 * *", endCron: "0 17 1 * *", targetDeployment: "gpu" }], {}, /"m" names a day/],
+  [
+    [{ name: "m", startCron: "0 9 1 * *", endCron: "0 17 1 * *", targetDeployment: "gpu" }],
+    {},
+    /^windows\[0\]: The crons name dates or months/,
+  ],
   [
     [{ name: "m", startCron: "*/10 * * * 1", endCron: "2/10 * * * 1", targetDeployment: "gpu" }],
     { warmUp: "1m" },

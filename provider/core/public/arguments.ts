@@ -2,6 +2,7 @@ import { parseDateRange, WRITE_DATE_AS_TEXT } from "../date-text.js";
 import { checkDatedForm, checkSpan } from "../dates.js";
 import { errorAt, Failure, Fault, type Path, throwErrors, under } from "../diagnostic.js";
 import { type Minute, minuteOf } from "../time.js";
+import { parseWeekly } from "../weekly.js";
 import type { DatedTiming } from "../window.js";
 import { type CronTiming, checkForm, type Timing, type WeeklyTiming } from "../window.js";
 import { zoneOf } from "../zone.js";
@@ -72,7 +73,12 @@ export function requireWindow(path: Path, window: Timing): void {
 
 export function requireWindows(windows: readonly Timing[]): void {
   if (!Array.isArray(windows)) refuseType(["windows"], windows, "a list", "[window]");
-  for (const [index, window] of windows.entries()) requireWindow(["windows", index], window);
+  for (const [index, window] of windows.entries()) {
+    requireWindow(["windows", index], window);
+    const { days, opensAt, closesAt } = window as WeeklyTiming;
+    const weekly = opensAt === undefined ? undefined : parseWeekly({ days, opensAt, closesAt });
+    if (weekly instanceof Fault) refuse(["windows", index], { days, opensAt, closesAt }, weekly);
+  }
 }
 
 export function requireRoutes(windows: readonly (Timing & { readonly targetDeployment: string })[]): void {
