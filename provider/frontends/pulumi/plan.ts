@@ -292,10 +292,15 @@ function contextIn(
 /** Of a long text, the start has Go's and Node.js's message, and the end has Python's. */
 const [FIRST_LINES, LAST_LINES] = [5, 15];
 
-/** Of Node.js's stack, only the program's own calls stay. */
+/** A call in Python's library, in a package or in Pulumi's host, with its lines of code. */
+const PYTHON_LIBRARY_CALL =
+  /^ {2}File "(.*((site|dist)-packages|[/\\]lib[/\\]python3|pulumi-language-python-exec)|<frozen ).*\n( {4}.*\n)*/gm;
+
+/** Of Node.js's and Python's stacks, only the program's own calls stay. */
 function usefulPart(text: string): string {
   const lines = stripVTControlCharacters(text)
     .replace(/^error: /, "")
+    .replace(PYTHON_LIBRARY_CALL, "")
     .split("\n")
     .filter((line) => line.trim() !== "" && !/^\s+at .*(node_modules|node:|<anonymous>\)$)/.test(line));
   if (lines.length > FIRST_LINES + LAST_LINES)

@@ -1,5 +1,5 @@
 import { type Connection, givenSettings, type SettingName } from "../../backends/settings.js";
-import { Failure } from "../../core/diagnostic.js";
+import { Failure, hasCode } from "../../core/diagnostic.js";
 import { REVIEW_VARIABLE } from "../../frontends/engine-process.js";
 import { failedRun } from "../../frontends/failed-run.js";
 import { type Plan, type PlannedProvider, SERVER_SETTINGS, withProviders } from "../../frontends/plan.js";
@@ -74,7 +74,7 @@ class ProjectSecrets {
 
 const SOURCE = "Pulumi's output";
 
-/** Returns the standard output. A preview that fails still prints a plan, which says why. */
+/** Returns the standard output. A preview that fails after the program has started prints a plan, which says why. */
 async function pulumi(args: readonly string[], project: Project): Promise<string> {
   const stack = project.stack ? [`--stack=${project.stack}`] : [];
   const outcome = await runEngine("pulumi", [...args, "--non-interactive", ...stack], project, {
@@ -89,7 +89,11 @@ async function pulumi(args: readonly string[], project: Project): Promise<string
   const { stdout, stderr, hasFailed } = outcome;
   if (!hasFailed) return stdout;
   const { env } = project.host;
-  if (stdout.startsWith("{")) parsePlan(stdout, SOURCE, env);
+  try {
+    parsePlan(stdout, SOURCE, env);
+  } catch (error) {
+    if (!hasCode(error, "not-a-plan")) throw error;
+  }
   throw failedRun(`\`pulumi ${args[0]}\``, [stderr.replace(/^error: /m, "")], "Fix that, or give a plan file.", env);
 }
 

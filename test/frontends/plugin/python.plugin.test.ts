@@ -68,14 +68,17 @@ down(30)`);
   expect(sandbox.configWrites()).toEqual([]);
 
   const example = projectFile("examples/python/__main__.py");
-  await write(`m.scale_with_traffic(deployment="a", replicas=1, warm_up="5m", windows=[
-    {"name": "day", "days": "mon", "opens_at": "09:00", "closes_at": "17:00", "target_deploymnt": "a"}])`);
-  expect(await refusal()).toContain("Did you mean target_deployment?");
+  await write(`def follow(window):
+    m.scale_with_traffic(deployment="a", replicas=1, warm_up="5m", windows=[window])
+follow({"name": "day", "days": "mon", "opens_at": "09:00", "closes_at": "17:00", "target_deploymnt": "a"})`);
+  const misspelt = await refusal();
+  expect(misspelt).toMatch(/__main__.py", line 3, in follow\n.*Did you mean target_deployment\?/s);
+  expect(misspelt).not.toContain("site-packages");
 
   // The SDK sends a function's secret argument with no mark.
   await write(example.replace('warm_up="15m"', 'warm_up=pulumi.Output.secret("private".upper())'));
   const { output } = await stack.fail(["preview"]);
-  expect(output).toMatch(/warm_up: This is not a duration\..*\[bad-duration\]/);
+  expect(output).toMatch(/warm_up: This duration cannot be read.*\[bad-duration\]/);
   expect(output).not.toContain("PRIVATE");
   const shown = await stack.fail(["preview"], { env: { MLSCHED_SHOW_ARGUMENTS: "1" } });
   expect(shown.output).toContain('warm_up = "PRIVATE"');
@@ -105,4 +108,8 @@ down(30)`);
   // With no server, the review cannot repeat the check. The preview's result still counts.
   const offline = await mlsched(["review", "--offline"], { env, cwd: directory });
   expect([offline.exitCode, offline.stdout]).toEqual([2, expect.stringContaining("edited-elsewhere")]);
+
+  // As in a venv that uv made. Pulumi stops before the program starts, and its JSON has no error.
+  await execa(join(directory, "venv/bin/pip"), ["uninstall", "--yes", "pip"]);
+  expect(await refusal()).toMatch(/failed to discover .*\[failed-preview\]/s);
 });
