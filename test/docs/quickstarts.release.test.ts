@@ -63,7 +63,9 @@ test.for(Object.entries(PROJECTS))("%s", async ([, project]) => {
   const inProject = await emptyFolder();
   expect((await inProject({ reject: false })`bash -c ${"command -v node"}`).stdout).toBe("");
   expect(project.start.trim().split(/\n|&&|;/)).toHaveLength(4);
-  expect((await inProject`bash -ec ${project.start}`).stdout).toContain("Schedule review: 3 changes");
+  const { stdout: started } = await inProject`bash -ec ${project.start}`;
+  expect(started).toContain(`\`${project.mlsched} review --offline\`. To apply`);
+  expect(started).toContain("Schedule review: 3 changes");
 
   const sandbox = inProject({ reject: false, all: false })`${project.mlsched} sandbox`;
   onTestFinished(() => void sandbox.kill());

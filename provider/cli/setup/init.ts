@@ -1,6 +1,7 @@
 import { Argument, type Command } from "commander";
-import { listInWords } from "../../core/text.js";
+import { listInWords, shellQuote } from "../../core/text.js";
 import type { ProjectKind } from "../../operations/new-project.js";
+import { isStandalone } from "../../standalone/shipped.js";
 import type { Invocation } from "../invocation.js";
 
 const KINDS: readonly ProjectKind[] = ["python", "typescript", "terraform"];
@@ -28,5 +29,7 @@ async function run(cli: Invocation, kind: ProjectKind): Promise<void> {
   await cli.write(`Wrote ${listInWords(await writeProject(kind, cli.io))}.\n`);
   if (kind !== "terraform") createStack(cli.io);
   const first = kind === "terraform" ? "`terraform init` or `tofu init`, and then " : "";
-  await cli.write(`Next, run ${first}\`mlsched review --offline\`. To apply the example, start \`mlsched sandbox\`.\n`);
+  // As the user typed it, because the program in a venv or in this folder is not on PATH.
+  const self = isStandalone && process.platform !== "win32" ? shellQuote(process.argv0) : "mlsched";
+  await cli.write(`Next, run ${first}\`${self} review --offline\`. To apply the example, start \`${self} sandbox\`.\n`);
 }
