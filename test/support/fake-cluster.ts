@@ -6,8 +6,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
+import { selects } from "../../provider/backends/kubernetes/workload.js";
 
 // An API server that only stores objects, for one namespace. Nothing acts on them: a test writes each status itself.
+// Only the EndpointSlices follow from other objects.
 
 // biome-ignore lint/suspicious/noExplicitAny: the server's JSON, as it comes
 type Json = any;
@@ -63,6 +65,14 @@ export async function fakeCluster(namespace = "ml", moreGroups: Groups = {}) {
       .get(name);
   }
 
+  function sliceOf({ metadata: { name }, spec }: Json) {
+    const ready = [...all("deployments").values()].some(
+      (each) => each.status?.availableReplicas > 0 && selects({ spec }, each),
+    );
+    const labels = { "kubernetes.io/service-name": name };
+    return { metadata: { namespace, name, labels }, endpoints: [{ conditions: { ready } }] };
+  }
+
   function answer(method: string, path: string, body: Json): [number, object] {
     const found = document(path, { ...GROUPS, ...moreGroups });
     if (found) return [200, found];
@@ -85,6 +95,7 @@ export async function fakeCluster(namespace = "ml", moreGroups: Groups = {}) {
         },
       ];
     if (method === "POST") return [201, put(plural, body.metadata.name, body)];
+    if (plural === "endpointslices") return [200, { metadata: {}, items: [...all("services").values()].map(sliceOf) }];
     if (name === undefined) return [200, { metadata: {}, items: [...all(plural).values()] }];
     const stored = all(plural).get(name);
     if (!stored) return [404, { kind: "Status", reason: "NotFound", details: { name } }];

@@ -1,7 +1,7 @@
 import { parseDocument } from "yaml";
 import { isTree, UNKNOWN } from "../../model/unknown.js";
 
-// The Kubernetes objects in the resources of the providers `kubernetes` and `kubectl`.
+// The Kubernetes objects in the resources of HashiCorp's Kubernetes provider and of the kubectl provider.
 
 const SINGLE_BLOCKS = ["metadata", "spec", "template", "resources", "scale_target_ref"];
 const KEYS: Readonly<Record<string, string>> = {
