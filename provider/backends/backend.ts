@@ -175,7 +175,15 @@ interface PlannedService {
   readonly selector?: Readonly<Record<string, string>> | null;
 }
 
-export type PlannedRouting = PlannedRoute | PlannedService;
+interface PlannedDeployment {
+  readonly kind: "Deployment";
+  readonly name: string;
+  readonly namespace?: string;
+  /** Those of its pods. */
+  readonly labels: Readonly<Record<string, string>>;
+}
+
+export type PlannedRouting = PlannedRoute | PlannedService | PlannedDeployment;
 
 /** Where a planned route sends requests in one scope. A backend that is not known stands for every deployment. */
 export interface PlannedTraffic {

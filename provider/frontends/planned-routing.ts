@@ -4,7 +4,7 @@ import type { PlannedRouting } from "../backends/backend.js";
 import { UNKNOWN } from "../model/unknown.js";
 import { MASKED, UNKNOWN_VALUE } from "./pulumi/wire.js";
 
-// The HTTPRoutes and Services that a plan writes with another provider. They can send requests to a stopped deployment.
+// The HTTPRoutes, Services and Deployments that a plan writes with another provider. They decide where requests go.
 
 const shown = z.string().refine((text) => text !== MASKED && text !== UNKNOWN_VALUE);
 const metadata = z.object({ name: shown.catch(""), namespace: shown.optional().catch("") }).catch({ name: "" });
@@ -43,7 +43,11 @@ const service = z
     spec: z.object({ selector: z.record(z.string(), shown).nullish() }).catch({ selector: null }),
   })
   .transform(({ kind, metadata, spec }) => ({ kind, ...metadata, selector: spec.selector }));
-const routing = z.union([route, service]);
+const template = z.object({ metadata: z.object({ labels: z.record(z.string(), z.string()) }) });
+const deployment = z
+  .object({ kind: z.literal("Deployment"), metadata, spec: z.object({ template }) })
+  .transform(({ kind, metadata, spec }) => ({ kind, ...metadata, labels: spec.template.metadata.labels }));
+const routing = z.union([route, service, deployment]);
 
 /** Both are manifests, or absent. A new manifest that is `UNKNOWN` as a whole may be a route. */
 export function routingChanges(before: unknown, after: unknown): PlannedRouting[] {

@@ -1,10 +1,10 @@
-// Where the routes of a plan will send requests, by the Services that the namespace has after the apply.
+// Where the routes of a plan will send requests, by the Services and Deployments that exist after the apply.
 
 import type { FixedBackend } from "../../model/parents.js";
 import type { PlannedRoute, PlannedRouting, PlannedTraffic } from "../backend.js";
 import type { Cluster } from "./cluster.js";
 import type { Directory } from "./directory.js";
-import type { Service } from "./objects.js";
+import type { KubeDeployment, Service } from "./objects.js";
 import { type Backends, backendOf, fixedRulesOf, readPools } from "./routing/fixed-rules.js";
 import { type BackendRef, type HttpRoute, isServiceRef, ruleAt } from "./routing/http-route.js";
 import { findService, listNamespaceObjects } from "./routing/targets.js";
@@ -21,6 +21,17 @@ function servicesAfter(live: readonly Service[], planned: readonly PlannedRoutin
     else services.set(name, { metadata, spec: { selector } } as Service);
   }
   return [...services.values()];
+}
+
+/** Only with the parts that a Service selects by. */
+function deploymentsAfter(live: readonly KubeDeployment[], planned: readonly PlannedRouting[], namespace: string) {
+  const written = planned.flatMap((each) => {
+    if (each.kind !== "Deployment" || !each.name || (each.namespace || namespace) !== namespace) return [];
+    const { name, labels } = each;
+    return { metadata: { name, namespace }, spec: { template: { metadata: { labels } } } } as KubeDeployment;
+  });
+  // The old pods of a Deployment serve until its rollout ends, so the live one stays in the list.
+  return [...live, ...written];
 }
 
 const manifestOf = ({ name, namespace, rules }: PlannedRoute, fallback: string): HttpRoute =>
@@ -49,8 +60,9 @@ export async function plannedTraffic(
     readPools(cluster, namespace, manifests),
   ]);
   const services = servicesAfter(listed.services, planned, namespace);
-  const backends = { ...listed, services, otherKinds, namespace, pools };
-  const any = [...listed.deployments, ...otherKinds].map(
+  const deployments = deploymentsAfter(listed.deployments, planned, namespace);
+  const backends = { ...listed, services, deployments, otherKinds, namespace, pools };
+  const any = [...deployments, ...otherKinds].map(
     ({ metadata }): FixedBackend => ({ deployments: [idOfWorkload(namespace, metadata.name)], wakes: false }),
   );
   return routes.map((route) => {

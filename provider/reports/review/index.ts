@@ -16,7 +16,7 @@ import type { ViewOptions } from "../view.js";
 import { type ChangeOptions, changesOf } from "./changes.js";
 import { type NotChecked, REPORT_VERSION, type Report, type ReportedDiagnostic } from "./json.js";
 import { orderFindings } from "./order-findings.js";
-import { uncheckedWrites } from "./other-writes.js";
+import { otherWrites } from "./other-writes.js";
 import { horizonPeak } from "./peak.js";
 import { diagnosticsOf, withoutFindings } from "./preview-warnings.js";
 import { type Traffic, withReplay } from "./replay.js";
@@ -108,9 +108,13 @@ export function review(fleets: PlanFleets, options: ReviewOptions): Report {
   const { engine = PULUMI, notSeen = [], diagnostics = [], limits = { places: [] } } = fleets;
   const policy = checkPlan(limits, views, fleets.after, fleets.before);
   const order = orderFindings(fleets, views.common.horizon, engine);
+  const others = otherWrites(limits.places, fleets, views.common.horizon);
+  const routed = new Set(others.routed);
   const findings = inOrder([
     ...policy.findings,
-    ...findingsOfChange(fleets, report.changes.length > 0, views, engine.terms),
+    ...findingsOfChange(fleets, report.changes.length > 0, views, engine.terms).filter(
+      ({ code, subjects }) => code !== "nothing-wakes" || !subjects.some((key) => routed.has(key)),
+    ),
     ...overdueFindings(fleets.after, views.common.horizon.from, views, engine.terms),
     ...order.findings.map((finding) => reported(finding, views, engine.terms, true)),
   ]);
@@ -124,7 +128,7 @@ export function review(fleets: PlanFleets, options: ReviewOptions): Report {
       ...(fleets.notChecked ?? []),
       ...incomplete,
       ...order.notChecked,
-      ...uncheckedWrites(limits.places, fleets, views.common.horizon),
+      ...others.notChecked,
     ],
     notSeen: [...notSeen, ...policy.notSeen],
     // A total of a part of a fleet would mislead.

@@ -79,11 +79,19 @@ function stoppedIn({ deployments }: Fleet, horizon: Span): (backend: FixedBacken
   };
 }
 
-/** The routes that the apply writes, if they may lead to a stopped deployment in a rule that no schedule controls. */
-function newRoutes(place: LimitedPlace, { before, after }: Fleets, horizon: Span): NotChecked[] {
+interface OtherWrites {
+  readonly notChecked: readonly NotChecked[];
+  /** The keys of the deployments that the plan's own routes may lead to. */
+  readonly routed: readonly string[];
+}
+
+/** A route that the apply writes is not checked if it may lead to a stopped deployment in a rule with no schedule. */
+function newRoutes(place: LimitedPlace, { before, after }: Fleets, horizon: Span): OtherWrites[] {
   const { scope, traffic = [] } = place;
   if (traffic instanceof Failure)
-    return [{ what: `new routes to ${quote(scope.name)}`, reason: traffic.fault.problem }];
+    return [
+      { routed: [], notChecked: [{ what: `new routes to ${quote(scope.name)}`, reason: traffic.fault.problem }] },
+    ];
   const sides = [after, before].map((side) =>
     (traffic.length > 0 ? resourcesIn(side) : []).filter((each) => each.scope === scope),
   );
@@ -91,24 +99,28 @@ function newRoutes(place: LimitedPlace, { before, after }: Fleets, horizon: Span
   if (traffic.length === 0 || sides.flat().some(({ parent }) => parent === undefined)) return [];
   const [fleet] = wholeFleets(place, sides, horizon.from) as [Fleet];
   const stopped = stoppedIn(fleet, horizon);
-  return traffic.flatMap(({ route: { name, namespace }, fixedRules, hasUnknownBackend }) => {
+  return traffic.map(({ route: { name, namespace }, fixedRules, hasUnknownBackend }) => {
     const isHere = name !== "" && (namespace || scope.name) === scope.name;
     const endpoint = isHere ? fleet.endpoints.get(scope.find("endpoint", name).key) : undefined;
-    const target = fixedBackendsOf({ fixedRules, schedule: endpoint?.schedule, scope }).map(stopped).find(Boolean);
-    if (!target || (endpoint && acceptsZero(endpoint))) return [];
+    const backends = fixedBackendsOf({ fixedRules, schedule: endpoint?.schedule, scope });
+    const [routed, target] = [backends.flatMap(({ deployments }) => deployments), backends.map(stopped).find(Boolean)];
+    if (!target || (endpoint && acceptsZero(endpoint))) return { routed, notChecked: [] };
     const effect = `requests to ${quote(target.name)} while that deployment is at 0 replicas`;
-    return {
-      what: name ? `endpoint ${quote(name)} in ${quote(namespace || scope.name)}` : "a manifest that is not known yet",
-      reason: hasUnknownBackend
-        ? `The plan does not show where it leads, so it may send ${effect}.`
-        : `After this apply, it sends ${effect}. Change the route or the schedule, or accept routes-to-zero on the schedule.`,
-    };
+    const what = name
+      ? `endpoint ${quote(name)} in ${quote(namespace || scope.name)}`
+      : "a manifest that is not known yet";
+    const reason = hasUnknownBackend
+      ? `The plan does not show where it leads, so it may send ${effect}.`
+      : `After this apply, it sends ${effect}. Change the route or the schedule, or accept routes-to-zero on the schedule.`;
+    return { routed, notChecked: [{ what, reason }] };
   });
 }
 
-export function uncheckedWrites(places: readonly LimitedPlace[], fleets: Fleets, horizon: Span): NotChecked[] {
-  return places.flatMap((place) => {
-    const all = [...inPlace(place, fleets.after), ...newRoutes(place, fleets, horizon)];
+export function otherWrites(places: readonly LimitedPlace[], fleets: Fleets, horizon: Span): OtherWrites {
+  const routes = new Map(places.map((place) => [place, newRoutes(place, fleets, horizon)]));
+  const notChecked = [...routes].flatMap(([place, found]) => {
+    const all = [...inPlace(place, fleets.after), ...found.flatMap((each) => each.notChecked)];
     return [...new Map(all.map((each) => [each.what, each])).values()];
   });
+  return { notChecked, routed: [...routes.values()].flat().flatMap(({ routed }) => routed) };
 }

@@ -165,19 +165,27 @@ describe("a route that the same apply writes", () => {
     expect(await unchecked([added(to("llm"))], own, { ...made, stack })).toEqual([]);
   });
 
-  test("must wake a deployment that sleeps", async () => {
-    const made = await world();
-    const inputs = { namespace, deployment: "kyc-b", replicas: 1 };
-    // This cluster has no HTTP add-on, so a preview would refuse the resource.
-    const plan = JSON.parse(await made.stack.plan(HOURS));
-    const type = `${TYPE_PREFIX}OnDemandConfig`;
-    plan.steps.push({ op: "create", urn: `urn:pulumi:dev::models::${type}::idle`, newState: { type, inputs } });
-    const stack = Object.assign(made.stack, { plan: async () => JSON.stringify(plan) });
-    const set = [{ name: "x-wake-target", value: `${namespace}.kyc-b` }];
+  const waking = (name: string) => {
+    const set = [{ name: "x-wake-target", value: `${namespace}.${name}` }];
     const filters = [{ type: "RequestHeaderModifier", requestHeaderModifier: { set } }];
-    const interceptor = { namespace: "keda", name: "keda-add-ons-http-interceptor-proxy", port: 8080, filters };
-    expect(await unchecked([added(to("kyc-b"))], HOURS, { ...made, stack })).toEqual(["new"]);
-    expect(await unchecked([added(interceptor)], HOURS, { ...made, stack })).toEqual([]);
+    return { namespace: "keda", name: "keda-add-ons-http-interceptor-proxy", port: 8080, filters };
+  };
+  const fresh: Change[] = [[undefined, workload("fresh")], service({ app: "fresh" })];
+
+  test.for<[string, string, Change[], string[]]>([
+    ["through the interceptor", "kyc-b", [added(waking("kyc-b"))], []],
+    ["directly", "kyc-b", [added(to("kyc-b"))], ["new"]],
+    ["by a backend that is not known yet", "kyc-b", [added(UNKNOWN_VALUE)], ["new"]],
+    ["and wakes another", "kyc-b", [added(waking("kyc-a"))], ["nothing-wakes"]],
+    ["through the interceptor, while that is created too", "fresh", [...fresh, added(waking("fresh"))], []],
+    ["directly, while that is created too", "fresh", [...fresh, added(to("front"))], ["new"]],
+  ])("meets a deployment that sleeps %s", async ([, deployment, changes, expected]) => {
+    const { run, steps } = await world();
+    const [type, inputs] = [`${TYPE_PREFIX}OnDemandConfig`, { namespace, deployment, replicas: 1 }];
+    const idle = { op: "create", urn: `urn:pulumi:dev::models::${type}::idle`, newState: { type, inputs } };
+    const { findings, notChecked } = await run(["review", "-"], { steps: [...steps, idle, ...pulumiSteps(changes)] });
+    const routes = notChecked.flatMap(({ what }) => /^endpoint "(.*?)"/.exec(what)?.[1] ?? []);
+    expect([...findings.map(({ code }) => code), ...routes]).toEqual(expected);
   });
 });
 
