@@ -158,8 +158,9 @@ function ofEndpoint(endpoint: Endpoint, serving: Serving, scene: Scene, terms: T
   const { outages, wait, backends } = serving;
   const { rejection, isCutOff } = snapshot.activity?.endpoints.get(endpoint.id) ?? {};
   const faults = [...troublesOf(snapshot.config("EndpointSchedule", endpoint.id)), ...(rejection ? [rejection] : [])];
-  const isStuck = Boolean(wait?.isLate && wait.outage);
-  const ofServer = faults.map((fault) => fromFault(fault, !WAITS.includes(fault.code) || isStuck, terms));
+  // After a fallback, the traffic also waits for a target that is ready.
+  const isStuck = ({ code }: Fault): boolean => Boolean(wait?.isLate && (wait.outage || code !== "fell-back"));
+  const ofServer = faults.map((fault) => fromFault(fault, !WAITS.includes(fault.code) || isStuck(fault), terms));
   // Another problem may already say why the traffic has not moved.
   const isExplained = wait?.outage
     ? backends.length === 0 || faults.some(({ code }) => WAITS.includes(code))

@@ -30,6 +30,10 @@ async function world(program: Program = { gpuHours: gpuHours(), routes: routes()
     const template = { metadata: { labels }, spec: { containers: containers() } };
     const spec = { replicas, selector: { matchLabels: labels }, template };
     cluster.put("deployments", name, { spec, status: { availableReplicas, ...status } });
+    cluster.put("endpointslices", name, {
+      metadata: { labels: { "kubernetes.io/service-name": name } },
+      endpoints: [{ conditions: { ready: availableReplicas > 0 } }],
+    });
   };
   for (const name of ["cpu", "gpu"]) {
     scale(name, name === "cpu" ? 1 : 0);
@@ -324,6 +328,23 @@ describe("an endpoint", () => {
     remove("services", "cpu");
     const report = await reportOf(["status", "-n", namespace], env);
     expect(codesOf(report)).toEqual(["error not-served", "error target-gone", "error no-controller"]);
+  });
+
+  test("that waits for a Service with no endpoint says so, and is an error when that lasts", async () => {
+    const { scale, stack, env, remove, forbidden } = await world({ gpuHours: gpuHours() });
+    scale("gpu", 2);
+    remove("endpointslices", "gpu");
+    freezeClock(at("10:00"));
+    await stack.up({ gpuHours: gpuHours(), routes: routes() });
+    const problemsAt = async (time: string) => {
+      freezeClock(at(time));
+      return (await reportOf(["status", "-n", namespace], env)).problems;
+    };
+    const waiting = { code: "target-waiting", problem: expect.stringContaining('Service "gpu" leads to none') };
+    expect(await problemsAt("10:00")).toMatchObject([{ ...waiting, severity: "warning" }]);
+    expect(await problemsAt("11:00")).toMatchObject([{ ...waiting, severity: "error" }]);
+    forbidden.add("endpointslices");
+    expect(await problemsAt("11:00")).toMatchObject([{ code: "target-waiting", severity: "error" }]);
   });
 
   test("whose controller hangs over an edge is an error, and does not wait for a target that is ready", async () => {

@@ -19,7 +19,7 @@ import { currentBackend, type EndpointObject, endpointInWords, isService, resour
 import { configOf, formatOf, isLabelled, type Schedule, scheduleOf, statusOf } from "./format.js";
 import { chooseRule, destinationAt, findRule } from "./http-route.js";
 import { hasLetGo, reconcile } from "./reconcile.js";
-import { type NamespaceObjects, targetState } from "./targets.js";
+import { emptyServiceOf, type NamespaceObjects, targetState } from "./targets.js";
 
 function targetId({ metadata }: EndpointObject, name: string | undefined): string | undefined {
   return name === undefined ? undefined : idOfWorkload(metadata.namespace, name);
@@ -73,7 +73,7 @@ function* handEdits(
   }
 }
 
-/** Why the traffic is not with the target that the schedule names. A wait for a window's target is no fault. */
+/** Why the traffic is not with the target that the schedule names. A wait for a window's pods is no fault. */
 export function detourOf(object: EndpointObject, schedule: Schedule, objects: NamespaceObjects): Fault | undefined {
   const { target, activeWindow, override, waitingFor, fallback } = statusOf(object) ?? {};
   const [subject, place] = [endpointInWords(object), target === undefined ? "its present backends" : quote(target)];
@@ -84,6 +84,15 @@ export function detourOf(object: EndpointObject, schedule: Schedule, objects: Na
       "target-gone",
       `The target ${quote(wanted)}, its Service or its port no longer exists. ${now}.`,
       "If a release has renamed the target, write the new name in the schedule. Otherwise create it again.",
+    );
+  }
+  const { namespace } = object.metadata;
+  const empty = waitingFor !== undefined && emptyServiceOf(object, schedule, objects, waitingFor);
+  if (empty) {
+    return new Fault(
+      override === undefined ? "target-waiting" : "override-waiting",
+      `The traffic of ${subject} stays on ${place}, because Service ${quote(empty)} leads to none of the ready pods of ${quote(waitingFor)}.`,
+      `If this lasts more than a minute, compare the Service's selector with \`kubectl get pods -n ${namespace} --show-labels\`.`,
     );
   }
   if (fallback) {
@@ -104,7 +113,6 @@ export function detourOf(object: EndpointObject, schedule: Schedule, objects: Na
       "Start the target, or choose another. The traffic moves as soon as the target is healthy.",
     );
   }
-  const { namespace } = object.metadata;
   const finish = schedule.onlyOverride
     ? ` With no controller, then run \`${clearCommand({ namespace }, "endpoint", endpointOf(object, schedule).name)}\`.`
     : "";

@@ -268,7 +268,8 @@ export class EndpointSchedules implements ScheduleBackend<typeof KIND> {
   }
 
   async #liveOf(object: EndpointObject, options?: Freshness): Promise<Live<typeof KIND>> {
-    const [objects, now] = [await this.#objectsFor(object, [], options), new Date()];
+    const { waitingFor } = ifReadable(statusOf, object) ?? {};
+    const [objects, now] = [await this.#objectsFor(object, waitingFor ? [waitingFor] : [], options), new Date()];
     const [live, schedule] = [liveOf(object, objects, now), declaredScheduleOf(object)];
     const trouble = schedule && controllerTrouble(object, schedule, objects, now);
     // A released schedule must show no change after an upgrade, also in a namespace that never had a controller.

@@ -151,6 +151,18 @@ export function podsOf(
   return { wanted: !managed || Boolean(isActive), ready: hasReadyEndpoint(objects, service) };
 }
 
+/** The target's Service, if only its lack of endpoints keeps the target from being ready. */
+export function emptyServiceOf(
+  endpoint: EndpointObject,
+  { backends }: Schedule,
+  objects: NamespaceObjects,
+  name: string,
+): string | undefined {
+  const backend = backends.find(({ deployment }) => deployment === name);
+  if (!backend || podsOf(endpoint, backend, objects)?.ready) return undefined;
+  return podsOf(endpoint, backend, { ...objects, endpointSlices: undefined })?.ready ? backend.service : undefined;
+}
+
 /** A port that no target serves fails wherever the traffic goes. So it counts only if the endpoint has no other. */
 function servesEndpoint(endpoint: Service, target: string, { backends }: Schedule, objects: NamespaceObjects): boolean {
   const serves = (name: string, ports: Service["spec"]["ports"]) =>
