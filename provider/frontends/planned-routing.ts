@@ -7,25 +7,31 @@ import { MASKED, UNKNOWN_VALUE } from "./pulumi/wire.js";
 // The HTTPRoutes, Services and Deployments that a plan writes with another provider. They decide where requests go.
 
 const shown = z.string().refine((text) => text !== MASKED && text !== UNKNOWN_VALUE);
-const metadata = z.object({ name: shown.catch(""), namespace: shown.optional().catch("") }).catch({ name: "" });
+/** To Kubernetes, a null is a field that is not set. */
+const optional = <Type extends z.ZodType>(type: Type) =>
+  type
+    .nullable()
+    .transform((value) => value ?? undefined)
+    .optional();
+const metadata = z.object({ name: shown.catch(""), namespace: optional(shown).catch("") }).catch({ name: "" });
 
-const headers = z.array(z.object({ name: z.string(), value: z.string() })).optional();
+const headers = optional(z.array(z.object({ name: z.string(), value: z.string() })));
 const filters = z
   .array(z.object({ requestHeaderModifier: z.object({ set: headers, add: headers }).optional() }).catch({}))
   .catch([]);
 const HIDDEN_BACKEND = { name: "", namespace: "", filters: [] };
 const backend = z.object({
-  group: shown.optional(),
-  kind: shown.optional(),
+  group: optional(shown),
+  kind: optional(shown),
   name: shown.catch(""),
-  namespace: shown.optional().catch(""),
+  namespace: optional(shown).catch(""),
   weight: z.number().optional().catch(undefined),
   filters,
 });
 const HIDDEN_RULE = { backendRefs: [HIDDEN_BACKEND], filters: [] };
 const rule = z.object({
   name: z.string().optional().catch(undefined),
-  backendRefs: z.array(backend.catch(HIDDEN_BACKEND)).default([]),
+  backendRefs: optional(z.array(backend.catch(HIDDEN_BACKEND))),
   filters,
 });
 
@@ -40,7 +46,9 @@ const service = z
   .object({
     kind: z.literal("Service"),
     metadata,
-    spec: z.object({ selector: z.record(z.string(), shown).nullish() }).catch({ selector: null }),
+    spec: z
+      .object({ selector: optional(z.record(z.string(), shown)) })
+      .or(z.unknown().transform(() => ({ selector: null }))),
   })
   .transform(({ kind, metadata, spec }) => ({ kind, ...metadata, selector: spec.selector }));
 const template = z.object({ metadata: z.object({ labels: z.record(z.string(), z.string()) }) });

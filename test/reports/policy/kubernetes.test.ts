@@ -132,6 +132,8 @@ describe("a route that the same apply writes", () => {
   test.for<[string, Change[], string[]]>([
     ["to a deployment that stops at night", [added(to("llm"))], ["new"]],
     ["to one that always runs", [added(to("kyc-a"))], []],
+    ["with fields that are null", [added({ ...to("kyc-a"), namespace: null, group: null, kind: null })], []],
+    ["through a new Service with a null selector", [added(to("front")), service(null)], []],
     ["with no weight there", [added(to("kyc-a"), to("llm", 0))], []],
     ["under a new name", [[OTHER, added(to("llm"))[1]]], ["new"]],
     ["through a new Service", [added(to("front")), service({ app: "llm" })], ["new"]],
