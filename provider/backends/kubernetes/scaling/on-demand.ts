@@ -137,7 +137,7 @@ export class OnDemandConfigs implements KindBackend<typeof KIND> {
     const spec = interceptorRouteSpec(namespace, ref.deployment, change.desired, target);
     const created = route ? undefined : await putInterceptorRoute(ref, spec);
     const store = () => storeEntry(ref, KIND, change, { kedaNamespace });
-    const written = await (isOnDemand && !change.desired.enabled ? afterWaking(ref, change.now, store) : store());
+    const written = await (isOnDemand && !change.desired.enabled ? afterWaking(ref, store) : store());
     const routeAfter = created ?? (await putInterceptorRoute(ref, spec));
     const rejection = await firstRejection(cluster, await reroute(cluster, namespace, ref.deployment));
     return { ...(await this.#liveOf(ref, await makeSnapshot(ref, deployment, written), routeAfter)), rejection };
@@ -161,7 +161,7 @@ export class OnDemandConfigs implements KindBackend<typeof KIND> {
     await cluster.requirePermission("delete", INTERCEPTOR_ROUTES, metadata);
     if (!entries.DeploymentSchedule) await cluster.requirePermission("delete", SCALED_OBJECTS, metadata);
 
-    await afterWaking(ref, now, () => disableOnDemand(ref));
+    await afterWaking(ref, () => disableOnDemand(ref));
     await deleteOnDemandObjects(ref, now);
   }
 

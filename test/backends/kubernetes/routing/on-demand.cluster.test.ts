@@ -11,8 +11,8 @@ import {
 } from "../../../support/cluster/index.js";
 import { apply, failure } from "../../contract.js";
 import { backendWith } from "../connect.js";
-import { reaches } from "../scaling/world.js";
-import { INTERCEPTOR, KIND, keepRequesting, newRun, newWorld, pathRule, type World } from "./world.js";
+import { openWindow, reaches, scaledObject } from "../scaling/world.js";
+import { hour, INTERCEPTOR, KIND, keepRequesting, newRun, newWorld, pathRule, type World } from "./world.js";
 
 const LATER: [string, number, number][] = [["gpu", 5, 6]];
 const ON_DEMAND = { enabled: true, replicas: 1, idleSeconds: 3600 };
@@ -79,6 +79,41 @@ describe.concurrent("a scheduled route with an on-demand target", () => {
       expect((await newRun().read("OnDemandConfig", target("cpu")))!.handEdits ?? []).toEqual([]);
     },
   );
+
+  test("is also started first while its schedule says 0, which the same run may delete next", async (context) => {
+    const world = await newWorld(context);
+    const { namespace, target, route } = world;
+    await allowInterceptor(namespace);
+    await turnOn(world);
+    await apply(newRun(), "DeploymentSchedule", target("cpu"), {
+      enabled: true,
+      replicas: 1,
+      windows: [openWindow(0)],
+    });
+    await world.schedule(LATER);
+    await setReady(namespace, "cpu", false);
+    const removing = removeOnDemand(world);
+    const annotations = async () => (await scaledObject(namespace, "cpu")).metadata.annotations;
+    await eventually(async () => expect((await annotations())["mlsched/held"]).toMatch(/^\d{4}-/));
+    expect(await route.backends()).toEqual([INTERCEPTOR]);
+    await setReady(namespace, "cpu", true);
+    await removing;
+    expect(await route.backends()).toEqual(["cpu"]);
+  });
+
+  test("loses the hold of a run that died when on-demand ends at the next try", async (context) => {
+    const world = await newWorld(context);
+    await allowInterceptor(world.namespace);
+    await turnOn(world);
+    await world.schedule(LATER);
+    await world.remove();
+    const object = ref("ScaledObject", world.namespace, "cpu");
+    const annotations = { "mlsched/held": hour(1).toISOString(), "autoscaling.keda.sh/force-activation": "true" };
+    await admin.patch(object, { metadata: { annotations } });
+    await turnOn(world, newRun(), false);
+    const left = Object.keys((await admin.get(object)).metadata!.annotations!);
+    expect(left.filter((key) => key in annotations)).toEqual([]);
+  });
 
   test("whose pods never get ready delays the end of on-demand only by the cold start timeout", async (context) => {
     const world = await newWorld(context);
