@@ -30,10 +30,6 @@ async function world(program: Program = { gpuHours: gpuHours(), routes: routes()
     const template = { metadata: { labels }, spec: { containers: containers() } };
     const spec = { replicas, selector: { matchLabels: labels }, template };
     cluster.put("deployments", name, { spec, status: { availableReplicas, ...status } });
-    cluster.put("endpointslices", name, {
-      metadata: { labels: { "kubernetes.io/service-name": name } },
-      endpoints: [{ conditions: { ready: availableReplicas > 0 } }],
-    });
   };
   for (const name of ["cpu", "gpu"]) {
     scale(name, name === "cpu" ? 1 : 0);
@@ -331,11 +327,11 @@ describe("an endpoint", () => {
   });
 
   test("that waits for a Service with no endpoint says so, and is an error when that lasts", async () => {
-    const { scale, stack, env, remove, forbidden } = await world({ gpuHours: gpuHours() });
+    const { scale, stack, env, get, forbidden } = await world({ gpuHours: gpuHours() });
     scale("gpu", 2);
-    remove("endpointslices", "gpu");
+    get("services", "gpu").spec.selector.more = "label";
     freezeClock(at("10:00"));
-    await stack.up({ gpuHours: gpuHours(), routes: routes() });
+    await stack.up({ gpuHours: gpuHours(), routes: routes({ services: { gpu: { name: "gpu" } } }) });
     const problemsAt = async (time: string) => {
       freezeClock(at(time));
       return (await reportOf(["status", "-n", namespace], env)).problems;
