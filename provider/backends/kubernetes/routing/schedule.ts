@@ -24,6 +24,7 @@ import type { Directory } from "../directory.js";
 import { isZeroAccepted } from "../hold.js";
 import { namespaceOf, SERVICES } from "../objects.js";
 import { hasKeda } from "../scaling/supported.js";
+import { isOtherKind } from "../workload.js";
 import { rejectionOf, withGatewayStatus } from "./acceptance.js";
 import { type CheckedSchedule, checkSchedule, staysAway } from "./checks.js";
 import { type EndpointObject, getEndpoint, isService, nameInId, resourceOfId, switchOf } from "./endpoint.js";
@@ -269,7 +270,9 @@ export class EndpointSchedules implements ScheduleBackend<typeof KIND> {
 
   async #liveOf(object: EndpointObject, options?: Freshness): Promise<Live<typeof KIND>> {
     const { waitingFor } = ifReadable(statusOf, object) ?? {};
-    const [objects, now] = [await this.#objectsFor(object, waitingFor ? [waitingFor] : [], options), new Date()];
+    // Another kind would need the permission to list EndpointSlices, which a reader may lack.
+    const awaited = waitingFor === undefined || isOtherKind(waitingFor) ? [] : [waitingFor];
+    const [objects, now] = [await this.#objectsFor(object, awaited, options), new Date()];
     const [live, schedule] = [liveOf(object, objects, now), declaredScheduleOf(object)];
     const trouble = schedule && controllerTrouble(object, schedule, objects, now);
     // A released schedule must show no change after an upgrade, also in a namespace that never had a controller.
