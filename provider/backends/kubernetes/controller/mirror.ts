@@ -17,11 +17,9 @@ import {
 import { type EndpointObject, withoutOwnedRules } from "../routing/endpoint.js";
 import { isLabelled } from "../routing/format.js";
 import { HTTP_ROUTES } from "../routing/http-route.js";
-import { ENDPOINT_SLICES, type EndpointSlice } from "../routing/targets.js";
+import { ENDPOINT_SLICES, isSliceReady, SERVICE_NAME } from "../routing/targets.js";
 
 // The parts of each object that the controller keeps. Less means less memory, and fewer changes that start a pass.
-
-const SERVICE_NAME = "kubernetes.io/service-name";
 
 function readKeys(entries: Labels = {}): Labels {
   const isRead = (key: string) => [PREFIX, "autoscaling.keda.sh/", SERVICE_NAME].some((each) => key.startsWith(each));
@@ -54,10 +52,7 @@ function scaledObjectParts({ spec, status }: ScaledObject): object {
 function partsOf(resource: Resource, object: KubeObject): object {
   if (resource === DEPLOYMENTS) return deploymentParts(object as KubeDeployment);
   if (resource === SCALED_OBJECTS) return scaledObjectParts(object as ScaledObject);
-  if (resource === ENDPOINT_SLICES) {
-    const ready = (object as EndpointSlice).endpoints?.some(({ conditions }) => conditions?.ready !== false) ?? false;
-    return { endpoints: [{ conditions: { ready } }] };
-  }
+  if (resource === ENDPOINT_SLICES) return { endpoints: [{ conditions: { ready: isSliceReady(object) } }] };
   if (resource !== SERVICES) return { spec: (object as EndpointObject).spec };
   const { type, selector, ports } = (object as Service).spec;
   return { spec: { type, selector, ports } };

@@ -4,7 +4,7 @@
 // for the target's kind, and no knowledge of that kind's status.
 
 import { isDeepStrictEqual } from "node:util";
-import { Failure, Fault } from "../../../core/diagnostic.js";
+import { Fault, hasCode } from "../../../core/diagnostic.js";
 import type { Interceptor } from "../../../model/kinds.js";
 import { KEDA_DEFAULT_SECONDS } from "../../../platforms/kubernetes/index.js";
 import type { Freshness } from "../../backend.js";
@@ -36,7 +36,7 @@ import { type EndpointObject, isService, missingPort, podSelectorOf } from "./en
 import type { Schedule } from "./format.js";
 import { type Destination, isLocalService, type TargetService } from "./http-route.js";
 
-export interface EndpointSlice extends KubeObject {
+interface EndpointSlice extends KubeObject {
   readonly endpoints?: readonly { readonly conditions?: { readonly ready?: boolean } }[] | null;
 }
 
@@ -45,6 +45,13 @@ export const ENDPOINT_SLICES: Resource<EndpointSlice> = {
   kind: "EndpointSlice",
   plural: "endpointslices",
 };
+
+/** The label by which an EndpointSlice names its Service. */
+export const SERVICE_NAME = "kubernetes.io/service-name";
+
+export function isSliceReady({ endpoints }: EndpointSlice): boolean {
+  return endpoints?.some(({ conditions }) => conditions?.ready !== false) ?? false;
+}
 
 /** The objects of an endpoint's namespace that decide where its traffic can go. */
 export interface NamespaceObjects {
@@ -65,7 +72,7 @@ function listEndpointSlices(
   options?: Freshness,
 ) {
   return api.list(ENDPOINT_SLICES, namespace, options).catch((error: unknown) => {
-    if (error instanceof Failure && error.fault.code === "forbidden" && !targets.some(isOtherKind)) return undefined;
+    if (hasCode(error, "forbidden") && !targets.some(isOtherKind)) return undefined;
     throw error;
   });
 }
@@ -121,9 +128,7 @@ export function coldStartSecondsOf(objects: NamespaceObjects, name: string): num
 }
 
 function hasReadyEndpoint({ endpointSlices = [] }: NamespaceObjects, service: string): boolean {
-  return endpointSlices
-    .filter(({ metadata }) => metadata.labels?.["kubernetes.io/service-name"] === service)
-    .some(({ endpoints }) => endpoints?.some(({ conditions }) => conditions?.ready !== false));
+  return endpointSlices.some((slice) => slice.metadata.labels?.[SERVICE_NAME] === service && isSliceReady(slice));
 }
 
 /** A gateway sends requests only to a Service's endpoints, and Kubernetes may add a ready pod to them seconds late. */
