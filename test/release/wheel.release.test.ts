@@ -12,7 +12,7 @@ import { root } from "../../tools/paths.js";
 import { ensurePulumi } from "../../tools/pulumi/engine.js";
 import { pythonHostBin } from "../../tools/pulumi/languages.js";
 import { mypyPython, uvPython } from "../../tools/suite-tools.js";
-import { fencedBlocks } from "../support/docs.js";
+import { fencedBlocks, projectFile } from "../support/docs.js";
 import { scratchFolder } from "../support/package.js";
 import { createStack } from "../support/pulumi.js";
 import { pathWithoutNode, releaseFolder } from "../support/release.js";
@@ -110,6 +110,20 @@ test("Pulumi needs no other step and never asks the internet, also on a new mach
   await stack.destroy();
   expect(sandbox.deployment("explainer").onDemand).toBeNull();
   expect(asked).toEqual([]);
+
+  // A function's secret argument works, and stays out of its error.
+  const source = projectFile("examples/python/__main__.py");
+  onTestFinished(() => stack.write({ "__main__.py": source }));
+  const withSecret = (text: string) =>
+    stack.write({
+      "__main__.py": `import pulumi\n${source.replace('warm_up="15m"', `warm_up=pulumi.Output.secret(${text})`)}`,
+    });
+  await withSecret('"15m"');
+  expect((await stack.preview()).steps).toMatchObject({ gpu: "create" });
+  await withSecret('"private".upper()');
+  const { output } = await stack.fail(["preview"]);
+  expect(output).toContain("[bad-duration]");
+  expect(output).not.toContain("PRIVATE");
 });
 
 test("the example's tests, the manual's and those of pulumi_mlsched.testing pass", async () => {
